@@ -1,0 +1,119 @@
+"""What a generated `endpoints.py` describes: the services that an assistant uses.
+
+Any text here may hold `${VAR}`. It stays unexpanded until the service is opened.
+"""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+EMPTY: Mapping[str, Any] = MappingProxyType({})
+
+
+class ApiKey(NamedTuple):
+    key: str
+    header_name: str = "Authorization"
+    header_format: str = "Bearer {key}"
+
+
+class BearerToken(NamedTuple):
+    token: str
+
+
+class OAuth(NamedTuple):
+    """The client-credentials grant."""
+
+    token_url: str
+    client_id: str
+    client_secret: str
+    scope: str | None = None
+    audience: str | None = None
+    timeout: float | str | None = None
+
+
+Auth = ApiKey | BearerToken | OAuth
+
+
+class McpServer(NamedTuple):
+    name: str
+    url: str
+    auth: Auth | None = None
+    meta: Mapping[str, Any] = EMPTY
+    meta_from_slots: Mapping[str, str] = EMPTY  # key in `_meta`: slot
+    timeout: float = 60.0
+
+
+class ModelConfig(NamedTuple):
+    provider: str
+    model: str | None = None
+    api_base: str | None = None
+    api_key: str | None = None
+    deployment: str | None = None
+    api_version: str | None = None
+    timeout: float | str | None = None
+    parameters: Mapping[str, Any] = EMPTY  # `temperature` and the like
+
+
+class ModelGroup(NamedTuple):
+    """Models to try in order. With none, the group is named but was never defined."""
+
+    id: str
+    models: Sequence[ModelConfig] = ()
+    retries: int | None = None
+
+
+class ActionEndpoint(NamedTuple):
+    url: str | None = None
+    module: str | None = None
+    headers: Mapping[str, str] = EMPTY
+    params: Mapping[str, str] = EMPTY
+    token: str | None = None
+    token_name: str = "token"
+    basic_auth: tuple[str, str] | None = None
+    cafile: str | None = None
+
+
+class TrackerStore(NamedTuple):
+    type: str
+    dialect: str | None = None
+    host: str | None = None
+    port: int | str | None = None
+    db: str | None = None
+    username: str | None = None
+    password: str | None = None
+    query: Mapping[str, Any] = EMPTY
+
+
+class CommandGenerator(NamedTuple):
+    """How messages become commands. With no model, the offline matcher is used."""
+
+    model: ModelGroup | None = None
+    prompt_template: str | None = None  # the template's text
+    max_flows: int | None = 20  # None lists every flow in the prompt
+
+
+class Rephraser(NamedTuple):
+    model: ModelGroup | None = None
+    rephrase_all: bool = False
+    prompt_template: str | None = None
+    max_historical_turns: int = 5
+
+
+class Endpoints(NamedTuple):
+    mcp_servers: Sequence[McpServer] = ()
+    actions: ActionEndpoint | None = None
+    store: TrackerStore | None = None
+    command_generator: CommandGenerator = CommandGenerator()
+    rephraser: Rephraser | None = None
+    callback_url: str | None = None  # the `callback` channel of credentials.yml
+
+
+class Settings(NamedTuple):
+    """What holds for every conversation of an assistant."""
+
+    language: str = "en"
+    max_characters: int = 420  # of one message; negative for no limit
+    session_minutes: float = 60  # 0: sessions never expire
+    carry_over_slots: bool = True
+    start_session_after_expiry: bool = True
+    payload_slots: frozenset[str] = frozenset()

@@ -1,0 +1,55 @@
+"""Reading the environment: `${VAR}` references and address overrides."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from flowc_runtime.errors import ConfigError
+
+REFERENCE = r"\$\{([^{}]+)\}"
+
+
+def expand(text: str, needed_by: str) -> str:
+    """`text` with each `${VAR}` replaced. `needed_by` names the service in errors."""
+
+    def value(reference: re.Match[str]) -> str:
+        try:
+            return os.environ[reference[1]]
+        except KeyError:
+            raise ConfigError(
+                f"the environment variable {reference[1]} is not set; {needed_by} needs it"
+            ) from None
+
+    return re.sub(REFERENCE, value, text) if "${" in text else text
+
+
+def expand_all(value: Any, needed_by: str) -> Any:
+    """`expand`, applied to every text inside plain data."""
+    if isinstance(value, str):
+        return expand(value, needed_by)
+    if isinstance(value, Mapping):
+        return {key: expand_all(item, needed_by) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [expand_all(item, needed_by) for item in value]
+    return value
+
+
+def address_variable(kind: str, name: str = "") -> str:
+    """The variable that overrides an address: `FLOWC_MCP_TRADE_SERVER_URL`.
+
+    The kinds are `mcp`, `agent` and `model`, with a name, and `actions`, `push`,
+    `callback` and `store`, without.
+    """
+    return "_".join(re.findall(r"[^\W_]+", f"flowc {kind} {name} url")).upper()
+
+
+def address(
+    kind: str, name: str = "", given: Mapping[str, str] | None = None
+) -> str | None:
+    """An address that replaces the compiled one: from `open(addresses=)`, or a variable."""
+    return (
+        (given or {}).get(name or kind)
+        or os.environ.get(address_variable(kind, name))
+        or None
+    )
