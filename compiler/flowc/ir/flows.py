@@ -1,0 +1,176 @@
+"""Flows, each one flat graph of steps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from flowc.diagnostics import Span
+from flowc.ir.text import Condition, Name, Text
+
+if TYPE_CHECKING:
+    from flowc_grammar.paths import Path
+
+
+class Edge(NamedTuple):
+    """One way on from a step. A step's edges are tried in order."""
+
+    target: str | None  # a step's name; None ends the flow
+    condition: Condition | None  # None for `else`, and where there is no choice
+    span: Span  # the target as written; for an implicit edge, the step
+    implicit: bool = False  # not written: the step has no `next`, or no `else`
+    inline: bool = False  # leads to the first step of a nested list
+
+
+class Branch(NamedTuple):
+    """A choice that encloses a nested step."""
+
+    owner: str  # the name of the step whose `next` holds the list
+    condition: Condition | None  # None for `else`, or a plain `next: [steps]`
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    name: str  # unique in its flow: its `id`, or else from what it does
+    id: Name | None
+    span: Span  # all of the step, nested steps included
+    head: Span  # the value of its type key: the place to point at
+    within: tuple[Branch, ...]  # outermost first
+    # The last edge has no condition. Only a `link` has none at all.
+    edges: tuple[Edge, ...]
+    # Set only on steps with no `id` that would share a name: a short hash of what
+    # tells this one from the others.
+    namesake: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Say(Step):
+    """`action:` naming a response."""
+
+    response: Name
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunAction(Step):
+    """`action:` naming a custom or built-in action."""
+
+    action: Name
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunComputed(Step):
+    """`action:` with `{{context.x}}` in it: an action or response found at run time."""
+
+    template: Text
+    parts: tuple[str | tuple[str, ...], ...]  # plain text, or a path inside `context`
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listen(Step):
+    """`action: action_listen`."""
+
+
+class Rejection(NamedTuple):
+    condition: Condition
+    response: Name
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Collect(Step):
+    slot: Name
+    utter: Name | None  # as written
+    ask: str | None  # the response that asks, if it exists
+    ask_action: str | None  # `action_ask_<slot>`, if the domain lists it
+    validate: str | None  # `validate_<slot>`, if the domain lists it
+    description: str | None
+    ask_before_filling: bool
+    force_slot_filling: bool
+    keep: Span | None  # where `reset_after_flow_ends: false` is written
+    rejections: tuple[Rejection, ...]
+
+
+class Assignment(NamedTuple):
+    slot: Name
+    value: Any  # plain data
+    span: Span  # of the value
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SetSlots(Step):
+    assignments: tuple[Assignment, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallFlow(Step):
+    flow: Name
+    exit_if: tuple[Condition, ...] = ()  # always a mistake; kept for the checks
+
+
+class ToolInput(NamedTuple):
+    param: Name
+    slot: Name
+
+
+class ToolOutput(NamedTuple):
+    slot: Name
+    source: Text  # `value`, as written
+    path: Path | None  # if it is a dot path; its offsets count in `source`
+    jinja: str | None  # otherwise the expression, without any `{{ }}` around it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallTool(Step):
+    tool: Name
+    server: Name
+    inputs: tuple[ToolInput, ...]
+    outputs: tuple[ToolOutput, ...]
+    exit_if: tuple[Condition, ...] = ()  # always a mistake; kept for the checks
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallAgent(Step):
+    agent: Name
+    exit_if: tuple[Condition, ...]
+
+    @property
+    def exit_slots(self) -> tuple[str, ...]:
+        """The slots that `exit_if` names, in order."""
+        return tuple(dict.fromkeys(s.text for c in self.exit_if for s in c.slots))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Link(Step):
+    flow: Name
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Noop(Step):
+    pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Flow:
+    id: Name
+    span: Span
+    name: str | None
+    description: str
+    guard: Condition | bool
+    triggers: tuple[Name, ...]  # intents
+    always_include: bool
+    run_completed: bool
+    translations: Mapping[str, str]  # language: name
+    persisted_slots: tuple[Name, ...]
+    steps: Mapping[str, Step]  # by name, in file order; the first starts the flow
+    collects: tuple[str, ...] = ()  # those of called flows included
+    resets: tuple[str, ...] = ()  # when it ends; those of called flows included
+    # A step or a target was in error, so the graph is not what the author meant.
+    broken: bool = False
+
+    @property
+    def is_pattern(self) -> bool:
+        return self.id.text.startswith("pattern_")
+
+    @property
+    def is_default(self) -> bool:
+        return self.id.is_default

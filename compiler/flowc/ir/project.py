@@ -1,0 +1,70 @@
+"""A whole project, with flowc's defaults merged in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from flowc.diagnostics import Span
+from flowc.ir.domain import Response, Slot
+from flowc.ir.flows import Flow, Step
+from flowc.ir.services import Agent, Server
+from flowc.ir.text import Name, Template
+from flowc_runtime import config
+
+if TYPE_CHECKING:
+    from flowc.lock import Lock
+
+Kind = Literal[
+    "slot", "step", "flow", "response", "action", "agent", "server", "model group"
+]
+
+
+class Symbol(NamedTuple):
+    kind: Kind
+    name: str
+    flow: str | None = None  # a step's id belongs to one flow
+
+
+class Reference(NamedTuple):
+    symbol: Symbol
+    span: Span
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Project:
+    """Where errors were reported, a name that is used may be absent from its table."""
+
+    root: Path
+    flows: Mapping[str, Flow]
+    slots: Mapping[str, Slot]
+    responses: Mapping[str, Response]
+    actions: Mapping[str, Name]  # the custom ones, which the domain lists
+    intents: frozenset[str]
+    agents: Mapping[str, Agent]
+    servers: Mapping[str, Server]
+    model_groups: Mapping[str, config.ModelGroup]
+    endpoints: config.Endpoints
+    settings: config.Settings
+    languages: tuple[str, ...]  # `additional_languages`
+    actions_module: Name | None
+    command_prompt: Template | None
+    rephrase_prompt: Template | None
+    repeatable_tools: frozenset[str]
+    lock: Lock
+    definitions: Mapping[Symbol, Span]
+    references: tuple[Reference, ...]  # each use of a defined name
+    # Something that the project defines could not be loaded, so a check that
+    # concludes from an absence ("nothing sets this slot") should stay silent.
+    partial: bool = False
+
+    def own_flows(self) -> Iterator[Flow]:
+        """The flows that the project itself defines."""
+        return (flow for flow in self.flows.values() if not flow.is_default)
+
+    def own_steps(self) -> Iterator[tuple[Flow, Step]]:
+        for flow in self.own_flows():
+            for step in flow.steps.values():
+                yield flow, step
