@@ -1,0 +1,10 @@
+"""`flowc.lock`: what a build knows of tools and agent cards without asking a server.
+
+Only `fetch` touches the network, and only `flowc lock` imports it.
+"""
+
+from flowc.lock.model import FILE_NAME, Lock, SuppliedSchema, Tool
+from flowc.lock.read import read_lock
+from flowc.lock.shape import Shape
+
+__all__ = ["FILE_NAME", "Lock", "Shape", "SuppliedSchema", "Tool", "read_lock"]
