@@ -10,6 +10,7 @@ from flowc.diagnostics import Span
 from flowc.ir.text import Condition, Name, Text
 
 if TYPE_CHECKING:
+    from flowc_grammar import Template
     from flowc_grammar.paths import Path
 
 
@@ -43,6 +44,11 @@ class Step:
     # tells this one from the others.
     namesake: str | None = None
 
+    @property
+    def targets(self) -> list[str]:
+        """The steps that may come next."""
+        return [edge.target for edge in self.edges if edge.target is not None]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Say(Step):
@@ -62,8 +68,8 @@ class RunAction(Step):
 class RunComputed(Step):
     """`action:` with `{{context.x}}` in it: an action or response found at run time."""
 
-    template: Text
-    parts: tuple[str | tuple[str, ...], ...]  # plain text, or a path inside `context`
+    source: Text
+    template: Template
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,8 +121,7 @@ class ToolInput(NamedTuple):
 class ToolOutput(NamedTuple):
     slot: Name
     source: Text  # `value`, as written
-    path: Path | None  # if it is a dot path; its offsets count in `source`
-    jinja: str | None  # otherwise the expression, without any `{{ }}` around it
+    path: Path | None  # its offsets count in `source`; None for Jinja2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -166,6 +171,11 @@ class Flow:
     resets: tuple[str, ...] = ()  # when it ends; those of called flows included
     # A step or a target was in error, so the graph is not what the author meant.
     broken: bool = False
+
+    @property
+    def called(self) -> list[str]:
+        """The flows that its steps call."""
+        return [s.flow.text for s in self.steps.values() if isinstance(s, CallFlow)]
 
     @property
     def is_pattern(self) -> bool:

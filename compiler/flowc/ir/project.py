@@ -52,7 +52,7 @@ class Project:
     actions_module: Name | None
     command_prompt: Template | None
     rephrase_prompt: Template | None
-    repeatable_tools: frozenset[str]
+    repeatable_tools: Mapping[str, Span]
     lock: Lock
     definitions: Mapping[Symbol, Span]
     references: tuple[Reference, ...]  # each use of a defined name
