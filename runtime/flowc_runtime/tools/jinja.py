@@ -108,4 +108,4 @@ def evaluate(
     except Exception as error:  # a filter or an operator can raise anything
         raise CallError(
             f"the mapping `{source}` failed with {type(error).__name__}: {error}"
-        ) from None
+        ) from error

@@ -8,14 +8,14 @@ from typing import Any, Generic, TypeVar, cast
 
 from flowc_runtime.errors import CallError
 
-T = TypeVar("T", covariant=True)
+T_co = TypeVar("T_co", covariant=True)
 V = TypeVar("V")
 
 log = logging.getLogger(__name__)
 
 
-class ToolResult(Generic[T]):
-    """`T` is the shape of `structuredContent`.
+class ToolResult(Generic[T_co]):
+    """`T_co` is the shape of `structuredContent`.
 
     A field that is absent reads as None, and the log names the YAML line that asked.
     """
@@ -46,19 +46,19 @@ class ToolResult(Generic[T]):
         return data if isinstance(data, dict) else None
 
     @property
-    def data(self) -> T:
+    def data(self) -> T_co:
         if self._structured is None:
             raise CallError(
                 "the mapping reads `structuredContent`, but the tool returned none, "
                 "and its text is not a JSON object"
             )
-        return cast(T, self._structured)
+        return cast(T_co, self._structured)
 
     def get(self, *path: str | int) -> Any:
         """The value at a path inside `structuredContent`."""
         return _walk(self.data, path, "result.structuredContent")
 
-    def pick(self, select: Callable[[T], V]) -> V | None:
+    def pick(self, select: Callable[[T_co], V]) -> V | None:
         """Like `get`, in a form that a type checker can follow."""
         data = self.data
         try:
