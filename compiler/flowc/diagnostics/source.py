@@ -1,0 +1,45 @@
+"""A source file's text, and the arithmetic between offsets and lines."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from flowc.diagnostics.record import Span
+
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Source:
+    """A decoded file. `text` keeps its line ends, and has no byte order mark."""
+
+    def __init__(
+        self, name: str, text: str, encoding: str = "utf-8", bom: bytes = b""
+    ) -> None:
+        self.name = name
+        self.text = text
+        self.encoding = encoding
+        self.bom = bom
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(end.end() for end in _LINE_END.finditer(self.text))]
+
+    def span(self, start: int, end: int) -> Span:
+        starts = self._line_starts
+        line, end_line = bisect_right(starts, start), bisect_right(starts, end)
+        return Span(
+            self.name,
+            line,
+            start - starts[line - 1] + 1,
+            end_line,
+            end - starts[end_line - 1] + 1,
+        )
+
+    def offset(self, line: int, column: int) -> int:
+        starts = self._line_starts
+        return starts[line - 1] + column - 1 if line <= len(starts) else len(self.text)
+
+    def line(self, number: int) -> str:
+        """A line without its end. Past the end of the file, it is empty."""
+        start, end = self.offset(number, 1), self.offset(number + 1, 1)
+        return self.text[start:end].rstrip("\r\n")

@@ -1,0 +1,8 @@
+"""The first pass: a project's files become models in which every value has a place."""
+
+from flowc.load.files import ProjectPaths
+from flowc.load.loader import load_project
+from flowc.load.nodes import Text
+from flowc.load.project import Definitions, LoadedProject
+
+__all__ = ["Definitions", "LoadedProject", "ProjectPaths", "Text", "load_project"]

@@ -1,0 +1,152 @@
+"""Finds a project's files and decodes them."""
+
+import codecs
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from flowc.codes.loading import LIMIT_EXCEEDED, UNREADABLE_FILE
+from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.source import Source
+
+MAX_FILE_BYTES = 16 * 1024 * 1024
+YAML_SUFFIXES = (".yml", ".yaml")
+_MARKS = (  # UTF-32's marks start with UTF-16's, so they come first
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+
+
+@dataclass(frozen=True)
+class ProjectPaths:
+    """Where a project is. The others replace the usual places, and may be relative to it."""
+
+    root: Path
+    data: tuple[Path, ...] = ()
+    domain: Path | None = None
+    config: Path | None = None
+    endpoints: Path | None = None
+    sub_agents: Path | None = None
+
+
+class Unreadable(Exception):
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        self.diagnostic = diagnostic
+
+
+def start_of(file: str) -> Span:
+    return Span(file, 1, 1, 1, 1)
+
+
+class Files:
+    """A project's files by relative name, with unsaved texts laid over them."""
+
+    def __init__(self, root: Path, overlay: Mapping[str, str]) -> None:
+        self.root = Path(os.path.abspath(root))
+        self.overlay = overlay
+        self.sources: dict[str, Source] = {}
+
+    def name(self, path: Path | str) -> str:
+        return Path(os.path.relpath(self.root / path, self.root)).as_posix()
+
+    def exists(self, path: str) -> bool:
+        return self.name(path) in self.overlay or os.path.isfile(self.root / path)
+
+    def read(self, path: str) -> Source:
+        name = self.name(path)
+        if name not in self.sources:
+            self.sources[name] = self._read(name)
+        return self.sources[name]
+
+    def _read(self, name: str) -> Source:
+        if name in self.overlay:
+            return Source(name, self.overlay[name].removeprefix("\ufeff"))
+        try:
+            if (self.root / name).exists() and not self.exists(name):
+                raise OSError(0, "It is not a regular file")
+            with open(self.root / name, "rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            message = f"this file cannot be read: {(error.strerror or '').lower()}"
+            raise Unreadable(UNREADABLE_FILE.at(start_of(name), message)) from None
+        if len(content) > MAX_FILE_BYTES:
+            message = f"this file is larger than {MAX_FILE_BYTES >> 20} MiB"
+            help = "split it into several files"
+            raise Unreadable(LIMIT_EXCEEDED.at(start_of(name), message, help=help))
+        return _decode(name, content)
+
+    def children(self, folder: str) -> list[str]:
+        """The names of what a folder holds, sorted, without hidden files."""
+        prefix = "" if folder == "." else f"{folder}/"
+        found = {
+            n[len(prefix) :].split("/")[0] for n in self.overlay if n.startswith(prefix)
+        }
+        try:
+            found.update(os.listdir(self.root / folder))
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            pass
+        except OSError as error:
+            message = f"this folder cannot be read: {(error.strerror or '').lower()}"
+            raise Unreadable(UNREADABLE_FILE.at(start_of(folder), message)) from None
+        return [prefix + name for name in sorted(found) if not name.startswith(".")]
+
+    def beside(self, path: str) -> list[str]:
+        """The files in the folder of `path`, for suggestions."""
+        try:
+            return self.children(self.name(Path(path).parent))
+        except Unreadable:
+            return []
+
+    def find(self, folder: str, *names: str) -> list[str]:
+        """Those of `names` that a folder holds, in any letter case, in that order."""
+        children = self.children(folder)
+        return [
+            c
+            for name in names
+            for c in children
+            if c.rsplit("/", 1)[-1].lower() == name
+        ]
+
+    def find_yaml(self, folder: str, stem: str) -> str | None:
+        return next(iter(self.find(folder, *(stem + s for s in YAML_SUFFIXES))), None)
+
+    def walk(self, path: str, seen: set[str] | None = None) -> Iterator[str]:
+        """The YAML files at or under `path`. Links are followed, but never twice."""
+        seen = set() if seen is None else seen
+        real = os.path.realpath(self.root / path)
+        if real in seen:
+            return
+        seen.add(real)
+        if path.lower().endswith(YAML_SUFFIXES) and not os.path.isdir(real):
+            yield path
+        elif not os.path.isfile(real):
+            for child in self.children(path):
+                yield from self.walk(child, seen)
+
+
+def _decode(name: str, content: bytes) -> Source:
+    bom, encoding = next(
+        (mark for mark in _MARKS if content.startswith(mark[0])),
+        (b"", _unmarked_encoding(content)),
+    )
+    content = content[len(bom) :]
+    try:
+        return Source(name, content.decode(encoding), encoding, bom)
+    except UnicodeDecodeError as error:
+        before = content[: error.start].decode(encoding, "replace")
+        span = Source(name, before).span(len(before), len(before))
+        message = f"this file is not valid {encoding.upper()}"
+        raise Unreadable(
+            UNREADABLE_FILE.at(span, message, help="save it as UTF-8")
+        ) from None
+
+
+def _unmarked_encoding(content: bytes) -> str:
+    """As YAML has it: a file starts with an ASCII character, so zeros give UTF-16 away."""
+    if len(content) > 1 and (content[0] == 0) != (content[1] == 0):
+        return "utf-16-le" if content[0] else "utf-16-be"
+    return "utf-8"

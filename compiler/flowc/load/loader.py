@@ -1,0 +1,250 @@
+"""Finds a project's files, reads each into its model, and puts them together."""
+
+from collections.abc import Mapping as Overlay
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import TypeVar
+
+from flowc.codes.loading import INVALID_SYNTAX, NO_PROJECT
+from flowc.diagnostics.source import Source
+from flowc.diagnostics.suggest import suggest
+from flowc.load.agents import AgentFile
+from flowc.load.config import Config
+from flowc.load.domain import DomainFile
+from flowc.load.endpoints import Credentials, Endpoints
+from flowc.load.files import Files, ProjectPaths, Unreadable, start_of
+from flowc.load.flows import DataFile
+from flowc.load.left_out import left_out
+from flowc.load.merge import by_name, merge
+from flowc.load.model import Model
+from flowc.load.nodes import Mapping, Node
+from flowc.load.project import Definitions, LoadedProject
+from flowc.load.reading import Reading, Unusable
+from flowc.load.settings import Settings
+from flowc.load.toml_reader import read_settings
+from flowc.load.yaml_reader import read_yaml
+from flowc.lock import Lock, SuppliedSchema, read_lock
+
+M = TypeVar("M", bound=Model)
+DEFAULTS_FOLDER = "<flowc>"
+
+
+def load_project(
+    paths: ProjectPaths, overlay: Overlay[str, str] | None = None
+) -> LoadedProject:
+    """Read a project. `overlay` has unsaved texts, by path relative to the project.
+
+    It never raises for a mistake in the project: see the result's `diagnostics`.
+    """
+    return _Loader(paths, Reading(Files(paths.root, overlay or {}))).load()
+
+
+class _Loader:
+    def __init__(self, paths: ProjectPaths, reading: Reading) -> None:
+        self.paths = paths
+        self.reading = reading
+        self.files = reading.files
+
+    def load(self) -> LoadedProject:
+        reading = self.reading
+        data, domains = self._data_and_domains()
+        endpoints_name = self._locate(self.paths.endpoints, "endpoints")
+        endpoints = self._single(Endpoints, endpoints_name)
+        settings = self._settings()
+        defaults, default_sources = _defaults()
+        servers = ((server.name, server) for server in endpoints.mcp_servers)
+        groups = ((group.id, group) for group in endpoints.model_groups)
+        agents = ((file.agent.name, file) for file in self._agents())
+        project = LoadedProject(
+            root=self.files.root,
+            own=merge(data, domains, reading),
+            defaults=defaults,
+            config=self._single(Config, self._locate(self.paths.config, "config")),
+            endpoints=endpoints,
+            has_endpoints=endpoints_name is not None,
+            mcp_servers=by_name("the MCP server", servers, reading),
+            model_groups=by_name("the model group", groups, reading, "warning"),
+            credentials=self._single(Credentials, self._locate(None, "credentials")),
+            agents=by_name("the sub-agent", agents, reading),
+            settings=settings,
+            lock=self._lock(settings),
+            hidden=reading.hidden,
+            sources=self.files.sources,
+            diagnostics=reading.diagnostics,
+        )
+        project.sources.update(default_sources)
+        if warning := left_out(project, data):
+            reading.report(warning)
+        return project
+
+    def _data_and_domains(self) -> tuple[list[DataFile], list[DomainFile]]:
+        paths = self.paths
+        data_names = self._yaml_files(paths.data, "data")
+        domain_names = self._yaml_files(
+            (paths.domain,) if paths.domain else (),
+            "domain.yml",
+            "domain.yaml",
+            "domain",
+        )
+        if not data_names and not domain_names and not self.reading.hidden:
+            message = "this folder has no flows under `data/` and no `domain.yml`"
+            help = "name the project's folder, or start one with `flowc init`"
+            self.reading.report(NO_PROJECT.at(start_of("."), message, help=help))
+        data: list[DataFile] = []
+        domains: list[DomainFile] = []
+        for name in {**domain_names, **data_names}:
+            for document in self._documents(name):
+                # With no domain of its own, a project keeps it among the data.
+                in_domain = name in domain_names or not domain_names
+                for_data, for_domain = _divide(document, name in data_names, in_domain)
+                data += self._validate(DataFile, for_data)
+                domains += self._validate(DomainFile, for_domain)
+        return data, domains
+
+    def _yaml_files(self, given: tuple[Path, ...], *usual: str) -> dict[str, None]:
+        found: dict[str, None] = {}
+        try:
+            for place in [*map(self.files.name, given)] or self.files.find(".", *usual):
+                named = given and self.files.exists(place)  # whatever its suffix
+                found.update(
+                    dict.fromkeys([place] if named else self.files.walk(place))
+                )
+        except Unreadable as error:
+            self._lose(error)
+        return found
+
+    def _locate(self, given: Path | None, stem: str) -> str | None:
+        if given is not None:
+            return self.files.name(given)
+        try:
+            folders = [".", *self.files.find(".", "config")]
+            return next(
+                filter(None, (self.files.find_yaml(f, stem) for f in folders)), None
+            )
+        except Unreadable as error:
+            self._lose(error)
+            return None
+
+    def _agents(self) -> list[AgentFile]:
+        given = (self.paths.sub_agents,) if self.paths.sub_agents else ()
+        return [
+            agent
+            for name in self._yaml_files(given, "sub_agents")
+            if Path(name).stem.lower() == "config"
+            and len(Path(name).parts)
+            <= 2 + len(Path(self.files.name(*given or ["_"])).parts)
+            for agent in self._validate(AgentFile, self._document(name))
+        ]
+
+    def _settings(self) -> Settings:
+        table = None
+        if self.files.exists("pyproject.toml"):
+            try:
+                table = read_settings(self.files.read("pyproject.toml"))
+            except Unreadable as error:
+                self.reading.report(error.diagnostic)
+        return self._or_empty(Settings, table)
+
+    def _lock(self, settings: Settings) -> Lock:
+        def read_text(path: str) -> str | None:
+            try:
+                return self.files.read(path).text if self.files.exists(path) else None
+            except Unreadable as error:
+                self.reading.report(error.diagnostic)
+                return None
+
+        supplied = [SuppliedSchema(*schema) for schema in settings.result_schemas]
+        lock, diagnostics = read_lock(read_text, supplied)
+        self.reading.diagnostics += diagnostics
+        return lock
+
+    def _single(self, model: type[M], name: str | None) -> M:
+        return self._or_empty(model, None if name is None else self._document(name))
+
+    def _or_empty(self, model: type[M], node: Node | None) -> M:
+        if found := self._validate(model, node):
+            return found[0]
+        return model.empty()
+
+    def _document(self, name: str) -> Node | None:
+        documents = self._documents(name)
+        if len(documents) > 1:
+            message = (
+                "this file should hold one YAML document, but a second starts here"
+            )
+            self.reading.report(INVALID_SYNTAX.at(documents[1].span, message))
+            self.reading.hide(documents[1].source.text)
+        return documents[0] if documents else None
+
+    def _documents(self, name: str) -> list[Node]:
+        try:
+            return read_yaml(self.files.read(name), self.reading)
+        except Unreadable as error:
+            self._lose(error)
+            return []
+
+    def _validate(self, model: type[M], node: Node | None) -> list[M]:
+        if node is None:
+            return []
+        try:
+            return [model.read(node, self.reading)]
+        except Unusable:
+            self.reading.hide(node)
+            return []
+
+    def _lose(self, error: Unreadable) -> None:
+        self.reading.report(error.diagnostic)
+        if source := self.files.sources.get(error.diagnostic.span.file):
+            self.reading.hide(source.text)
+        else:
+            self.reading.hidden.anything = True
+
+
+def _divide(
+    document: Node, in_data: bool, in_domain: bool
+) -> tuple[Node | None, Node | None]:
+    """The parts of a document to read as data and as domain."""
+    if not in_data:
+        return None, document
+    if not isinstance(document, Mapping):
+        return (document if _holds_flows(document) else None), None
+    domain_keys = DomainFile.keys().fields if in_domain else {}
+    domain = {k: v for k, v in document.items() if k in domain_keys}
+    data = {k: v for k, v in document.items() if k not in domain_keys}
+    # Other YAML, such as fixtures for actions, may lie among the data.
+    known = [*DataFile.keys().fields, *DataFile.unused, *DataFile.guesses, "slots"]
+    ours = any(key in known or suggest(key, known) for key in data) or _holds_flows(
+        document
+    )
+    return (
+        document.replaced(data) if ours else None,
+        document.replaced(domain) if domain else None,
+    )
+
+
+def _holds_flows(node: Node) -> bool:
+    """Whether this looks like flows that have lost their `flows:` line."""
+    items = node.values() if isinstance(node, Mapping) else node
+    return any(isinstance(i, Mapping) and ("steps" in i or "flows" in i) for i in items)
+
+
+@cache
+def _defaults() -> tuple[Definitions, dict[str, Source]]:
+    reading = Reading(Files(Path(), {}))
+    sources = {}
+
+    def read(model: type[M], name: str) -> list[M]:
+        text = (resources.files("flowc") / "defaults" / name).read_text("utf-8")
+        source = sources[f"{DEFAULTS_FOLDER}/{name}"] = Source(
+            f"{DEFAULTS_FOLDER}/{name}", text
+        )
+        return [
+            model.read(document, reading) for document in read_yaml(source, reading)
+        ]
+
+    definitions = merge(
+        read(DataFile, "patterns.yml"), read(DomainFile, "domain.yml"), reading
+    )
+    assert not reading.diagnostics, reading.diagnostics
+    return definitions, sources

@@ -1,0 +1,185 @@
+"""The base of the pydantic models, and the types of their fields.
+
+Validation never stops at a mistake. It reports it, leaves that one value out, and
+notes the loss in the model's `broken`, so that later passes do not report it again.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetPydanticSchema,
+    ValidationInfo,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import PydanticOmit, PydanticUseDefault, core_schema
+
+from flowc.diagnostics import Span
+from flowc.diagnostics.source import Source
+from flowc.load.keys import Keys, match_keys
+from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, mapping_at, plain
+from flowc.load.reading import Reading, Unusable
+
+T = TypeVar("T")
+Handler = Callable[[Any], Any]
+_AS_IS = GetPydanticSchema(lambda *_: core_schema.any_schema())
+Internal = SkipJsonSchema[Annotated[T, _AS_IS]]
+
+
+class Written(NamedTuple):
+    """What a model was made from."""
+
+    node: Mapping
+    name: Text | None  # the key that it stands under, if it is defined by name
+    broken: set[str]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    noun: ClassVar[str] = "this entry"  # what messages call it
+    unused: ClassVar[tuple[str, ...]] = ()  # Rasa's keys that flowc has no use for
+    expected: ClassVar[tuple[str, ...]] = ()  # required, but the model outlives them
+    guesses: ClassVar[dict[str, str]] = {}  # wrong keys that people try, and the right
+    open: ClassVar[bool] = False  # whether any other key is welcome
+
+    written: Internal[Written]
+
+    @property
+    def span(self) -> Span:
+        """All of it, from its first key to its last value."""
+        return self.written.node.span
+
+    @property
+    def broken(self) -> set[str]:
+        """The fields that were lost, wholly or in part, to a mistake now reported."""
+        return self.written.broken
+
+    @property
+    def extra(self) -> dict[str, Any]:
+        """The keys that have no field, such as a model's `temperature`, as plain data."""
+        known = self.keys().fields
+        return {k: plain(v) for k, v in self.written.node.items() if k not in known}
+
+    def has(self, key: str) -> bool:
+        return key in self.written.node
+
+    def at(self, key: str) -> Span:
+        """Where a key's value is; failing that, where the model is."""
+        return self.written.node[key].span if self.has(key) else self.span
+
+    def at_key(self, key: str) -> Span:
+        """Where a key is; failing that, where the model is."""
+        return self.written.node.key(key).span if self.has(key) else self.span
+
+    @classmethod
+    def read(cls, node: Node, reading: Reading) -> Self:
+        return cls.model_validate(node, context=reading)
+
+    @classmethod
+    def empty(cls) -> Self:
+        """The model of a file that is absent."""
+        nowhere = mapping_at(Source("", ""), 0, 0)
+        return cls.model_construct(written=Written(nowhere, None, set()))
+
+    @classmethod
+    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+        """A hook that rewrites other spellings into the usual one."""
+        return node
+
+    @classmethod
+    @cache
+    def keys(cls) -> Keys:
+        fields = {
+            field.alias or name: name
+            for name, field in cls.model_fields.items()
+            if name != "written"
+        }
+        required = [k for k, n in fields.items() if cls.model_fields[n].is_required()]
+        return Keys(
+            cls.noun, fields, cls.unused, required, cls.expected, cls.guesses, cls.open
+        )
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_node(cls, node: Any, handler: Handler, info: ValidationInfo) -> Any:
+        reading, keys = reading_of(info), cls.keys()
+        name, node = node if isinstance(node, tuple) else (None, node)
+        node = cls.reshape(node, name, reading)
+        if isinstance(node, Mapping):
+            node, broken = match_keys(node, name, keys, reading)
+        elif name is not None:
+            reading.wrong_shape(node, "a mapping of keys to values", name)
+            reading.hide(node)
+            empty = mapping_at(name.source, name.start, name.end)
+            return handler({"written": Written(empty, name, {*keys.fields.values()})})
+        else:
+            raise reading.wrong_shape(node, "a mapping of keys to values")
+        values: dict[str, Any] = dict.fromkeys(keys.required)
+        values.update(item for item in node.items() if not is_null(item[1]))
+        values["written"] = Written(node, name, broken)
+        reading.open_models.append((node, broken))
+        try:
+            model = handler(values)
+        finally:
+            reading.open_models.pop()
+        if broken and any(
+            getattr(model, keys.fields[k]) is None for k in keys.required
+        ):
+            reading.hide(node)
+            raise Unusable
+        return model
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _recover(cls, node: Any, handler: Handler, info: ValidationInfo) -> Any:
+        if node is None or info.field_name == "written":
+            return node
+        try:
+            return handler(node)
+        except Unusable:
+            reading_of(info).lose(info.field_name, node)
+            if cls.model_fields[info.field_name or ""].is_required():
+                return None
+            raise PydanticUseDefault from None
+
+
+def reading_of(info: ValidationInfo) -> Reading:
+    assert isinstance(info.context, Reading)
+    return info.context
+
+
+def _omit_unusable(node: Node, handler: Handler, info: ValidationInfo) -> Any:
+    try:
+        return handler(node)
+    except Unusable:
+        reading_of(info).lose(info.field_name, node)
+        raise PydanticOmit from None
+
+
+def _sequence(node: Node, info: ValidationInfo) -> Sequence:
+    if not isinstance(node, Sequence):
+        raise reading_of(info).wrong_shape(node, "a list")
+    return node
+
+
+def _entries(node: Node, info: ValidationInfo) -> dict[Text, tuple[Text, Node]]:
+    if not isinstance(node, Mapping):
+        raise reading_of(info).wrong_shape(node, "a mapping of names to definitions")
+    return {name: (name, node[name]) for name in node.names()}
+
+
+Items = Annotated[
+    list[Annotated[T, WrapValidator(_omit_unusable)]], BeforeValidator(_sequence)
+]
+"""A list. An unusable item is left out."""
+
+Definitions = Annotated[dict[Annotated[Text, _AS_IS], T], BeforeValidator(_entries)]
+"""Models by name. An unusable one stays, with every field `broken`."""

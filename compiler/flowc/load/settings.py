@@ -1,0 +1,81 @@
+"""`[tool.flowc]` in `pyproject.toml`: the settings that Rasa does not have."""
+
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from flowc.diagnostics import Span
+from flowc.load.fields import Strs, integer, mapping, number, positive, read_by
+from flowc.load.model import Definitions, Model
+from flowc.load.nodes import Node, Text, plain
+from flowc.load.reading import Reading
+
+_POSITIVE = {"type": "number", "exclusiveMinimum": 0}
+Timeout = Annotated[float, read_by(positive(number), _POSITIVE)]
+
+
+class ResultSchema(NamedTuple):
+    server: Text
+    tool: Text
+    source: Any  # a JSON file's path, or the schema itself
+    span: Span
+
+
+def _read_result_schemas(node: Node, reading: Reading) -> list[ResultSchema]:
+    schemas = []
+    for server in (servers := mapping(node, reading)).names():
+        for tool in (tools := mapping(servers[server], reading)).names():
+            source = plain(tools[tool])
+            if not isinstance(source, str | dict):
+                raise reading.wrong_shape(tools[tool], "a file's path or a table", tool)
+            schemas.append(ResultSchema(server, tool, source, tools[tool].span))
+    return schemas
+
+
+class ServerSettings(Model):
+    tool_timeout: Timeout | None = Field(
+        None, alias="tool-timeout", description="Seconds for one call to this server."
+    )
+
+    noun = "a server's table"
+    guesses: ClassVar = {"timeout": "tool-timeout"}
+
+
+class AgentSettings(Model):
+    max_iterations: Annotated[int, read_by(positive(integer), _POSITIVE)] = Field(
+        10, alias="max-iterations", description="Model calls in one turn."
+    )
+    confirm: Strs = Field([], description="Tools that need the user's yes.")
+    deny: Strs = Field([], description="Tools that never run.")
+
+    noun = "an agent's table"
+
+
+class BundleSettings(Model):
+    dependencies: Strs = Field([], description="What the project's own Python needs.")
+    include: Strs = Field([], description="More files to take along.")
+
+    noun = "`[tool.flowc.bundle]`"
+
+
+class Settings(Model):
+    repeatable_tools: Strs = Field(
+        [], alias="repeatable-tools", description="Tools that are safe to call twice."
+    )
+    payload_slots: Strs = Field(
+        [], alias="payload-slots", description="Slots that `/SetSlots` may always set."
+    )
+    tool_timeout: Timeout | None = Field(
+        None, alias="tool-timeout", description="Seconds for one tool call."
+    )
+    ignore: Strs = Field([], description="Codes of warnings to silence.")
+    result_schemas: Annotated[
+        list[ResultSchema], read_by(_read_result_schemas, {"type": "object"})
+    ] = Field(
+        [], alias="result-schemas", description="Tools' results, by server and tool."
+    )
+    servers: Definitions[ServerSettings] = Field({}, description="By MCP server.")
+    agents: Definitions[AgentSettings] = Field({}, description="By sub-agent.")
+    bundle: BundleSettings | None = Field(None, description="For `flowc bundle`.")
+
+    noun = "`[tool.flowc]`"
