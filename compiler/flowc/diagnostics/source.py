@@ -19,6 +19,7 @@ class Source:
         self.text = text
         self.encoding = encoding
         self.bom = bom
+        self.holds_secrets = False  # it configures services, so excerpts take more care
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -21,6 +21,7 @@ from flowc.load.model import Model
 from flowc.load.nodes import Mapping, Node
 from flowc.load.project import Definitions, LoadedProject
 from flowc.load.reading import Reading, Unusable
+from flowc.load.secrets import without_secrets
 from flowc.load.settings import Settings
 from flowc.load.toml_reader import read_settings
 from flowc.load.yaml_reader import read_yaml
@@ -127,14 +128,17 @@ class _Loader:
             return None
 
     def _agents(self) -> list[AgentFile]:
-        given = (self.paths.sub_agents,) if self.paths.sub_agents else ()
+        files, given = self.files, self.paths.sub_agents
+        try:
+            places = [files.name(given)] if given else files.find(".", "sub_agents")
+            folders = [folder for place in places for folder in files.children(place)]
+            names = [files.find_yaml(folder, "config") for folder in folders]
+        except Unreadable as error:
+            self._lose(error)
+            return []
+        documents = [self._document(name) for name in names if name]
         return [
-            agent
-            for name in self._yaml_files(given, "sub_agents")
-            if Path(name).stem.lower() == "config"
-            and len(Path(name).parts)
-            <= 2 + len(Path(self.files.name(*given or ["_"])).parts)
-            for agent in self._validate(AgentFile, self._document(name))
+            agent for node in documents for agent in self._validate(AgentFile, node)
         ]
 
     def _settings(self) -> Settings:
@@ -168,14 +172,17 @@ class _Loader:
         return model.empty()
 
     def _document(self, name: str) -> Node | None:
+        """The one document of a file that configures services, with no secret left."""
         documents = self._documents(name)
+        if source := self.files.sources.get(name):
+            source.holds_secrets = True
         if len(documents) > 1:
             message = (
                 "this file should hold one YAML document, but a second starts here"
             )
             self.reading.report(INVALID_SYNTAX.at(documents[1].span, message))
             self.reading.hide(documents[1].source.text)
-        return documents[0] if documents else None
+        return without_secrets(documents[0], self.reading) if documents else None
 
     def _documents(self, name: str) -> list[Node]:
         try:

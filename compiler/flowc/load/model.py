@@ -41,8 +41,26 @@ class Written(NamedTuple):
     broken: set[str]
 
 
+def _complete_schema(schema: dict[str, Any], model: "type[Model]") -> None:
+    """Tell JSON Schema what `Model` knows and pydantic does not."""
+    required = [*model.keys().required, *model.expected]
+    for key, field in schema["properties"].items():
+        field.pop("title", None)
+        if field.get("default") in (None, [], {}):
+            field.pop("default", None)
+        if "type" in field and key not in required:
+            field["type"] = [*_as_list(field["type"]), "null"]
+    for key in model.unused:
+        schema["properties"].setdefault(key, {"description": "Not used by flowc."})
+    schema["required"] = required
+
+
+def _as_list(kinds: str | list[str]) -> list[str]:
+    return [kinds] if isinstance(kinds, str) else kinds
+
+
 class Model(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, json_schema_extra=_complete_schema)
 
     noun: ClassVar[str] = "this entry"  # what messages call it
     unused: ClassVar[tuple[str, ...]] = ()  # Rasa's keys that flowc has no use for

@@ -108,7 +108,7 @@ class Step(Model):
         description="Where to go: an id, `END`, more steps, or `if`/`else` branches.",
     )
 
-    unused = ("description", "metadata")
+    unused: ClassVar[tuple[str, ...]] = ("description", "metadata")
 
 
 Steps = Annotated[list[Step], read_by(_read_steps, _STEPS)]

@@ -1,0 +1,91 @@
+"""What the commands that read a project share: its arguments, and its diagnostics."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:  # imported late, so that `--help` and completion stay instant
+    from flowc.analysis import Analysis
+    from flowc.load import ProjectPaths
+
+
+def add_project_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "project",
+        metavar="PROJECT",
+        nargs="?",
+        type=Path,
+        default=Path(),
+        help="the project's folder (default: the current one)",
+    )
+    group = parser.add_argument_group("files that are not in their usual places")
+    group.add_argument(
+        "--data",
+        metavar="PATH",
+        type=Path,
+        nargs="+",
+        action="extend",
+        help="files or folders of flows (default: data/)",
+    )
+    for flags, metavar, help in (
+        (("-d", "--domain"), "PATH", "the domain (default: domain.yml or domain/)"),
+        (("-c", "--config"), "FILE", "the config (default: config.yml)"),
+        (("--endpoints",), "FILE", "the endpoints (default: endpoints.yml)"),
+        (("--sub-agents",), "DIR", "the sub-agents (default: sub_agents/)"),
+    ):
+        group.add_argument(*flags, metavar=metavar, type=Path, help=help)
+
+
+def project_paths(args: argparse.Namespace) -> "ProjectPaths":
+    """Exits with status 2 if a path does not exist."""
+    from flowc.load import ProjectPaths
+
+    root: Path = args.project
+    if not os.path.isdir(root):
+        problem = "is a file" if os.path.exists(root) else "does not exist"
+        args.parser.error(f"{root} {problem}: PROJECT is the project's folder")
+
+    def located(path: Path, option: str) -> Path:
+        for candidate in (path, root / path):
+            if os.path.exists(candidate):
+                return Path(os.path.abspath(candidate))
+        args.parser.error(f"--{option.replace('_', '-')}: {path} does not exist")
+        raise AssertionError  # `error` exits
+
+    given = {
+        option: located(path, option)
+        for option in ("domain", "config", "endpoints", "sub_agents")
+        if (path := getattr(args, option))
+    }
+    data = tuple(located(path, "data") for path in args.data or ())
+    return ProjectPaths(Path(os.path.abspath(root)), data, **given)
+
+
+def analyse_project(args: argparse.Namespace, *, warnings: bool = True) -> "Analysis":
+    """Analyse the project that `args` name, and print its diagnostics on stderr."""
+    from flowc.analysis import analyse
+
+    analysis = analyse(project_paths(args))
+    if analysis.failed(strict=warnings):
+        print_diagnostics(analysis, sys.stderr)
+    return analysis
+
+
+def print_diagnostics(analysis: "Analysis", stream: TextIO) -> None:
+    from flowc.diagnostics.text import render_text, summary, wants_colour, write
+
+    text = render_text(
+        analysis.diagnostics,
+        analysis.sources,
+        colour=wants_colour(stream),
+        folder=folder_prefix(analysis.project.root),
+    )
+    write(f"{text}{summary(analysis.diagnostics)}\n", stream)
+
+
+def folder_prefix(root: Path) -> str:
+    """The way from here down to a project, which makes its files' names openable."""
+    root, here = root.resolve(), Path.cwd()
+    return f"{root.relative_to(here).as_posix()}/" if here in root.parents else ""

@@ -1,0 +1,81 @@
+"""`flowc check`: report a project's mistakes, and mend those that it can."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from flowc.cli._project import (
+    add_project_arguments,
+    folder_prefix,
+    print_diagnostics,
+    project_paths,
+)
+
+if TYPE_CHECKING:
+    from flowc.analysis import Analysis
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_project_arguments(parser)
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    parser.add_argument(
+        "--format",
+        choices=("text", "json", "github", "sarif"),
+        default="text",
+        help="how to print the diagnostics (default: text)",
+    )
+    parser.add_argument(
+        "--fix",
+        action="store_true",
+        help="apply the fixes that cannot change behaviour",
+    )
+    parser.add_argument(
+        "--unsafe-fixes",
+        action="store_true",
+        help='with --fix, also apply each confident "did you mean"',
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from flowc.analysis import analyse
+    from flowc.diagnostics.text import count
+    from flowc.fix import fix_project
+
+    if args.unsafe_fixes and not args.fix:
+        args.parser.error("--unsafe-fixes needs --fix")
+    paths = project_paths(args)
+    if args.fix:
+        try:
+            analysis, fixed = fix_project(paths, args.unsafe_fixes)
+        except OSError as error:
+            print(
+                f"error: cannot fix {error.filename}: {error.strerror}", file=sys.stderr
+            )
+            return 1
+        remarks = sys.stdout if args.format == "text" else sys.stderr
+        print(f"Fixed {count(fixed, 'problem')}.", file=remarks)
+    else:
+        analysis = analyse(paths)
+    _report(analysis, args)
+    return int(analysis.failed(args.strict))
+
+
+def _report(analysis: "Analysis", args: argparse.Namespace) -> None:
+    from flowc.diagnostics import formats
+    from flowc.diagnostics.text import count, write
+
+    diagnostics, folder = analysis.diagnostics, folder_prefix(analysis.project.root)
+    if args.format == "json":
+        write(formats.render_json(diagnostics), sys.stdout)
+    elif args.format == "github":
+        write(formats.render_github(diagnostics, folder), sys.stdout)
+    elif args.format == "sarif":
+        write(formats.render_sarif(diagnostics, folder), sys.stdout)
+    else:
+        print_diagnostics(analysis, sys.stdout)
+        fixes = [diagnostic.fix for diagnostic in diagnostics if diagnostic.fix]
+        if fixes and not args.unsafe_fixes:
+            flags = (
+                "--fix" if all(fix.safe for fix in fixes) else "--fix --unsafe-fixes"
+            )
+            print(f"`flowc check {flags}` can mend {count(len(fixes), 'problem')}.")

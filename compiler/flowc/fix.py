@@ -1,0 +1,96 @@
+"""Applies the fixes that diagnostics carry, and changes nothing else in a file."""
+
+import os
+import shutil
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from flowc.analysis import Analysis, analyse
+from flowc.diagnostics import Fix
+from flowc.diagnostics.source import Source
+from flowc.load import ProjectPaths
+from flowc.load.files import YAML_SUFFIXES, Files, Unreadable
+from flowc.load.reading import Reading
+from flowc.load.yaml_reader import read_yaml
+
+_MAX_ROUNDS = 5  # one fix can uncover another
+
+
+def fix_project(paths: ProjectPaths, unsafe: bool) -> tuple[Analysis, int]:
+    """Returns what is left to say of the project, and the number of fixes made.
+
+    Raises `OSError` if a file cannot be written; that file is then as it was.
+    """
+    analysis, total = analyse(paths), 0
+    for _ in range(_MAX_ROUNDS):
+        made = 0
+        for name, fixes in _by_file(analysis, unsafe).items():
+            source = analysis.sources[name]
+            text, count = _fixed(source, fixes)
+            if count:
+                _rewrite(paths.root / name, source, text)
+                made += count
+        if not made:
+            break
+        analysis, total = analyse(paths), total + made
+    return analysis, total
+
+
+def _by_file(analysis: Analysis, unsafe: bool) -> dict[str, list[Fix]]:
+    fixes: dict[str, list[Fix]] = defaultdict(list)
+    for fix in sorted({d.fix for d in analysis.diagnostics if d.fix}):
+        file = fix.span.file
+        if (
+            (fix.safe or unsafe)
+            and file in analysis.sources
+            and not file.startswith("<")
+        ):
+            fixes[file].append(fix)
+    return fixes
+
+
+def _fixed(source: Source, fixes: list[Fix]) -> tuple[str, int]:
+    text, count = _apply(source, fixes)
+    if _is_sound(source.name, text):
+        return text, count
+    # A replacement clashes with the quotes around it.
+    return _apply(
+        source, [f for f in fixes if _is_sound(source.name, _apply(source, [f])[0])]
+    )
+
+
+def _apply(source: Source, fixes: list[Fix]) -> tuple[str, int]:
+    """A fix that overlaps an earlier one is left for the next round."""
+    pieces, done = [], 0
+    for (_, line, column, end_line, end_column), replacement, _ in fixes:
+        start, end = source.offset(line, column), source.offset(end_line, end_column)
+        if start >= done and source.text[start:end] != replacement:
+            pieces.append(source.text[done:start] + replacement)
+            done = end
+    return "".join(pieces) + source.text[done:], len(pieces)
+
+
+def _is_sound(name: str, text: str) -> bool:
+    if not name.lower().endswith(YAML_SUFFIXES):
+        return True
+    try:
+        read_yaml(Source(name, text), Reading(Files(Path(), {})))
+    except Unreadable:
+        return False
+    return True
+
+
+def _rewrite(path: Path, source: Source, text: str) -> None:
+    path = path.resolve()  # a link stays a link
+    with path.open("r+b") as current:  # also refuses a read-only file
+        if current.read() != source.bom + source.text.encode(source.encoding):
+            raise OSError(0, "it changed while flowc was reading it", str(path))
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".flowc-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(source.bom + text.encode(source.encoding))
+        shutil.copymode(path, draft)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
