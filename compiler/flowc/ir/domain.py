@@ -33,7 +33,9 @@ class Slot:
     name: Name
     type: SlotType
     values: tuple[Any, ...] = ()  # of a categorical, as YAML typed them
+    value_spans: tuple[Span, ...] = ()
     initial: Any = None
+    initial_span: Span | None = None
     model: bool | tuple[str, ...] = (
         True  # may a model fill it: always, or in these flows
     )
@@ -52,6 +54,7 @@ class Button(NamedTuple):
     title: Text
     payload: Text | None
     translations: Mapping[str, "Button"]
+    extra: Mapping[str, Any]  # keys that only a channel knows
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,6 +69,7 @@ class Variation:
     image: Text | None = None
     attachment: Any = None  # plain data
     custom: Any = None
+    embedded: tuple[Text, ...] = ()  # every string value inside those two
     translations: Mapping[str, Text]
     jinja: bool = False
     rephrase: bool | None = None

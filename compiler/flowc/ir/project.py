@@ -48,7 +48,8 @@ class Project:
     model_groups: Mapping[str, config.ModelGroup]
     endpoints: config.Endpoints
     settings: config.Settings
-    languages: tuple[str, ...]  # `additional_languages`
+    language: Name | None
+    additional_languages: tuple[Name, ...]
     actions_module: Name | None
     command_prompt: Template | None
     rephrase_prompt: Template | None

@@ -42,6 +42,9 @@ class ReActAgent(Agent):
     timezone: Name | None  # None means UTC
     filler_messages: bool
     tool_timeout: float | str | None
+    max_iterations: int
+    confirm: tuple[Name, ...]  # tools that need the user's yes
+    deny: tuple[Name, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,0 +1,102 @@
+"""The second pass: binds every name, and turns the loaded models into the IR."""
+
+from flowc import ir
+from flowc.diagnostics import Diagnostic
+from flowc.load import LoadedProject
+from flowc.load.domain import SessionConfig
+from flowc.resolve import endpoints
+from flowc.resolve.agents import resolve_agent
+from flowc.resolve.calls import through_calls
+from flowc.resolve.domain import resolve_slot, resolve_variation
+from flowc.resolve.flows import resolve_flow
+from flowc.resolve.scope import Scope, name_of
+from flowc_runtime import config
+
+__all__ = ["resolve"]
+
+
+def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
+    """The IR, as much of it as mistakes allow, and this pass's own diagnostics."""
+    scope = Scope(loaded)
+    defined = scope.defined
+    flows = {name: resolve_flow(scope, name, f) for name, f in scope.flows.items()}
+    servers = {
+        name: endpoints.resolve_server(scope, defined("server", name), server)
+        for name, server in scope.servers.items()
+    }
+    for server in loaded.settings.servers:
+        scope.use("server", server)
+    for agent in loaded.settings.agents:
+        scope.use("agent", agent)
+    generator, command_prompt = endpoints.command_generator(scope)
+    rephraser, rephrase_prompt = endpoints.rephraser(scope)
+    actions, callback = loaded.endpoints.action_endpoint, loaded.credentials.callback
+    module, language = actions and actions.actions_module, loaded.config.language
+    project = ir.Project(
+        root=loaded.root,
+        flows=through_calls(flows),
+        slots={
+            name: resolve_slot(scope, defined("slot", name), slot)
+            for name, slot in scope.slots.items()
+        },
+        responses={
+            name: ir.Response(
+                defined("response", name),
+                tuple(resolve_variation(scope, each) for each in variations),
+            )
+            for name, variations in scope.responses.items()
+        },
+        actions=scope.actions,
+        intents=frozenset(map(str, loaded.own.intents)).union(
+            trigger.text for flow in flows.values() for trigger in flow.triggers
+        ),
+        agents={
+            name: resolve_agent(scope, defined("agent", name), agent)
+            for name, agent in scope.agents.items()
+        },
+        servers=servers,
+        model_groups={
+            n: endpoints.resolve_group(g) for n, g in scope.model_groups.items()
+        },
+        endpoints=config.Endpoints(
+            mcp_servers=tuple(server.config for server in servers.values()),
+            actions=endpoints.action_endpoint(actions),
+            store=endpoints.tracker_store(loaded.endpoints.tracker_store),
+            command_generator=generator,
+            rephraser=rephraser,
+            callback_url=str(callback.url) if callback else None,
+        ),
+        settings=_settings(scope),
+        language=name_of(language) if language else None,
+        additional_languages=tuple(map(name_of, loaded.config.additional_languages)),
+        actions_module=name_of(module) if module else None,
+        command_prompt=command_prompt,
+        rephrase_prompt=rephrase_prompt,
+        repeatable_tools=dict(map(name_of, loaded.settings.repeatable_tools)),
+        lock=loaded.lock,
+        definitions=scope.definitions,
+        references=tuple(scope.references),  # last: everything above adds to them
+        partial=bool(loaded.hidden),
+    )
+    return project, scope.diagnostics
+
+
+def _settings(scope: Scope) -> config.Settings:
+    loaded, usual = scope.loaded, config.Settings()
+    session = loaded.own.session_config or SessionConfig.empty()
+    generator = loaded.config.command_generator
+    limit = (
+        generator.user_input.max_characters
+        if generator and generator.user_input
+        else None
+    )
+    return config.Settings(
+        language=str(loaded.config.language or usual.language),
+        max_characters=usual.max_characters if limit is None else limit,
+        session_minutes=session.session_expiration_time,
+        carry_over_slots=session.carry_over_slots_to_new_session,
+        start_session_after_expiry=session.start_session_after_expiry,
+        payload_slots=frozenset(
+            scope.use("slot", slot).text for slot in loaded.settings.payload_slots
+        ),
+    )

@@ -1,0 +1,158 @@
+"""Resolves slots and responses."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+
+from flowc import ir
+from flowc.codes.loading import MISSING_KEY
+from flowc.load import Text, domain
+from flowc.load.nodes import is_null
+from flowc.resolve.expressions import condition, rejections
+from flowc.resolve.questions import question
+from flowc.resolve.scope import Scope, data, string, text_of
+from flowc_runtime import builtin_names
+
+_FROM_MESSAGES = ("from_entity", "from_intent", "from_text")
+
+
+def resolve_slot(scope: Scope, name: ir.Name, slot: domain.Slot) -> ir.Slot:
+    kind = cast(ir.SlotType, str(slot.type or "any"))
+    values = {data(v.value): v.span for v in slot.values if v.value is not None}
+    if kind == "categorical" and not values and not slot.broken:
+        message = f"`{name.text}` is categorical but has no `values`, so it takes any"
+        help = "list them under `values:`, or use `type: text`"
+        scope.report(
+            MISSING_KEY.at(slot.at("type"), message, help=help, severity="warning")
+        )
+    if kind == "categorical" and (not values or "values" in slot.broken):
+        kind = "any"
+    if kind != "categorical":
+        values = {}
+    # A mapping that applies only inside a form never applies.
+    mappings = [
+        (mapping, flows)
+        for mapping in slot.mappings
+        if (flows := _active_flows(scope, mapping)) is not None
+    ]
+    by_model = [flows for mapping, flows in mappings if mapping.type == "from_llm"]
+    model: bool | tuple[str, ...] = not slot.mappings or () in by_model
+    if by_model and not model:
+        model = tuple(dict.fromkeys(flow for flows in by_model for flow in flows))
+    return ir.Slot(
+        name=name,
+        type=kind,
+        values=tuple(values),
+        value_spans=tuple(values.values()),
+        initial=data(slot.initial_value),
+        initial_span=slot.at("initial_value") if slot.has("initial_value") else None,
+        model=model,
+        mappings=tuple(
+            ir.IntentMapping(
+                str(mapping.type),
+                string(mapping.entity),
+                tuple(map(str, mapping.intent)),
+                tuple(map(str, mapping.not_intent)),
+                data(mapping.value),
+                flows,
+            )
+            for mapping, flows in mappings
+            if mapping.type in _FROM_MESSAGES
+        ),
+        every_turn=tuple(dict.fromkeys(_every_turn(scope, slot))),
+        validation=_validation(scope, name, slot.validation),
+        shared=slot.shared_for_coexistence,
+        builtin=name.text in scope.loaded.defaults.slots,
+    )
+
+
+def _active_flows(scope: Scope, mapping: domain.SlotMapping) -> tuple[str, ...] | None:
+    """The flows in which a mapping applies: none for everywhere, None for nowhere."""
+    outside_forms = [c for c in mapping.conditions if not _names_a_form(c)]
+    flows = [
+        scope.use("flow", c.active_flow, "warning").text
+        for c in outside_forms
+        if c.active_flow
+    ]
+    if mapping.conditions and not outside_forms:
+        return None
+    return tuple(flows) if len(flows) == len(outside_forms) else ()
+
+
+def _names_a_form(written: domain.MappingCondition) -> bool:
+    return (
+        not is_null(written.written.node.get("active_loop")) and not written.active_flow
+    )
+
+
+def _every_turn(scope: Scope, slot: domain.Slot) -> Iterator[str]:
+    for mapping in slot.mappings:
+        action = mapping.run_action_every_turn or mapping.action
+        if action and action not in builtin_names.ACTIONS:
+            # The older key was often a note of which action sets the slot.
+            scope.use(
+                "action", action, None if mapping.run_action_every_turn else "warning"
+            )
+        if action and action in scope.actions:
+            yield str(action)
+
+
+def _validation(
+    scope: Scope, slot: ir.Name, written: domain.Validation | None
+) -> ir.Validation | None:
+    if written is None:
+        return None
+    asked = question(scope, slot, written.refill_utter)
+    return ir.Validation(rejections(scope, written.rejections), *asked)
+
+
+def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
+    test, metadata = written.condition, written.metadata
+    return ir.Variation(
+        span=written.span,
+        text=_text(written.text),
+        condition=condition(scope, test) if isinstance(test, Text) else None,
+        equals=tuple(
+            ir.SlotEquals(
+                scope.use("slot", each.name), data(each.value), each.at("value")
+            )
+            for each in (test if isinstance(test, list) else ())
+            if each.name is not None
+        ),
+        channel=string(written.channel),
+        buttons=tuple(map(_button, written.buttons)),
+        image=_text(written.image),
+        attachment=data(written.attachment),
+        custom=data(written.custom),
+        embedded=tuple(_texts([written.attachment, written.custom])),
+        translations={str(k): text_of(v) for k, v in written.translation.items()},
+        jinja=bool(metadata and (metadata.template or "").lower() == "jinja"),
+        rephrase=metadata.rephrase if metadata else None,
+        rephrase_prompt=string(metadata.rephrase_prompt) if metadata else None,
+    )
+
+
+def _button(written: domain.Button) -> ir.Button:
+    title, payload, extra = (
+        text_of(written.title),
+        _text(written.payload),
+        data(written.extra),
+    )
+    translations = {
+        str(code): ir.Button(
+            _text(each.title) or title, _text(each.payload) or payload, {}, extra
+        )
+        for code, each in written.translation.items()
+    }
+    return ir.Button(title, payload, translations, extra)
+
+
+def _text(written: Text | None) -> ir.Text | None:
+    return None if written is None else text_of(written)
+
+
+def _texts(value: Any) -> Iterator[ir.Text]:
+    if isinstance(value, Text):
+        yield text_of(value)
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

@@ -1,0 +1,164 @@
+"""Resolves the services that an assistant uses into the runtime's own records."""
+
+from flowc import ir
+from flowc.load import endpoints
+from flowc.load.fields import File
+from flowc.resolve.scope import Scope, data, name_of, string, text_of
+from flowc_runtime import config
+
+# What Rasa uses for a command generator that names no model.
+_DEFAULT_MODEL = config.ModelGroup("default", (config.ModelConfig("openai", "gpt-4o"),))
+
+
+def resolve_server(
+    scope: Scope, name: ir.Name, written: endpoints.McpServer
+) -> ir.Server:
+    settings, meta = (
+        scope.loaded.settings,
+        written.meta_map or endpoints.MetaMap.empty(),
+    )
+    server = config.McpServer(
+        name.text,
+        str(written.url or ""),
+        auth(written),
+        data(meta.static),
+        {str(e.param): scope.use("slot", e.slot).text for e in meta.from_slots},
+    )
+    own = next((s for key, s in settings.servers.items() if key == name.text), None)
+    timeout = (own and own.tool_timeout) or settings.tool_timeout or server.timeout
+    return ir.Server(name, server._replace(timeout=timeout))
+
+
+def auth(written: endpoints.Auth | None) -> config.Auth | None:
+    if written is None:
+        return None
+    if oauth := written.oauth:
+        return config.OAuth(
+            str(oauth.token_url),
+            str(oauth.client_id),
+            str(oauth.client_secret),
+            " ".join(oauth.scope) or None,
+            string(oauth.audience),
+            data(oauth.timeout),
+        )
+    if written.api_key:
+        key = config.ApiKey(str(written.api_key))
+        header = str(written.header_name or key.header_name)
+        return config.ApiKey(
+            key.key, header, str(written.header_format or key.header_format)
+        )
+    return config.BearerToken(str(written.token)) if written.token else None
+
+
+def resolve_group(written: endpoints.ModelGroup) -> config.ModelGroup:
+    retries = written.router.num_retries if written.router else None
+    return config.ModelGroup(
+        str(written.id),
+        tuple(map(_model, written.models)),
+        retries if isinstance(retries, int) else None,
+    )
+
+
+def _model(written: endpoints.ModelConfig) -> config.ModelConfig:
+    parameters = data(written.extra)
+    older = [parameters.pop(key, None) for key in ("type", "_type", "api_type")]
+    return config.ModelConfig(
+        str(written.provider or next(filter(None, older), "openai")),
+        string(written.model or written.model_name),
+        string(written.api_base),
+        string(written.api_key),
+        string(written.deployment),
+        string(written.api_version),
+        data(written.timeout or written.request_timeout),
+        parameters,
+    )
+
+
+def model(
+    scope: Scope, llm: endpoints.Llm | None, inline_id: str
+) -> config.ModelGroup | None:
+    """The group that `llm` names, or the model that it describes in place."""
+    if llm is None or not llm.written.node:
+        return None
+    if llm.model_group is None:
+        return config.ModelGroup(inline_id, (_model(llm),))
+    # endpoints.yml is often kept out of version control.
+    certain = scope.loaded.has_endpoints and "${" not in llm.model_group
+    name = scope.use(
+        "model group", llm.model_group, None if certain else "warning"
+    ).text
+    found = scope.model_groups.get(name)
+    return resolve_group(found) if found else config.ModelGroup(name)
+
+
+def template(file: File | None) -> ir.Template | None:
+    if file is None:
+        return None
+    return ir.Template(
+        name_of(file.path), None if file.text is None else text_of(file.text)
+    )
+
+
+def template_text(prompt: ir.Template | None) -> str | None:
+    return prompt.source.text if prompt and prompt.source else None
+
+
+def command_generator(
+    scope: Scope,
+) -> tuple[config.CommandGenerator, ir.Template | None]:
+    generator, written = (
+        config.CommandGenerator(),
+        scope.loaded.config.command_generator,
+    )
+    if written is None:
+        return generator, None
+    prompt = template(written.prompt_template or written.prompt)
+    max_flows = generator.max_flows
+    if retrieval := written.flow_retrieval:
+        max_flows = (retrieval.num_flows or max_flows) if retrieval.active else None
+    group = model(scope, written.llm, "commands") or _DEFAULT_MODEL
+    return config.CommandGenerator(group, template_text(prompt), max_flows), prompt
+
+
+def rephraser(scope: Scope) -> tuple[config.Rephraser | None, ir.Template | None]:
+    nlg = scope.loaded.endpoints.nlg
+    if nlg is None or "rephras" not in (nlg.type or "").lower():
+        return None, None
+    prompt = template(nlg.prompt or nlg.prompt_template)
+    group = model(scope, nlg.llm, "rephraser")
+    return config.Rephraser(
+        group, nlg.rephrase_all, template_text(prompt), nlg.max_historical_turns
+    ), prompt
+
+
+def action_endpoint(
+    written: endpoints.ActionEndpoint | None,
+) -> config.ActionEndpoint | None:
+    if written is None:
+        return None
+    basic = written.basic_auth
+    return config.ActionEndpoint(
+        string(written.url),
+        string(written.actions_module),
+        data(written.headers),
+        data(written.params),
+        string(written.token),
+        str(written.token_name or "token"),
+        (str(basic.username), str(basic.password)) if basic else None,
+        string(written.cafile),
+    )
+
+
+def tracker_store(written: endpoints.TrackerStore | None) -> config.TrackerStore | None:
+    if written is None or written.type is None:
+        return None
+    return config.TrackerStore(
+        str(written.type),
+        string(written.dialect),
+        string(written.url),
+        data(written.port),
+        string(written.db),
+        string(written.username),
+        string(written.password),
+        data(written.query),
+    )
