@@ -1,0 +1,101 @@
+"""A compiled assistant, as its package exports it."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic
+
+from flowc_runtime.agents.specs import ExternalAgent
+from flowc_runtime.bot import Bot
+from flowc_runtime.config import EMPTY
+from flowc_runtime.errors import ConfigError
+from flowc_runtime.program import Program
+from flowc_runtime.reply import SlotsT
+from flowc_runtime.services import Options, Services, Tracer
+from flowc_runtime.stores import Store
+from flowc_runtime.stores.choice import open_store
+
+if TYPE_CHECKING:
+    from flowc_runtime.agents import AgentRunner
+    from flowc_runtime.models import Model
+    from flowc_runtime.tools import ToolClient
+    from flowc_runtime.understanding import Understanding
+
+# The newest interface that generated code may ask for. Every older one keeps working.
+INTERFACE = 1
+
+
+class Assistant(Generic[SlotsT]):
+    def __init__(self, package: str, *, interface: int) -> None:
+        if interface > INTERFACE:
+            raise ConfigError(
+                f"{package} was compiled for runtime interface {interface}, and this"
+                f" flowc_runtime has only {INTERFACE}; upgrade flowc where it runs"
+            )
+        self.package = package
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self.package)
+
+    @asynccontextmanager
+    async def open(
+        self,
+        *,
+        store: str | Store | None = None,
+        model: "Model | None" = None,
+        understanding: "Understanding | None" = None,
+        actions: Mapping[str, Callable[..., Any]] = EMPTY,
+        tools: "Mapping[str, ToolClient]" = EMPTY,
+        agents: "Mapping[str, AgentRunner]" = EMPTY,
+        addresses: Mapping[str, str] = EMPTY,
+        offline: bool = False,
+        health_check: bool = True,
+        seed: int | None = None,
+        tracer: Tracer | None = None,
+    ) -> AsyncIterator[Bot[SlotsT]]:
+        """Get ready to hold conversations.
+
+        Args:
+            store: `memory://`, `sqlite:///PATH`, `postgresql://...`, or a store of your own.
+                Left out, it is the project's `tracker_store`, or else memory.
+            model: stands in for every language model.
+            understanding: turns text into commands, in place of the model.
+            actions: functions that stand in for custom actions, by name.
+            tools: clients that stand in for MCP servers, by name.
+            agents: runners that stand in for sub-agents, by name.
+            addresses: URLs by the name of an MCP server, agent or model group, or by
+                `actions`, `push` or `callback`.
+            offline: understand text with the offline matcher, and rephrase nothing.
+            health_check: fail now if an A2A agent cannot be reached.
+            seed: makes the choice among a response's variations repeatable.
+            tracer: times turns, steps and calls.
+        """
+        options = Options(
+            model,
+            understanding,
+            actions,
+            tools,
+            agents,
+            addresses,
+            offline,
+            health_check,
+            seed,
+            tracer,
+        )
+        services = Services(self._program, options)
+        async with services.closing:
+            if store is None or isinstance(store, str):
+                store = await open_store(store, services)
+                services.closing.push_async_callback(store.close)
+            bot: Bot[SlotsT] = Bot(services, store)
+            specs = [
+                self._program.agent(name)
+                for name in self._program.agents
+                if name not in agents
+            ]
+            if external := [spec for spec in specs if isinstance(spec, ExternalAgent)]:
+                from flowc_runtime.agents.a2a import connect
+
+                await connect(bot, external)
+            yield bot

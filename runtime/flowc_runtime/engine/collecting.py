@@ -1,0 +1,147 @@
+"""Collecting a slot: taking a value in, checking it, and asking until one passes."""
+
+from typing import TYPE_CHECKING, Any
+
+from flowc_runtime.engine import stack
+from flowc_runtime.flow import Collect
+from flowc_runtime.state import Frame, Passed
+from flowc_runtime.values import Misfit, coerce, plain
+
+if TYPE_CHECKING:
+    from flowc_runtime.flow import Rejector
+    from flowc_runtime.turn import Turn
+
+_PATTERN = "pattern_collect_information"  # only there if the project defines it
+
+# The types that a collect insists on, whoever set the slot.
+STRICT_TYPES = {
+    "bool": "utter_boolean_slot_rejection",
+    "categorical": "utter_categorical_slot_rejection",
+    "float": "utter_float_slot_rejection",
+}
+
+
+async def collect(
+    turn: "Turn[Any]", frame: Frame, step: Collect, arriving: bool
+) -> bool:
+    """Whether the slot holds a valid value. If not, ask for one."""
+    slots, name = turn.slots, step.slot
+    if arriving and step.ask_before_filling:
+        turn.state.misfits.pop(name, None)
+        if slots[name] is not None:
+            slots[name] = None
+    if _PATTERN in turn.program.entries and frame.flow != _PATTERN:
+        if arriving or slots[name] is None:
+            _push_collect_pattern(turn, step)
+            return False
+    else:
+        check(turn, name, step.reject)
+        if step.validate is not None:
+            await turn.run(step.validate, repeatable=True)
+            if (
+                frame not in turn.state.stack
+            ):  # the action has restarted the conversation
+                return False
+        if slots[name] is None:
+            await _ask(turn, step, arriving)
+            return False
+    stack.record(
+        turn, frame, Passed("collect", name, slots[name], turn.program.slots[name].type)
+    )
+    return True
+
+
+def give(turn: "Turn[Any]", name: str, value: Any) -> None:
+    """Set a slot to a user's value. One that does not fit is refused, and never stays."""
+    try:
+        turn.slots[name] = coerce(turn.program.slots[name], value)
+        turn.state.misfits.pop(name, None)
+    except Misfit:
+        turn.slots[name] = turn.state.misfits[name] = plain(value)
+        turn.slots[name] = None
+
+
+def check(turn: "Turn[Any]", name: str, reject: "Rejector[Any] | None" = None) -> None:
+    """Clear the slot, and say why, if its value has the wrong type or breaks a rule."""
+    slot, value = turn.program.slots[name], turn.slots[name]
+    if value is not None and slot.type in STRICT_TYPES:
+        try:
+            if (fitted := coerce(slot, value)) != value:
+                turn.slots[name] = fitted
+        except Misfit:
+            turn.state.misfits[name] = value
+            value = None
+    if value is None:
+        if name in turn.state.misfits:
+            explain_misfit(turn, name)
+        return
+    own_rule = turn.program.validations[name].reject if slot.validated else None
+    if response := (own_rule and own_rule(turn)) or (reject and reject(turn)):
+        turn.say(response)
+        turn.slots[name] = None
+
+
+def explain_misfit(turn: "Turn[Any]", name: str) -> None:
+    value = turn.state.misfits.pop(name)
+    turn.slots[name] = None
+    response = STRICT_TYPES.get(turn.program.slots[name].type, "utter_slot_rejection")
+    turn.say(turn.program.responses[response], {"value": value})
+
+
+def validate(
+    turn: "Turn[Any]", names: list[str], *, beneath: Frame | None = None
+) -> None:
+    """Start `pattern_validate_slot` for each of these slots that has rules of its own."""
+    if not any(turn.program.slots[name].validated for name in names):
+        return
+    frames = turn.state.stack
+    settled = {
+        f.context.get("validate") for f in frames if f.flow == "pattern_validate_slot"
+    }
+    patterns = []
+    for name, rules in turn.program.validations.items():
+        if name not in names or name in settled or turn.slots[name] is None:
+            continue
+        if rules.ask is None and rules.ask_action is None:
+            check(turn, name)
+            continue
+        context = {
+            "validate": name,
+            "refill_utter": rules.ask.name if rules.ask else f"utter_ask_{name}",
+            "refill_action": rules.ask_action or f"action_ask_{name}",
+            "rejections": [],
+        }
+        patterns.append(stack.new_frame(turn, "pattern_validate_slot", context))
+    stack.lift(frames, patterns[::-1], beneath)
+
+
+def run_rejections(turn: "Turn[Any]") -> None:
+    """`check`, for the slot that the running pattern is about."""
+    frames, context = turn.state.stack, turn.context
+    if "validate" in context:
+        check(turn, context["validate"])
+    elif "collect" in context and len(frames) > 1:
+        step = stack.waiting_for(turn, frames[-2])
+        check(
+            turn, context["collect"], step.reject if isinstance(step, Collect) else None
+        )
+
+
+async def _ask(turn: "Turn[Any]", step: Collect, arriving: bool) -> None:
+    if turn.repeated and not arriving:
+        return
+    if step.ask is not None:
+        turn.say(step.ask)
+    if step.ask_action is not None:
+        await turn.run(step.ask_action, repeatable=True)
+
+
+def _push_collect_pattern(turn: "Turn[Any]", step: Collect) -> None:
+    stack.push(
+        turn,
+        _PATTERN,
+        collect=step.slot,
+        utter=step.ask.name if step.ask else f"utter_ask_{step.slot}",
+        collect_action=step.ask_action or f"action_ask_{step.slot}",
+        rejections=[],
+    )

@@ -1,0 +1,105 @@
+"""Changing an earlier answer, and rewinding to where it was given."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from flowc_runtime.engine import collecting, interruptions, stack
+from flowc_runtime.flow import Collect
+from flowc_runtime.state import Frame, Path
+
+if TYPE_CHECKING:
+    from flowc_runtime.turn import Turn
+
+PATTERN = "pattern_correction"
+
+
+def has_passed(root: Frame, kind: str, name: str) -> bool:
+    for passed in root.passed.values():
+        if passed.name == name and passed.kind == kind:
+            return True
+    return False
+
+
+def way_back(root: Frame, kind: str, names: Collection[str]) -> Path | None:
+    """The earliest step of these names that can be gone back to, if all of them can.
+
+    Nothing goes back past a tool call that must not be made twice.
+    """
+    reachable: dict[str, Path] = {}
+    for path, passed in root.passed.items():
+        if passed.kind == "tool":
+            reachable.clear()
+        elif passed.kind == kind and passed.name in names:
+            reachable.setdefault(passed.name, path)
+    return next(iter(reachable.values())) if len(reachable) == len(names) else None
+
+
+def start(turn: "Turn[Any]", root: Frame, values: dict[str, Any]) -> Frame | None:
+    """The frame that deals with a correction; None if it has come too late."""
+    allowed = {
+        name: v for name, v in values.items() if way_back(root, "collect", [name])
+    }
+    if len(allowed) < len(values):
+        turn.say(turn.program.responses["utter_correction_too_late"])
+    if not allowed or (path := way_back(root, "collect", allowed)) is None:
+        return None
+    if not all(map(turn.program.has, path)):
+        return stack.new_frame(turn, "pattern_code_change", {})
+    context = {
+        "corrected_slots": allowed,
+        "new_slot_values": list(allowed.values()),
+        "is_reset_only": all(_asks_anyway(turn, root, name) for name in allowed),
+        "reset_flow_id": path[-1].flow,
+        "reset_step_id": turn.program.step(path[-1]).id,
+    }
+    return stack.new_frame(turn, PATTERN, context)
+
+
+def apply(turn: "Turn[Any]") -> None:
+    """Make the change that the running correction pattern holds."""
+    values = {
+        name: value
+        for name, value in turn.context.get("corrected_slots", {}).items()
+        if name in turn.slots
+    }
+    for name, value in values.items():
+        collecting.give(turn, name, value)
+    roots = stack.started_flows(turn.state.stack)
+    if roots and values and (path := way_back(roots[-1], "collect", values)):
+        stack.abandon_agents(turn, roots[-1], "a correction")
+        rewind(turn, roots[-1], path)
+    collecting.validate(turn, list(values), beneath=turn.frame)
+
+
+def rewind(turn: "Turn[Any]", root: Frame, path: Path) -> None:
+    """Put the flow back at a step that it has passed, inside the calls that led there."""
+    if not all(map(turn.program.has, path)):
+        raise LookupError(f"step {path[-1].step} of {path[-1].flow} is gone")
+    frames = turn.state.stack
+    running = stack.running(turn)
+    for name in root.agents:
+        interruptions.set_agent_aside(turn, root, name)
+    above = [f for f in stack.segment(frames, root)[1:] if f not in running]
+    dropped = [f for f in above if f.user or f.flow in stack.ASKING_PATTERNS]
+    frames[:] = [f for f in frames if f not in dropped]
+
+    later = list(root.passed)
+    for passed in later[later.index(path) :]:
+        del root.passed[passed]
+
+    rebuilt = [root]
+    for place in path[1:]:
+        rebuilt.append(stack.new_frame(turn, place.flow, {}, caller=rebuilt[-1]))
+    for frame, place in zip(rebuilt, path, strict=True):
+        frame.place, frame.phase, frame.link = place, "waiting", None
+    rebuilt[-1].phase = "arrived"
+    at = frames.index(root)
+    frames[at : at + 1] = rebuilt
+
+
+def _asks_anyway(turn: "Turn[Any]", root: Frame, name: str) -> bool:
+    path = way_back(root, "collect", [name])
+    if path is None or not turn.program.has(path[-1]):
+        return False
+    wait = turn.program.step(path[-1]).wait
+    return isinstance(wait, Collect) and wait.ask_before_filling

@@ -1,0 +1,91 @@
+"""A compiled package, as the engine reads it. Each module loads when it is first needed."""
+
+import importlib
+from collections.abc import Mapping
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+from flowc_runtime.agents.specs import AgentSpec
+from flowc_runtime.config import Endpoints, Settings
+from flowc_runtime.events import Event
+from flowc_runtime.flow import Flow, FlowEntry, FlowStep, Place, Validation
+from flowc_runtime.responses import Response
+from flowc_runtime.slots import BaseSlots, Slot
+
+
+def is_pattern(flow_id: str) -> bool:
+    return flow_id.startswith("pattern_")
+
+
+class Program:
+    def __init__(self, package: str) -> None:
+        self.package = package
+        index, slots = self.module("index"), self.module("slots")
+        self.settings: Settings = index.settings
+        self.actions: frozenset[str] = index.actions
+        self.intents: frozenset[str] = index.intents
+        self.agents: Mapping[str, str] = index.agents
+        self.entries: dict[str, FlowEntry] = (
+            self.module("_defaults.index").flows | index.flows
+        )
+        self.slots: dict[str, Slot] = dict(slots.definitions)
+        language = self.slots["language"]
+        self.slots["language"] = language._replace(
+            initial=language.initial or self.settings.language
+        )
+        self.every_turn = list(
+            dict.fromkeys(
+                name for slot in self.slots.values() for name in slot.every_turn
+            )
+        )
+        self._slots_class: type[BaseSlots] = slots.Slots
+        self._renamed = {
+            s.attribute: name for name, s in self.slots.items() if s.attribute
+        }
+        self._flows: dict[str, Flow[Any]] = {}
+
+    def module(self, name: str) -> ModuleType:
+        return importlib.import_module(f"{self.package}.{name}")
+
+    def view(self, values: dict[str, Any], events: list[Event] | None = None) -> Any:
+        """`values` as the package's `Slots`; read-only without `events` to record in."""
+        return self._slots_class(values, self.slots, self._renamed, events)
+
+    def flow(self, flow_id: str) -> Flow[Any]:
+        if (flow := self._flows.get(flow_id)) is None:
+            flow = self._flows[flow_id] = self.module(self.entries[flow_id].module).flow
+        return flow
+
+    def step(self, place: Place) -> FlowStep:
+        return self.flow(place.flow).steps[place.step]
+
+    def has(self, place: Place) -> bool:
+        """Whether a place that another build saved is the same step in this one."""
+        if place.flow not in self.entries:
+            return False
+        step = self.flow(place.flow).steps.get(place.step)
+        return step is not None and step.place == place
+
+    def agent(self, name: str) -> AgentSpec:
+        spec: AgentSpec = self.module(f"agents.{self.agents[name]}").agent
+        return spec
+
+    @cached_property
+    def endpoints(self) -> Endpoints:
+        endpoints: Endpoints = self.module("endpoints").endpoints
+        return endpoints
+
+    @cached_property
+    def responses(self) -> dict[str, Response]:
+        return {
+            value.name: value
+            for module in ("_defaults.responses", "responses")
+            for value in vars(self.module(module)).values()
+            if isinstance(value, Response)
+        }
+
+    @cached_property
+    def validations(self) -> Mapping[str, Validation]:
+        rules: Mapping[str, Validation] = self.module("validations").rules
+        return rules

@@ -1,0 +1,67 @@
+"""What a turn gives back."""
+
+from collections.abc import Mapping
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+from flowc_runtime.config import EMPTY
+from flowc_runtime.events import BotEvent, Event
+from flowc_runtime.slots import BaseSlots
+
+SlotsT = TypeVar("SlotsT", bound=BaseSlots)
+
+
+class Button(dict[str, Any]):
+    """A button. It is a dict, because channels and actions add keys of their own."""
+
+    translations: Mapping[str, "Button"] = EMPTY
+
+    def __init__(
+        self,
+        title: str,
+        payload: str | None = None,
+        *,
+        translations: Mapping[str, "Button"] = EMPTY,
+        extra: Mapping[str, Any] = EMPTY,
+    ) -> None:
+        super().__init__(extra, title=title)
+        if payload is not None:
+            self["payload"] = payload
+        if translations:
+            self.translations = translations
+
+    @property
+    def title(self) -> str:
+        return str(self["title"])
+
+    @property
+    def payload(self) -> str:
+        """What to send when it is pressed."""
+        return str(self.get("payload") or self.title)
+
+
+class Message(NamedTuple):
+    text: str | None
+    response: str | None  # its name, or None for free text
+    buttons: list[Button]
+    image: str | None = None
+    attachment: Any = None
+    custom: Any = None
+
+    @classmethod
+    def of(cls, event: BotEvent) -> Self:
+        if len(event) == 3:
+            return cls(event["text"], event["response"], [])
+        return cls(
+            event["text"],
+            event["response"],
+            [Button(b.get("title", ""), extra=b) for b in event.get("buttons", ())],
+            event.get("image"),
+            event.get("attachment"),
+            event.get("custom"),
+        )
+
+
+class Reply(NamedTuple, Generic[SlotsT]):
+    messages: list[Message]
+    slots: SlotsT
+    events: list[Event]

@@ -1,0 +1,96 @@
+"""Slots: their definitions, and the base of the generated `Slots` class."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from flowc_runtime.events import Event
+
+SlotType = Literal["text", "bool", "float", "categorical", "list", "any"]
+
+
+class IntentMapping(NamedTuple):
+    """How an `/intent{"entity": ...}` payload fills a slot."""
+
+    type: Literal["from_entity", "from_intent", "from_text"]
+    entity: str | None = None
+    intents: Sequence[str] = ()
+    not_intents: Sequence[str] = ()
+    value: Any = None
+    flows: Sequence[str] = ()
+
+
+class Slot(NamedTuple):
+    type: SlotType
+    values: Sequence[Any] = ()
+    initial: Any = None
+    attribute: str | None = None  # where the name is no Python identifier
+    model: bool | Sequence[str] = True  # may a model fill it, or in which flows
+    mappings: Sequence[IntentMapping] = ()
+    every_turn: Sequence[str] = ()  # actions to run after each message
+    validated: bool = False
+    shared: bool = False  # survives `action_reset_routing`
+    builtin: bool = False
+
+
+class BaseSlots:
+    """Typed attributes over a sparse dict. `slots["name"]` goes by the name in YAML.
+
+    It has no public methods, so that any name can be a slot's.
+    """
+
+    __slots__ = ("_definitions", "_events", "_renamed", "_values")
+    _values: dict[str, Any]
+    _definitions: Mapping[str, Slot]
+    _renamed: Mapping[str, str]
+    _events: list[Event] | None
+
+    def __init__(
+        self,
+        values: dict[str, Any],
+        definitions: Mapping[str, Slot],
+        renamed: Mapping[str, str],
+        events: list[Event] | None = None,
+    ) -> None:
+        assign = object.__setattr__
+        assign(self, "_values", values)
+        assign(self, "_definitions", definitions)
+        assign(self, "_renamed", renamed)
+        assign(self, "_events", events)
+
+    def __getitem__(self, name: str) -> Any:
+        values = self._values
+        return values[name] if name in values else self._definitions[name].initial
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if self._events is None:
+            raise TypeError(
+                "these slots are a snapshot; change them with `bot.set_slots`"
+            )
+        self._values[name] = value
+        self._events.append({"event": "slot", "name": name, "value": value})
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._definitions
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._definitions)
+
+    def __repr__(self) -> str:
+        filled = (f"{name}={self[name]!r}" for name in self._values if name in self)
+        return f"Slots({', '.join(filled)})"
+
+    if not TYPE_CHECKING:  # hidden from mypy, so that it rejects a misspelt slot
+
+        def __getattr__(self, attribute):
+            if attribute.startswith("_"):
+                raise AttributeError(attribute)
+            try:
+                return self[self._renamed.get(attribute, attribute)]
+            except KeyError:
+                raise AttributeError(f"no slot is named {attribute!r}") from None
+
+        def __setattr__(self, attribute, value):
+            if attribute.startswith("_"):
+                object.__setattr__(self, attribute, value)
+            else:
+                self[self._renamed.get(attribute, attribute)] = value

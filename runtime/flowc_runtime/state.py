@@ -1,0 +1,146 @@
+"""A conversation's state, and its versioned JSON form."""
+
+from typing import Any, Literal, NamedTuple, Self
+
+from flowc_runtime.errors import StoreError
+from flowc_runtime.events import BotEvent, UserEvent
+from flowc_runtime.flow import Place
+
+VERSION = 1
+MAX_HISTORY = 200
+MAX_REPLIES = 20
+
+Phase = Literal[
+    "queued",  # asked for, and yet to start
+    "arrived",  # at a step that has not begun
+    "waiting",  # for what the step's decorator declares
+    "ended",
+    "cancelled",
+]
+Path = tuple[Place, ...]  # the `call` steps that lead to a step, then the step
+
+
+class Passed(NamedTuple):
+    """A step that a correction can go back to, or must not go back past."""
+
+    kind: Literal["collect", "agent", "tool", "repeatable_tool"]
+    name: str  # of the slot, agent or tool
+    value: Any = None  # a slot's, at the time
+    type: str | None = None  # likewise
+
+
+class Frame:
+    """A flow in progress. A called flow's frame lies directly on its caller's."""
+
+    __slots__ = (
+        "agents",
+        "called",
+        "context",
+        "flow",
+        "id",
+        "interrupted",
+        "link",
+        "passed",
+        "paused",
+        "phase",
+        "place",
+        "user",
+    )
+
+    def __init__(
+        self, id: int, flow: str, user: bool, called: bool, context: dict[str, Any]
+    ) -> None:
+        self.id = id
+        self.flow = flow
+        self.user = user  # part of a user's flow, not of a pattern
+        self.called = called
+        self.context = context
+        self.phase: Phase = "queued"
+        self.place: Place | None = None
+        self.link: str | None = None  # the flow that follows, once it has ended
+        self.interrupted = False
+        self.paused = False  # the user is yet to be asked whether to go on
+        # These two are kept by the outermost frame, for the flows that it calls as well.
+        self.passed: dict[Path, Passed] = {}
+        self.agents: dict[str, dict[str, Any]] = {}
+
+    def to_json(self) -> dict[str, Any]:
+        data = {name: getattr(self, name) for name in self.__slots__}
+        data["passed"] = list(self.passed.items())
+        return data
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        frame = cls.__new__(cls)
+        for name in cls.__slots__:
+            setattr(frame, name, data[name])
+        frame.place = data["place"] and Place(*data["place"])
+        frame.passed = {
+            tuple(Place(*place) for place in path): Passed(*passed)
+            for path, passed in data["passed"]
+        }
+        return frame
+
+
+class State:
+    # Saved as they are. The stack is saved too, through `Frame.to_json`.
+    _PLAIN = (
+        "slots",
+        "history",
+        "outbox",
+        "replies",
+        "misfits",
+        "agents_run",
+        "status",
+        "updated",
+        "frames",
+        "unfinished",
+    )
+    __slots__ = (*_PLAIN, "stack", "checked_by")
+
+    def __init__(self) -> None:
+        self.slots: dict[str, Any] = {}
+        self.stack: list[Frame] = []
+        self.history: list[UserEvent | BotEvent] = []
+        self.outbox: list[BotEvent] = []  # said, and not yet delivered
+        self.replies: dict[str, list[BotEvent]] = {}  # by idempotency key
+        self.misfits: dict[
+            str, Any
+        ] = {}  # refused values, to explain when their slot is asked
+        self.agents_run: list[str] = []
+        self.status: Literal["new", "active", "paused", "ended"] = "new"
+        self.updated = 0.0  # seconds since the epoch
+        self.frames = 0  # how many there have been, for their ids
+        # In a checkpoint: the message being answered, and the call that must not be repeated.
+        self.unfinished: dict[str, str | None] | None = None
+        self.checked_by: object = None  # the program that the stack is known to fit
+
+    @property
+    def working(self) -> bool:
+        """Whether an agent is at work for this conversation in the background."""
+        for frame in self.stack:
+            for agent in frame.agents.values():
+                if agent["status"] == "working":
+                    return True
+        return False
+
+    def to_json(self) -> dict[str, Any]:
+        """For `json.dumps`. It shares its lists and dicts with the state."""
+        return {
+            "version": VERSION,
+            **{name: getattr(self, name) for name in self._PLAIN},
+            "stack": [frame.to_json() for frame in self.stack],
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        if (version := data.get("version")) != VERSION:
+            raise StoreError(
+                f"the conversation is in format {version}, and this flowc_runtime reads"
+                f" format {VERSION}; upgrade it"
+            )
+        state = cls()
+        for name in cls._PLAIN:
+            setattr(state, name, data[name])
+        state.stack = [Frame.from_json(frame) for frame in data["stack"]]
+        return state
