@@ -110,6 +110,11 @@ def is_false(value: object) -> bool:
     return value == 0
 
 
+def is_empty(value: object) -> bool:
+    """Null is not empty."""
+    return value == EMPTY
+
+
 def less(left: object, right: object) -> bool:
     return _holds(operator.lt, left, right)
 

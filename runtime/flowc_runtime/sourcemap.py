@@ -18,7 +18,7 @@ VERSION = 1
 class BranchSource(NamedTuple):
     """One way on from a step."""
 
-    target: str | None  # a step's name; None ends the flow
+    target: str | None  # a step's function name; None ends the flow
     line: int  # in the YAML
     python_line: int | None  # of its `return`; None if it can never be taken
 
@@ -26,6 +26,7 @@ class BranchSource(NamedTuple):
 class StepSource(NamedTuple):
     """Line ranges count from 1 and include both ends."""
 
+    id: str  # as the YAML has it, or else as flowc names the step
     lines: tuple[int, int]
     python_lines: tuple[int, int]
     branches: tuple[BranchSource, ...]  # in the order in which they are tried
@@ -35,7 +36,7 @@ class FlowSource(NamedTuple):
     file: str  # relative to the project
     line: int
     python_file: str  # relative to the package
-    steps: Mapping[str, StepSource]
+    steps: Mapping[str, StepSource]  # by function name
 
 
 def flow_source(package: str, flow: str) -> FlowSource | None:
@@ -45,9 +46,9 @@ def flow_source(package: str, flow: str) -> FlowSource | None:
     document = _decode(_table(package, "MODULES")[module])
     steps = {
         name: StepSource(
-            tuple(lines), tuple(python), tuple(BranchSource(*b) for b in branches)
+            id, tuple(lines), tuple(python), tuple(BranchSource(*b) for b in branches)
         )
-        for name, (lines, python, branches) in document["steps"].items()
+        for name, (id, lines, python, branches) in document["steps"].items()
     }
     python_file = module.replace(".", "/") + ".py"
     return FlowSource(document["file"], document["line"], python_file, steps)

@@ -1,0 +1,90 @@
+"""`flowc compile`: write the package, or check that the written one is up to date."""
+
+import argparse
+import keyword
+import os
+import sys
+from pathlib import Path
+
+from flowc.cli._project import add_project_arguments, analyse_project
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_project_arguments(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="DIR",
+        type=Path,
+        required=True,
+        help="the package's folder; its own name is the name to import",
+    )
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="write nothing; print a diff and fail if DIR is stale",
+    )
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+
+
+def run(args: argparse.Namespace) -> int:
+    from flowc import output
+    from flowc.analysis import collector_paused
+    from flowc.emit import emit
+
+    folder: Path = args.output
+    if os.path.lexists(folder) and not os.path.isdir(folder):
+        args.parser.error(f"{folder} is a file: DIR is the package's folder")
+    with collector_paused():
+        analysis = analyse_project(args)
+        if analysis.failed(args.strict):
+            return 1
+        files = emit(analysis.project)
+    try:
+        if args.check:
+            return _check(files, folder)
+        _write(files, folder, sum(1 for _ in analysis.project.own_flows()))
+    except output.OutputError as error:
+        print(f"error: {error}\nNothing was written.", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _write(files: dict[str, str], folder: Path, flows: int) -> None:
+    from flowc import output
+    from flowc.diagnostics.text import count, write
+
+    changes = output.write(files, folder)
+    outcome = f"{count(len(changes), 'file')} changed" if changes else "no change"
+    write(f"Compiled {count(flows, 'flow')} to {folder} ({outcome}).\n", sys.stdout)
+    name = Path(os.path.abspath(folder)).name
+    if not name.isidentifier() or keyword.iskeyword(name):
+        advice = "Name the folder with letters, digits and `_`."
+        print(f"note: `import {name}` is not Python. {advice}", file=sys.stderr)
+    elif name in sys.stdlib_module_names:
+        print(f"note: Python has a `{name}` module of its own.", file=sys.stderr)
+
+
+def _check(files: dict[str, str], folder: Path) -> int:
+    from flowc import output
+    from flowc.diagnostics.text import count, write
+    from flowc.emit import SOURCE_MAP
+
+    changes = output.compare(files, folder)
+    stale = [change for change in changes if change.path != SOURCE_MAP]
+    again = "Run the same command without --check."
+    if not folder.exists():
+        lines = [f"{folder} does not exist. {again}"]
+    elif stale:
+        lines = [line for change in stale for line in change.diff()]
+        lines.append(
+            f"{folder} is stale: {count(len(stale), 'file')} would change. {again}"
+        )
+    elif changes:
+        lines = [
+            f"{folder} is up to date, but for its source map: YAML lines have moved."
+        ]
+    else:
+        lines = [f"{folder} is up to date."]
+    write("\n".join(lines) + "\n", sys.stdout)
+    return int(bool(stale))

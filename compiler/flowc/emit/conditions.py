@@ -1,0 +1,236 @@
+"""A condition as a Python expression.
+
+Python's own operators are used wherever they mean the same and mypy accepts them.
+The rest goes through `flowc_runtime.compare`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flowc import ir
+from flowc.emit.folding import COMPARISONS, VARIES, constant, truth
+from flowc.emit.module import Module
+from flowc.emit.narrowing import NOTHING, Known
+from flowc.emit.symbols import Symbols, holds, is_untyped
+from flowc.emit.syntax import Code, call, joined, labelled, literal, pattern
+from flowc_grammar import Text
+from flowc_grammar import conditions as tree
+from flowc_grammar.conditions import Expression
+from flowc_runtime.compare import EMPTY, UNDEFINED
+
+COMPARE = "flowc_runtime.compare"
+
+
+class Test(NamedTuple):
+    code: Code
+    is_bool: bool  # to mypy; otherwise only its truth counts
+    if_true: Known
+    if_false: Known
+
+
+class Conditions:
+    """Writes conditions for one module, and adds the imports that they need."""
+
+    def __init__(self, symbols: Symbols, module: Module) -> None:
+        self._symbols = symbols
+        self._module = module
+
+    def test(self, node: Expression, known: Known, negated: bool = False) -> Test:
+        """`node` must not be constant: ask `truth` first."""
+        match node:
+            case tree.Group():
+                return self.test(node.inner, known, negated)
+            case tree.Not():
+                return self.test(node.operand, known, not negated)
+            case tree.Logical():
+                operands = [o for o in node.operands if truth(o) is None]
+                if len(operands) == 1:
+                    return self.test(operands[0], known, negated)
+                test = self._logical(node.operator, operands, known)
+                if negated:
+                    test = test._replace(code=Code(f"({test.code.flat})"))
+            case tree.Comparison(operator="==" | "!="):
+                return self._equality(node, known, negated)
+            case tree.Comparison():
+                name = COMPARISONS[node.operator].__name__
+                test = self._helper(name, known, node.left, node.right)
+            case tree.Contains():
+                return self._membership(node, known, negated)
+            case tree.Matches():
+                regex = self.text(node.pattern.value, as_pattern=True)
+                test = self._helper("matches", known, node.subject, regex)
+            case _:
+                test = Test(self._value(node, known), False, known, known)
+                if slot := self._slot(node):
+                    name = slot.name.text
+                    truthy, falsy = known.excluding(name, "", 0), known.narrowing(name)
+                    test = Test(test.code, False, truthy, falsy)
+        return _negation(test) if negated else test
+
+    def boolean(self, node: Expression, known: Known = NOTHING) -> Code:
+        """The condition as a value of type `bool`."""
+        if (always := truth(node)) is not None:
+            return literal(always)
+        test = self.test(node, known)
+        return test.code if test.is_bool else call("bool", test.code)
+
+    def text(self, text: Text, *, as_pattern: bool = False) -> Code:
+        """Text with its placeholders looked up. What they hold is never parsed."""
+        codes = []
+        for piece in (text,) if isinstance(text, str) else text.pieces:
+            if isinstance(piece, str):
+                codes.append(pattern(piece) if as_pattern else literal(piece))
+                continue
+            code = self._call("text_at", Code("turn.context"), *piece.path)
+            if as_pattern:
+                code = call(self._module.use("re", "escape"), code)
+            codes.append(code)
+        return codes[0] if len(codes) == 1 else Code(" + ".join(c.flat for c in codes))
+
+    def _logical(self, word: str, operands: list[Expression], known: Known) -> Test:
+        tests, stopped = [], known
+        for operand in operands:
+            tests.append(test := self.test(operand, known))
+            known, stops = test.if_true, test.if_false
+            if word == "or":
+                known, stops = stops, known
+            stopped = stopped.merged(stops)
+        code = joined(word, [test.code for test in tests])
+        outcomes = (known, stopped) if word == "and" else (stopped, known)
+        return Test(code, all(test.is_bool for test in tests), *outcomes)
+
+    def _equality(self, node: tree.Comparison, known: Known, negated: bool) -> Test:
+        left, right = tree.ungrouped(node.left), tree.ungrouped(node.right)
+        if constant(left) is not VARIES and _is_plain(constant(left)):
+            left, right = right, left
+        slot, value = self._slot(left), constant(right)
+        differs = node.operator == "!="
+
+        # Only a deep look-up can fail, and make both `==` and `!=` false.
+        if slot or (_is_context_field(left) and _is_plain(value)):
+            test = self._plain_equality(left, right, known, differs != negated)
+            if test is not None:
+                return test
+        if not differs and isinstance(value, bool):
+            test = self._helper("is_true" if value else "is_false", known, left)
+        else:
+            test = self._helper("unequal" if differs else "equal", known, left, right)
+        return _negation(test) if negated else test
+
+    def _plain_equality(
+        self, left: Expression, right: Expression, known: Known, differs: bool
+    ) -> Test | None:
+        """The tests that have a natural spelling, and an exact opposite."""
+        slot, value = self._slot(left), constant(right)
+        if isinstance(value, bool) or value is EMPTY:
+            name = "is_empty" if value is EMPTY else f"is_{str(value).lower()}"
+            test = self._helper(name, known, left)
+            return _negation(test) if differs else test
+        same, other = known, known
+        if slot:
+            name, twin = slot.name.text, self._slot(right)
+            if twin and self._comparable(slot, twin, known):
+                same = known.narrowing(name, twin.name.text)
+                other = same
+            elif value is None or self._can_equal(slot, value, known):
+                same, other = known.narrowing(name), known.excluding(name, value)
+            else:
+                return None
+        operator = ("is", "is not") if value is None else ("==", "!=")
+        sides = self._value(left, known).flat, self._value(right, known).flat
+        code = Code(f" {operator[differs]} ".join(sides))
+        is_bool = value is None or not (slot and is_untyped(slot))
+        return Test(code, is_bool, *((other, same) if differs else (same, other)))
+
+    def _membership(self, node: tree.Contains, known: Known, negated: bool) -> Test:
+        container = tree.ungrouped(node.container)
+        if not isinstance(container, tree.Set):
+            test = self._helper("contains", known, container, node.item)
+            return _negation(test) if negated else test
+        members = literal(tuple(self._value(item, known) for item in container.items))
+        values = [constant(item) for item in container.items]
+        slot = self._slot(node.item)
+        if not (
+            slot and values and all(self._can_equal(slot, v, known) for v in values)
+        ):
+            test = self._helper("contains", known, members, node.item)
+            return _negation(test) if negated else test
+        name = slot.name.text
+        inside, outside = known.narrowing(name), known.excluding(name, *values)
+        subject = self._symbols.slot(name)
+        if negated:
+            return Test(labelled(f"{subject} not in ", members), True, outside, inside)
+        return Test(labelled(f"{subject} in ", members), True, inside, outside)
+
+    def _value(self, node: Expression, known: Known) -> Code:
+        node = tree.ungrouped(node)
+        if isinstance(node, tree.Set):
+            return self._call("set_of", *(self._value(i, known) for i in node.items))
+        value = constant(node)
+        if value is UNDEFINED or value is EMPTY:
+            return Code(self._module.use(COMPARE, repr(value).upper()))
+        if value is not VARIES:
+            return literal(value)
+        if isinstance(node, tree.String):
+            return self.text(node.value)
+        if not isinstance(node, tree.Name):
+            return self.boolean(node, known)
+        root, *path = node.parts
+        start = f"turn.{root}"
+        if root == "slots" and path and path[0] in self._symbols.slots:
+            start = self._symbols.slot(str(path.pop(0)))
+        if not path:
+            return Code(start)
+        return self._call("lookup", Code(start), *map(self.text, path))
+
+    def _helper(self, name: str, known: Known, *arguments: Expression | Code) -> Test:
+        codes = (a if isinstance(a, Code) else self._value(a, known) for a in arguments)
+        return Test(self._call(name, *codes), True, known, known)
+
+    def _call(self, helper: str, *arguments: object) -> Code:
+        return call(self._module.use(COMPARE, helper), *arguments)
+
+    def _slot(self, node: Expression) -> ir.Slot | None:
+        match node:
+            case tree.Name(parts=("slots", str(name))):
+                return self._symbols.project.slots.get(name)
+        return None
+
+    @staticmethod
+    def _can_equal(slot: ir.Slot, value: object, known: Known) -> bool:
+        if type(value) not in (str, int, float):
+            return False
+        return holds(slot, value) and known.allows(slot.name.text, value)
+
+    @staticmethod
+    def _comparable(one: ir.Slot, other: ir.Slot, known: Known) -> bool:
+        return (
+            one is not other
+            and one.type == other.type
+            and one.type in ("text", "float")
+            and known.narrowed.isdisjoint((one.name.text, other.name.text))
+        )
+
+
+def tree_of(condition: ir.Condition) -> Expression:
+    assert condition.tree is not None, "a project with errors is never emitted"
+    return condition.tree
+
+
+def all_of(nodes: Sequence[Expression]) -> Expression:
+    return tree.Logical(0, 0, "and", tuple(nodes))
+
+
+def _negation(test: Test) -> Test:
+    return Test(labelled("not ", test.code), True, test.if_false, test.if_true)
+
+
+def _is_plain(value: object) -> bool:
+    return value is None or isinstance(value, str | int | float)
+
+
+def _is_context_field(node: Expression) -> bool:
+    match node:
+        case tree.Name(parts=("context", _)):
+            return True
+    return False

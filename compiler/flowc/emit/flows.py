@@ -1,0 +1,160 @@
+"""A flow's module: a function a step, whose return value is the next step."""
+
+from functools import partial
+from typing import NamedTuple
+
+from flowc import ir
+from flowc.emit import layout
+from flowc.emit.conditions import all_of, tree_of
+from flowc.emit.functions import Functions
+from flowc.emit.module import RUNTIME, Block, Module
+from flowc.emit.names import Namespace
+from flowc.emit.narrowing import NOTHING
+from flowc.emit.symbols import RESERVED, Symbols, holds
+from flowc.emit.syntax import Code, call, labelled, literal
+from flowc.emit.tools import ToolModule
+
+
+class WrittenStep(NamedTuple):
+    step: ir.Step
+    block: Block
+    returns: list[int | None]  # for each edge, its line in the block
+
+
+class FlowModule(Module):
+    def __init__(
+        self, flow: ir.Flow, symbols: Symbols, tools: dict[str, ToolModule]
+    ) -> None:
+        super().__init__(symbols.flows[flow.id.text], f"The flow `{flow.id.text}`.")
+        self.flow = flow
+        self._symbols = symbols
+        self._tools = tools
+        self._names = Namespace(RESERVED)
+        self.function_names = self._names.claim_all(flow.steps, "step")
+        self._aliases: dict[tuple[str, str], str] = {}
+        self._functions = Functions(symbols, self, self._names)
+
+        namesakes = {
+            self.function_names[step.name]: step.namesake
+            for step in flow.steps.values()
+            if step.namesake
+        }
+        declaration = call(
+            self.use(RUNTIME, "Flow"),
+            flow.id.text,
+            Code(self.use(".slots", "Slots")),
+            description=flow.description or None,
+            namesakes=namesakes or None,
+        )
+        self.assign("flow", declaration)
+        self.steps = [self._step(step) for step in flow.steps.values()]
+
+    def _step(self, step: ir.Step) -> WrittenStep:
+        decorator = self._decorator(step)  # first: it may define functions above us
+        block = self.block(is_definition=True)
+        block.add(layout.heading(labelled("@", decorator), ""))
+        start = f"async def {self.function_names[step.name]}"
+        block.add(self._functions.signature(start, self.use(RUNTIME, "Step")))
+        known = NOTHING.narrowing(*self._act(step, block))
+        choices = [
+            (edge.condition, partial(self._target, edge), edge.span)
+            for edge in step.edges
+        ]
+        returns = self._functions.choose(block, choices, known)
+        block.stands_for(step.head)
+        return WrittenStep(step, block, returns)
+
+    def _decorator(self, step: ir.Step) -> Code:
+        """What the step waits for before its body runs."""
+        id = None if step.name == self.function_names[step.name] else step.name
+        match step:
+            case ir.Collect():
+                return call(
+                    "flow.collect",
+                    step.slot.text,
+                    id=id,
+                    ask=step.ask and self._symbols.response(step.ask, self),
+                    ask_action=step.ask_action,
+                    validate=step.validate,
+                    reject=self._functions.rejecter(step.slot.text, step.rejections),
+                    ask_before_filling=step.ask_before_filling or None,
+                    force=step.force_slot_filling or None,
+                    description=step.description,
+                )
+            case ir.CallFlow():
+                return call("flow.call", step.flow.text, id=id)
+            case ir.CallAgent():
+                module = self._import(".agents", self._symbols.agents[step.agent.text])
+                return call(
+                    "flow.agent",
+                    Code(f"{module}.agent"),
+                    id=id,
+                    exit_if=self._exit_if(step),
+                    exit_slots=step.exit_slots or None,
+                )
+        name = "flow.listen" if isinstance(step, ir.Listen) else "flow.step"
+        return Code(name) if id is None else call(name, id=id)
+
+    def _exit_if(self, step: ir.CallAgent) -> Code | None:
+        if not step.exit_if:
+            return None
+        condition = all_of([tree_of(condition) for condition in step.exit_if])
+        name = f"{step.agent.text}_is_done"
+        return self._functions.predicate(name, condition, step.exit_if[0].source.span)
+
+    def _act(self, step: ir.Step, block: Block) -> list[str]:
+        """Writes what the step does, and gives the slots that it assigns."""
+        match step:
+            case ir.Say():
+                response = self._symbols.response(step.response.text, self)
+                block.write(call("turn.say", response), 1)
+            case ir.RunAction():
+                block.write(call("await turn.run", step.action.text), 1)
+            case ir.RunComputed():
+                name = self._functions.conditions.text(step.template)
+                block.write(call("await turn.run_if_exists", name), 1)
+            case ir.Link():
+                link = call(self.use(RUNTIME, "link"), step.flow.text)
+                block.write(labelled("return ", link), 1)
+            case ir.SetSlots():
+                for (slot, span), value, _ in step.assignments:
+                    typed = holds(self._symbols.project.slots[slot], value)
+                    target = self._symbols.slot(slot, typed=typed)
+                    block.write(labelled(f"{target} = ", literal(value)), 1, span)
+                return [assignment.slot.text for assignment in step.assignments]
+            case ir.CallTool():
+                self._call_tool(step, block)
+                return [output.slot.text for output in step.outputs]
+        return []
+
+    def _call_tool(self, step: ir.CallTool, block: Block) -> None:
+        server = step.server.text
+        tool = self._tools[server].functions[step.tool.text]
+        module = self._import(".tools", self._symbols.tool_modules[server])
+        label = "result = await " if step.outputs else "await "
+        block.write(labelled(label, tool.call(module, step, self)), 1)
+
+        readings = [tool.read(output) for output in step.outputs]
+        # One that fails must leave every slot as it was, and none may see another's.
+        at_once = len(readings) < 2 or all(r.is_structured for r in readings)
+        assignments = []
+        for output, (value, typed, _) in zip(step.outputs, readings, strict=True):
+            if not at_once:
+                local = self._names.claim(output.slot.text, "value")
+                block.write(labelled(f"{local} = ", value), 1, output.source.span)
+                value = Code(local)
+            target = self._symbols.slot(output.slot.text, typed=typed)
+            assignments.append((labelled(f"{target} = ", value), output.source.span))
+        for assignment, span in assignments:
+            block.write(assignment, 1, span)
+
+    def _target(self, edge: ir.Edge) -> Code:
+        if edge.target is None:
+            return Code(self.use(RUNTIME, "END"))
+        return Code(self.function_names[edge.target])
+
+    def _import(self, package: str, module: str) -> str:
+        if (package, module) not in self._aliases:
+            alias = self._names.claim(module, "module")
+            self._aliases[package, module] = self.use(package, module, alias)
+        return self._aliases[package, module]

@@ -1,0 +1,186 @@
+"""A generated module: its imports, its blocks of code, and where each came from."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from flowc.diagnostics import Span
+from flowc.emit import layout
+from flowc.emit.syntax import Code, call, labelled
+
+RUNTIME = "flowc_runtime"
+
+
+class Place(NamedTuple):
+    """Lines of Python, both ends included, and the YAML that they stand for."""
+
+    first: int
+    last: int
+    span: Span
+
+
+class Block:
+    """A top-level statement or definition."""
+
+    def __init__(self, *, is_definition: bool = False) -> None:
+        self.is_definition = is_definition
+        self.lines: list[str] = []
+        self.places: list[Place] = []  # counted from the block's start; narrowest first
+        self.first_line = 0  # in its module, once that is rendered
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def add(self, lines: list[str], span: Span | None = None) -> None:
+        if span is not None:
+            first = len(self.lines)
+            self.places.append(Place(first, first + len(lines) - 1, span))
+        self.lines += lines
+
+    def write(self, code: Code, depth: int = 0, span: Span | None = None) -> None:
+        self.add(layout.statement(code, depth), span)
+
+    def stands_for(self, span: Span) -> None:
+        """Gives a place to every line so far that has no better one."""
+        self.places.append(Place(0, len(self.lines) - 1, span))
+
+
+class Module:
+    def __init__(self, name: str, docstring: str) -> None:
+        self.name = name  # dotted, inside the package
+        self.blocks: list[Block] = []
+        self._docstring = docstring
+        self._imports: dict[str, dict[str, str]] = defaultdict(dict)
+
+    @property
+    def path(self) -> str:
+        return self.name.replace(".", "/") + ".py"
+
+    def use(self, source: str, name: str, alias: str | None = None) -> str:
+        """Imports a name. A source that starts with a dot is inside the package."""
+        self._imports[source][name] = alias or name
+        return alias or name
+
+    def block(self, *, is_definition: bool = False) -> Block:
+        self.blocks.append(Block(is_definition=is_definition))
+        return self.blocks[-1]
+
+    def assign(self, target: str, value: Code) -> None:
+        self.block().write(labelled(f"{target} = ", value))
+
+    def record(self, value: Any, **changes: object) -> Code:
+        """One of the runtime's named tuples, less the fields that have their default."""
+        fields = {
+            name: self._data(field)
+            for name, field in (value._asdict() | changes).items()
+            if name not in value._field_defaults
+            or _differs(field, value._field_defaults[name])
+        }
+        return call(self.use(RUNTIME, type(value).__name__), **fields)
+
+    def _data(self, value: object) -> object:
+        if hasattr(value, "_asdict"):
+            return self.record(value)
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._data, value))
+        return value
+
+    def render(self) -> str:
+        text = render(
+            self.path,
+            template="module.py",
+            docstring="\n".join(layout.docstring(self._docstring, 0)),
+            imports=self._import_sections(),
+            blocks=self.blocks,
+        )
+        lines, number = text.split("\n"), 0
+        for block in self.blocks:
+            block.first_line = lines.index(block.lines[0], number) + 1
+            number = block.first_line - 1 + len(block.lines)
+        return text
+
+    def places(self) -> Iterator[Place]:
+        for block in self.blocks:
+            for first, last, span in block.places:
+                yield Place(block.first_line + first, block.first_line + last, span)
+
+    def _import_sections(self) -> list[str]:
+        """Grouped and sorted as isort would have them."""
+        sections: list[list[str]] = [[], [], []]
+        sources = {self._relative(s): names for s, names in self._imports.items()}
+        for source in sorted(sources, key=_source_order):
+            standard = source.partition(".")[0] in sys.stdlib_module_names
+            section = 2 if source.startswith(".") else 0 if standard else 1
+            sections[section] += _import_lines(source, sources[source])
+        return ["\n".join(lines) for lines in sections if lines]
+
+    def _relative(self, source: str) -> str:
+        if not source.startswith("."):
+            return source
+        here, there = self.name.split(".")[:-1], source[1:].split(".")
+        while here and there and here[0] == there[0]:
+            here, there = here[1:], there[1:]
+        return "." * (len(here) + 1) + ".".join(there)
+
+
+def header(path: str) -> str:
+    """A file's first line. It tells flowc's files from others, copies included."""
+    return f"# Code generated by flowc as {path}. DO NOT EDIT."
+
+
+def render(path: str, template: str | None = None, **variables: object) -> str:
+    return _template(template or path).render(header=header(path), **variables)
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    source = Path(__file__).with_name("templates") / f"{name}.jinja"
+    return jinja2.Template(
+        source.read_text(encoding="utf-8"),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+
+
+def _differs(value: object, default: object) -> bool:
+    return bool(value) if default == () else value != default
+
+
+def _import_lines(source: str, aliases: dict[str, str]) -> Iterator[str]:
+    names = sorted(aliases, key=_member_order)
+    plain = [name for name in names if aliases[name] == name]
+    for name in names:
+        if aliases[name] != name:
+            members = [f"{name} as {aliases[name]}"]
+        elif name == plain[0]:
+            members = plain
+        else:
+            continue
+        line = f"from {source} import {', '.join(members)}"
+        if len(line) <= layout.WIDTH:
+            yield line
+        else:
+            yield f"from {source} import ("
+            yield from (f"{layout.INDENT}{member}," for member in members)
+            yield ")"
+
+
+def _source_order(source: str) -> tuple[int, str]:
+    name = source.lstrip(".")
+    return len(name) - len(source), name
+
+
+def _member_order(name: str) -> tuple[int, str]:
+    kind = 0 if name.isupper() else 1 if name[0].isupper() else 2
+    # Runs of digits compare as numbers, unless they start with a zero.
+    return kind, re.sub(
+        r"(?<!\d)[1-9]\d*", lambda n: f"1{len(n[0]):03}{n[0]}", name.lower()
+    )

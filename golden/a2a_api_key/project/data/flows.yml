@@ -1,0 +1,6 @@
+flows:
+  order_from_elsewhere:
+    description: orders a book from another library
+    steps:
+      - collect: title
+      - call: other_libraries

@@ -1,0 +1,7 @@
+slots:
+  title:
+    type: text
+
+responses:
+  utter_ask_title:
+    - text: Which book?

@@ -1,0 +1,17 @@
+slots:
+  card:
+    type: text
+  tier:
+    type: categorical
+    values: [child, adult, senior]
+  loans:
+    type: list
+  member:
+    type: any
+  blocked:
+    type: bool
+  age:
+    type: float
+
+actions:
+  - action_load_member

@@ -1,0 +1,7 @@
+slots:
+  card:
+    type: text
+
+responses:
+  utter_hours:
+    - text: We are open from nine to five.

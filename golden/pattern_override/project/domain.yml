@@ -1,0 +1,3 @@
+responses:
+  utter_stick_to_books:
+    - text: I only know about books.

@@ -1,0 +1,5 @@
+flows:
+  recommend:
+    description: recommends something to read
+    steps:
+      - call: librarian

@@ -1,0 +1,4 @@
+mcp_servers:
+  - name: catalogue
+    url: http://localhost:9000/mcp
+    type: http

@@ -1,0 +1,7 @@
+agent:
+  name: librarian
+  description: Knows the catalogue
+
+connections:
+  mcp_servers:
+    - name: catalogue

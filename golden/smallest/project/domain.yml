@@ -1,0 +1,3 @@
+responses:
+  utter_hours:
+    - text: We are open from nine to five.

@@ -1,0 +1,16 @@
+flows:
+  latest_loan:
+    description: looks up what the user borrowed last
+    steps:
+      - collect: card
+      - call: latest_loan
+        mcp_server: front_desk
+        mapping:
+          input:
+            - param: card
+              slot: card
+          output:
+            - slot: overdue
+              value: result.structuredContent.loan.overdue
+            - slot: loan_id
+              value: result.structuredContent.loan.id

@@ -1,0 +1,38 @@
+"""Each `golden/checks/<code>/project` gets the messages in its `diagnostics.txt`."""
+
+import shutil
+
+import pytest
+
+from flowc.analysis import analyse
+from flowc.codes import all_codes
+from flowc.diagnostics.text import render_text
+from flowc.load import ProjectPaths
+from tests.golden.cases import CHECK_CASES, GoldenFile, code_of
+
+WITH_NEAR_MISS = [case for case in CHECK_CASES if (case / "near-miss").is_dir()]
+
+
+def codes(root):
+    return {d.code.name for d in analyse(ProjectPaths(root)).diagnostics}
+
+
+@pytest.mark.parametrize("case", CHECK_CASES, ids=lambda case: case.name)
+def test_message(case, snapshot):
+    analysis = analyse(ProjectPaths(case / "project"))
+    assert code_of(case) in {d.code.name for d in analysis.diagnostics}
+    text = render_text(analysis.diagnostics, analysis.sources)
+    path = case / "diagnostics.txt"
+    assert text == snapshot(extension_class=GoldenFile, name=str(path))
+
+
+@pytest.mark.parametrize("case", WITH_NEAR_MISS, ids=lambda case: case.name)
+def test_near_miss_is_quiet(case, tmp_path):
+    for layer in ("project", "near-miss"):
+        shutil.copytree(case / layer, tmp_path, dirs_exist_ok=True)
+    incidental = codes(case / "project") - {code_of(case)}
+    assert codes(tmp_path) - incidental == set()
+
+
+def test_every_code_has_a_case_and_a_near_miss():
+    assert sorted(set(all_codes()) - set(map(code_of, WITH_NEAR_MISS))) == []
