@@ -1,6 +1,6 @@
 """`flowc.lock`: what a build knows of tools and agent cards without asking a server.
 
-Only `fetch` touches the network, and only `flowc lock` imports it.
+Only `update` and `fetch` touch the network, and only `flowc lock` imports them.
 """
 
 from flowc.lock.model import FILE_NAME, Lock, SuppliedSchema, Tool

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from mcp import Client
 from mcp_types import RequestParamsMeta
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from flowc_runtime.auth import Credentials, http_url
 from flowc_runtime.config import McpServer
@@ -43,9 +44,14 @@ class McpClient:
     ) -> dict[str, Any]:
         sent = {name: _whole(value) for name, value in arguments.items()}
         sent_meta = cast(RequestParamsMeta, dict(meta)) if meta else None
+        what = f"`{tool}` on {self._name}"
+        try:  # here, since in the SDK's hands it would end everyone's connection
+            to_json([tool, sent, sent_meta])
+        except ValueError:
+            raise CallError(f"{what} failed: an argument is not JSON data") from None
         answer = await self._request(
             lambda client: client.call_tool(tool, sent, meta=sent_meta),
-            f"`{tool}` on {self._name}",
+            what,
             repeatable,
             timeout or self._timeout,
         )

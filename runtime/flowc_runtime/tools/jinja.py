@@ -25,7 +25,7 @@ class Content(str):
         return content
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._blocks)
+        yield from self._blocks
 
     def __reversed__(self) -> Iterator[Any]:
         return reversed(self._blocks)

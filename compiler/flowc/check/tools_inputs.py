@@ -1,0 +1,133 @@
+"""What a call sends, against the tool's input schema."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from flowc import ir
+from flowc.check.slot_types import spelt
+from flowc.check.tools import listed, tool_calls
+from flowc.codes import tools as codes
+from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.lock import Shape
+from flowc.lock.shape import kind_of
+from flowc_runtime.errors import CallError
+from flowc_runtime.tools.arguments import as_number
+
+# The JSON types that agree with each type of slot.
+JSON_KINDS = {
+    "text": {"string"},
+    "bool": {"boolean"},
+    "float": {"number", "integer"},
+    "list": {"array"},
+}
+
+
+def check(project: ir.Project) -> Iterator[Diagnostic]:
+    for flow, call in tool_calls(project):
+        yield from _duplicates(call)
+        tool = project.lock.tool(call.server.text, call.tool.text)
+        if tool is None:
+            continue
+        complete = not (flow.broken or project.partial)
+        yield from _names(call, tool.parameters, complete)
+        for given in call.inputs:
+            slot = project.slots.get(given.slot.text)
+            shape = tool.parameters.child(given.param.text)
+            if slot and shape and not shape.is_any:
+                compare = _values if slot.type == "categorical" else _type
+                yield from compare(given, slot, shape)
+
+
+def _duplicates(call: ir.CallTool) -> Iterator[Diagnostic]:
+    first: dict[str, ir.Name] = {}
+    for param, _ in call.inputs:
+        if first.setdefault(param.text, param) is not param:
+            yield codes.DUPLICATE_PARAMETER.at(
+                param.span,
+                f"`{param.text}` is given twice",
+                notes=(Note(first[param.text].span, "first given here"),),
+            )
+
+
+def _names(
+    call: ir.CallTool, parameters: Shape, complete: bool
+) -> Iterator[Diagnostic]:
+    given = {param.text: param for param, _ in call.inputs}
+    unused = [name for name in parameters.fields if name not in given]
+    missing = sorted(parameters.required - given.keys())
+    unknown = [
+        param
+        for name, param in given.items()
+        if parameters.child(name) is None and name not in parameters.required
+    ]
+    advice = f"it takes {listed(parameters.fields) or 'no parameters'}"
+    # A wrong name leaves the right one missing. That is one mistake, not two.
+    if len(unknown) == len(missing) == 1 and not suggest(unknown[0].text, unused):
+        advice = f"it requires `{missing.pop()}`, which is not given"
+    for param in unknown:
+        message = f"`{call.tool.text}` has no parameter `{param.text}`"
+        yield unknown_name(
+            codes.UNKNOWN_PARAMETER,
+            param.span,
+            message,
+            param.text,
+            unused,
+            otherwise=advice,
+        )
+        if (meant := suggest(param.text, unused)) and meant.name in missing:
+            missing.remove(meant.name)
+    if missing and complete and len(given) == len(call.inputs):
+        yield codes.MISSING_PARAMETER.at(
+            call.tool.span,
+            f"`{call.tool.text}` requires {listed(missing)}",
+            help=f"add `- {{param: {missing[0]}, slot: ...}}` to `mapping.input`",
+        )
+
+
+def _type(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagnostic]:
+    if slot.type == "any" or JSON_KINDS[slot.type] & shape.kinds:
+        return
+    # Text may spell anything; a number or a boolean can be written as text.
+    may_work = slot.type == "text" or (slot.type != "list" and "string" in shape.kinds)
+    fitting = next((t for t, kinds in JSON_KINDS.items() if kinds & shape.kinds), "any")
+    yield codes.PARAMETER_TYPE.at(
+        given.slot.span,
+        f"`{given.param.text}` takes {shape.describe()}, "
+        f"but `{slot.name.text}` is a {slot.type} slot",
+        help=f"use a slot of type `{fitting}`",
+        notes=declared(slot),
+        severity="warning" if may_work else "error",
+    )
+
+
+def _values(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagnostic]:
+    refused = [value for value in slot.values if not _accepts(shape, value)]
+    if not refused:
+        return
+    code = codes.VALUE_OUTSIDE_ENUM if shape.enum else codes.PARAMETER_TYPE
+    taken = listed(map(spelt, shape.enum)) if shape.enum else shape.describe()
+    hopeless = len(refused) == len(slot.values) and "boolean" not in shape.kinds
+    yield code.at(
+        given.slot.span,
+        f"`{slot.name.text}` can be {listed(map(spelt, refused))}, "
+        f"which `{given.param.text}` does not take",
+        help=f"it takes {taken}",
+        notes=declared(slot),
+        severity="error" if hopeless else "warning",
+    )
+
+
+def _accepts(shape: Shape, value: Any) -> bool:
+    if isinstance(value, str) and "string" not in shape.kinds:
+        with suppress(CallError):
+            value = as_number(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    kinds = JSON_KINDS["float"] if kind_of(value) == "integer" else {kind_of(value)}
+    return bool(kinds & shape.kinds) and (shape.enum is None or value in shape.enum)
+
+
+def declared(slot: ir.Slot) -> tuple[Note, ...]:
+    return () if slot.is_default else (Note(slot.name.span, "declared here"),)

@@ -1,0 +1,229 @@
+"""What a call's mappings read, against the tool's output schema."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from flowc import ir
+from flowc.check.slot_types import listed_values, spelt
+from flowc.check.tools import listed, tool_calls
+from flowc.check.tools_inputs import JSON_KINDS, declared
+from flowc.codes import tools as codes
+from flowc.codes.names import INVALID_MAPPING, UNKNOWN_SLOT
+from flowc.diagnostics import Code, Diagnostic, Span
+from flowc.diagnostics.suggest import unknown_name
+from flowc.lock import Shape
+from flowc.lock.shape import kind_of
+
+Keys = tuple[str | int, ...]
+
+_TEXT = {"type": "string"}
+_BLOCK = {
+    **dict.fromkeys(["type", "text", "data", "mimeType", "uri", "name"], _TEXT),
+    **dict.fromkeys(["title", "description"], _TEXT),
+    **dict.fromkeys(["resource", "annotations", "icons", "size", "_meta"], True),
+}
+# What MCP itself says of every result.
+_ENVELOPE = Shape.of(
+    {
+        "properties": {
+            "content": {"items": {"properties": _BLOCK}},
+            "structuredContent": True,
+            "isError": {"type": "boolean"},
+            "_meta": True,
+        }
+    }
+)
+
+
+def check(project: ir.Project) -> Iterator[Diagnostic]:
+    for _, call in tool_calls(project):
+        for output in call.outputs:
+            read = _path_mapping if output.path else _jinja_mapping
+            yield from read(project, call, output)
+
+
+def _path_mapping(
+    project: ir.Project, call: ir.CallTool, output: ir.ToolOutput
+) -> Iterator[Diagnostic]:
+    assert output.path is not None
+    segments = output.path.segments
+
+    def locate(keys: Keys) -> Span:
+        segment = segments[len(keys) - 1]
+        return output.source.at(segment.start, segment.end)
+
+    paths = _Paths(project, call, locate)
+    shape = paths.follow(output.path.keys)
+    yield from paths.problems
+    yield from _fit(project, output, shape)
+
+
+def _jinja_mapping(
+    project: ir.Project, call: ir.CallTool, output: ir.ToolOutput
+) -> Iterator[Diagnostic]:
+    from flowc.check.tools_jinja import locate, read_mapping
+
+    mapping = read_mapping(output.source.text)
+    if mapping is None:
+        return
+    paths = _Paths(project, call, lambda keys: locate(output.source, keys), jinja=True)
+    for keys in mapping.paths:
+        paths.follow(keys)
+    for problem in {(p.code, p.message): p for p in paths.problems}.values():
+        excused = mapping.has_fallback and problem.code is codes.UNKNOWN_RESULT_FIELD
+        yield replace(problem, severity="warning") if excused else problem
+    for outcome in mapping.outcomes:
+        shape = (
+            paths.follow(outcome)
+            if not isinstance(outcome, str)
+            else Shape.of({"type": outcome})
+        )
+        if misfit := next(_fit(project, output, shape), None):
+            yield misfit
+            return
+
+
+@dataclass
+class _Paths:
+    """Follows the paths of one mapping, and collects what is wrong with them."""
+
+    project: ir.Project
+    call: ir.CallTool
+    locate: Callable[[Keys], Span]  # where the last key is written
+    jinja: bool = False
+    problems: list[Diagnostic] = field(default_factory=list)
+
+    def follow(self, keys: Keys) -> Shape | None:
+        """The shape of the value at `keys`, if it is known."""
+        match keys:
+            case ("result", "content"):
+                return Shape.of(_TEXT)
+            case ("result", "structuredContent", *_):
+                return self._structured(keys)
+            case ("result", *_):
+                return self._descend(_ENVELOPE, keys, 1, warn_if_open=False)
+            case ("slots", name, *_):
+                if name not in self.project.slots and not self.project.partial:
+                    message = f"no slot is named `{name}`"
+                    self._unknown(UNKNOWN_SLOT, keys[:2], message, self.project.slots)
+            case (name, *_) if name != "slots":
+                message = f"a mapping sees `result` and `slots`, not `{name}`"
+                advice = "a tool's data is under `result.structuredContent`"
+                self._unknown(
+                    INVALID_MAPPING, keys[:1], message, ["result", "slots"], advice
+                )
+        return None
+
+    def _structured(self, keys: Keys) -> Shape | None:
+        lock, server, tool = (
+            self.project.lock,
+            self.call.server.text,
+            self.call.tool.text,
+        )
+        shape = lock.result(server, tool)
+        if shape is not None:
+            return self._descend(shape, keys, 2, (server, tool) not in lock.supplied)
+        if lock.tool(server, tool):
+            self.problems.append(
+                codes.NO_OUTPUT_SCHEMA.at(
+                    self.locate(keys[:2]),
+                    f"`{tool}` has no output schema, so this path is unchecked, "
+                    "and the tool may return no `structuredContent`",
+                    help=f"map `result.content`, or {self._how_to_describe()}",
+                )
+            )
+        return None
+
+    def _descend(
+        self, shape: Shape, keys: Keys, start: int, warn_if_open: bool
+    ) -> Shape | None:
+        for depth, key in enumerate(keys[start:], start + 1):
+            if isinstance(key, int) and "array" not in shape.kinds:
+                if self.jinja and shape.kinds & {"string", "object"}:
+                    return None  # a character, or one of an object's keys
+                key = str(key)
+            child = shape.child(key)
+            if child is None:
+                self._absent(shape, keys[:depth])
+                return None
+            undeclared = isinstance(key, str) and key not in shape.fields
+            if undeclared and warn_if_open:
+                warn_if_open = False
+                self._unknown(
+                    codes.UNCHECKED_PATH,
+                    keys[:depth],
+                    f"`{self.call.tool.text}` does not say which fields "
+                    f"`{_written(keys[: depth - 1])}` has, so `{key}` is unchecked",
+                    shape.fields,
+                    self._how_to_describe(),
+                )
+            shape = child
+        return shape
+
+    def _absent(self, shape: Shape, keys: Keys) -> None:
+        key, owner = keys[-1], _written(keys[:-1])
+        wrapped = shape.fields.get("result") if len(shape.fields) == 1 else None
+        message = f"`{owner}` has no field `{key}`"
+        advice = f"it has {listed(shape.fields)}" if shape.fields else None
+        if "object" not in shape.kinds or isinstance(key, int):
+            message = f"`{owner}` is of type {shape.describe()}, and has no `{key}`"
+        if wrapped and wrapped.child(key):
+            whole = _written((*keys[:-1], "result", key))
+            advice = f"the server wraps its result: did you mean `{whole}`?"
+        elif "array" in shape.kinds and shape.items.child(key):
+            advice = f"pick an item first: `{_written((*keys[:-1], 0, key))}`"
+        self._unknown(codes.UNKNOWN_RESULT_FIELD, keys, message, shape.fields, advice)
+
+    def _unknown(
+        self,
+        code: Code,
+        keys: Keys,
+        message: str,
+        known: Iterable[str],
+        advice: str | None = None,
+    ) -> None:
+        span, name = self.locate(keys), str(keys[-1])
+        self.problems.append(
+            unknown_name(code, span, message, name, known, otherwise=advice)
+        )
+
+    def _how_to_describe(self) -> str:
+        return (
+            f'describe the result in pyproject.toml: `{self.call.tool.text} = "FILE.json"` '
+            f"under `[tool.flowc.result-schemas.{self.call.server.text}]`"
+        )
+
+
+def _fit(
+    project: ir.Project, output: ir.ToolOutput, shape: Shape | None
+) -> Iterator[Diagnostic]:
+    slot = project.slots.get(output.slot.text)
+    if shape is None or slot is None or slot.type == "any":
+        return
+    kinds = shape.kinds - {"null"}
+    held = JSON_KINDS.get(slot.type) or set(map(kind_of, slot.values))
+    held = held | JSON_KINDS["float"] if held & JSON_KINDS["float"] else held
+    if kinds and held and not kinds & held:
+        fitting = next((t for t, json in JSON_KINDS.items() if json & kinds), "any")
+        yield codes.RESULT_TYPE.at(
+            output.source.span,
+            f"this is of type {shape.describe()}, "
+            f"but `{slot.name.text}` is a {slot.type} slot",
+            help=f"use a slot of type `{fitting}`, or convert the value with a filter",
+            notes=declared(slot),
+        )
+    elif slot.values and (
+        others := [v for v in shape.enum or () if v not in slot.values]
+    ):
+        yield codes.RESULT_TYPE.at(
+            output.source.span,
+            f"this can be {listed(map(spelt, others))}, "
+            f"which is not a value of `{slot.name.text}`",
+            help=listed_values(slot),
+            notes=declared(slot),
+        )
+
+
+def _written(keys: Keys) -> str:
+    steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
+    return "".join(steps).removeprefix(".")

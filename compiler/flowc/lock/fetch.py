@@ -1,0 +1,87 @@
+"""Asking the live servers and agents for what goes in a lock."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from flowc import ir
+from flowc.lock.model import Lock, Tool
+from flowc.lock.scrub import Scrubber, private_values, without_addresses
+from flowc_runtime.agents.card_fetching import fetch_card
+from flowc_runtime.auth import Credentials, http_url
+from flowc_runtime.config import McpServer
+from flowc_runtime.environment import address, expand
+from flowc_runtime.errors import FlowcError
+from flowc_runtime.tools.client import McpClient
+
+_KEPT = ("annotations", "description", "inputSchema", "outputSchema")
+
+
+async def fetch(
+    servers: Sequence[McpServer],
+    agents: Sequence[ir.ExternalAgent],
+    progress: Callable[[str], None],
+) -> Lock | None:
+    """Asks all of them at once. None if any failed, which `progress` has been told."""
+    tools: dict[str, dict[str, Tool]] = {}
+    cards: dict[str, dict[str, Any]] = {}
+
+    async def ask_server(server: McpServer) -> str:
+        found = tools[server.name] = await _tools(server)
+        return f"{server.name}: {len(found)} tool{'' if len(found) == 1 else 's'}"
+
+    async def ask_agent(agent: ir.ExternalAgent) -> str:
+        cards[agent.name.text] = await _card(agent)
+        return f"{agent.name.text}: its card"
+
+    async def succeeds(question: Awaitable[str]) -> bool:
+        try:
+            progress(f"  {await question}")
+        except FlowcError as error:
+            progress(f"error: {error}")
+            return False
+        return True
+
+    questions = [*map(ask_server, servers), *map(ask_agent, agents)]
+    outcomes = await asyncio.gather(*map(succeeds, questions))
+    return Lock(tools, cards) if all(outcomes) else None
+
+
+async def _tools(server: McpServer) -> dict[str, Tool]:
+    client = McpClient(server)
+    try:
+        listing = await client.list_tools()
+    finally:
+        await client.close()
+    private = private_values(server, server.url, client.url)
+    scrub = Scrubber([*private, *client.credentials.secrets])
+    tools = (
+        Tool(
+            scrub.name(tool["name"]),
+            _in_order(scrub.data({key: tool[key] for key in _KEPT if key in tool})),
+        )
+        for tool in listing
+    )
+    return {tool.name: tool for tool in tools}
+
+
+async def _card(agent: ir.ExternalAgent) -> dict[str, Any]:
+    assert agent.card_source is not None
+    owner, written = f"the agent `{agent.name.text}`", agent.card_source.text
+    url = http_url(address("agent", agent.name.text) or expand(written, owner), owner)
+    credentials = Credentials(agent.auth, owner)
+    card = await fetch_card(url, credentials, owner)
+    card.pop("signatures", None)  # they cover the addresses
+    scrub = Scrubber([*private_values(agent.auth, written, url), *credentials.secrets])
+    recorded: dict[str, Any] = scrub.data(without_addresses(card))
+    return recorded
+
+
+def _in_order(value: Any, key: str = "") -> Any:
+    """`required` is a set, which servers list in any order."""
+    if isinstance(value, dict):
+        return {k: _in_order(item, k) for k, item in value.items()}
+    if isinstance(value, list):
+        items = [_in_order(item) for item in value]
+        return sorted(items, key=str) if key == "required" else items
+    return value
