@@ -47,7 +47,7 @@ MISMATCHED_TYPES = Code(
     "mismatched-types",
     "warning",
     "Mismatched types",
-    "Conditions convert nothing: `5` is not `\"5\"`, and `true` is not `\"true\"`. "
+    'Conditions convert nothing: `5` is not `"5"`, and `true` is not `"true"`. '
     "Values of different types are never equal, and neither is the greater.",
 )
 IMPOSSIBLE_VALUE = Code(

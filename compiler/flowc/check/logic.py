@@ -1,0 +1,172 @@
+"""Whether conditions can hold, decided by trying every kind of value that matters.
+
+A test of one name against literals is evaluated. Any other test is taken to be able
+to go either way, so "cannot hold" is never said wrongly.
+"""
+
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import fields
+from itertools import product
+from typing import Any, NamedTuple, TypeGuard
+
+from flowc_grammar import conditions as tree
+from flowc_grammar.conditions import Expression, ungrouped
+
+Literal = tree.String | tree.Number | tree.Constant
+
+_MOST_CASES = 4096
+_UNDEFINED = object()
+_ANY_VALUES: tuple[Any, ...] = (None, False, True, "", "\0", [], [None], -1.5)
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class _Test(NamedTuple):
+    """A part of a condition that has no `and`, `or` or `not`."""
+
+    subject: Hashable  # tests of one subject see the same value
+    holds: Callable[[Any], bool]
+    literals: Sequence[Any] = ()
+
+
+def can_hold(true: Sequence[Expression], false: Sequence[Expression] = ()) -> bool:
+    """Whether all of `true` can be true while all of `false` are false."""
+    by_subject: dict[Hashable, dict[int, _Test]] = defaultdict(dict)
+    for condition in (*true, *false):
+        for node in _leaves(condition):
+            test = _test(node)
+            by_subject[test.subject][id(node)] = test
+    outcomes = [_outcomes(tests) for tests in by_subject.values()]
+    if math.prod(map(len, outcomes)) > _MOST_CASES:
+        return True
+    for case in product(*outcomes):
+        passed = frozenset[int]().union(*case)
+        if all(_holds(c, passed) for c in true) and not any(
+            _holds(c, passed) for c in false
+        ):
+            return True
+    return False
+
+
+def subjects(condition: Expression) -> frozenset[Hashable]:
+    """What a condition tests. Conditions with none in common are independent."""
+    return frozenset(_test(node).subject for node in _leaves(condition))
+
+
+def is_one_of(slot: str, values: Iterable[str | float | bool]) -> Expression:
+    """The condition that a slot has one of these values."""
+    items = tuple(
+        tree.String(0, 0, v) if isinstance(v, str) else tree.Number(0, 0, float(v))
+        for v in values
+    )
+    return tree.Contains(0, 0, tree.Set(0, 0, items), tree.Name(0, 0, ("slots", slot)))
+
+
+def is_literal(node: Expression) -> TypeGuard[Literal]:
+    if isinstance(node, tree.String):
+        return isinstance(node.value, str)
+    return isinstance(node, tree.Number | tree.Constant)
+
+
+def _leaves(node: Expression) -> Iterable[Expression]:
+    if isinstance(node, tree.Logical | tree.Not | tree.Group):
+        return [leaf for child in tree.children(node) for leaf in _leaves(child)]
+    return [node]
+
+
+def _holds(node: Expression, passed: frozenset[int]) -> bool:
+    match node:
+        case tree.Logical():
+            combine = all if node.operator == "and" else any
+            return combine(_holds(operand, passed) for operand in node.operands)
+        case tree.Not():
+            return not _holds(node.operand, passed)
+        case tree.Group():
+            return _holds(node.inner, passed)
+    return id(node) in passed
+
+
+def _outcomes(tests: dict[int, _Test]) -> set[frozenset[int]]:
+    """The sets of these tests that some one value passes."""
+    literals = [literal for test in tests.values() for literal in test.literals]
+    values = [*_ANY_VALUES, *literals]
+    for literal in literals:
+        if isinstance(literal, str):
+            values.append(literal + "\0")
+        elif isinstance(literal, int | float):
+            values += [math.nextafter(literal, side) for side in (-math.inf, math.inf)]
+    return {
+        frozenset(key for key, test in tests.items() if test.holds(value))
+        for value in values
+    }
+
+
+def _test(node: Expression) -> _Test:
+    match node:
+        case tree.Name():
+            return _Test(shape(node), bool)
+        case (
+            tree.String(value=str(value))
+            | tree.Number(value=value)
+            | tree.Constant(value=value)
+        ):
+            return _Test(None, lambda _: bool(value))
+        case tree.Contains(container=tree.Set(items=items), item=tree.Name()) if all(
+            map(is_literal, items)
+        ):
+            members = [_value(item) for item in items]
+            return _Test(shape(node.item), lambda value: value in members, members)
+        case tree.Comparison():
+            return _comparison(node) or _Test(shape(node), bool)
+    return _Test(shape(node), bool)
+
+
+def _comparison(node: tree.Comparison) -> _Test | None:
+    sides = [ungrouped(node.left), ungrouped(node.right)]
+    names = {shape(side) for side in sides if isinstance(side, tree.Name)}
+    if len(names) > 1 or not all(
+        isinstance(side, tree.Name) or is_literal(side) or _is_undefined(side, sides)
+        for side in sides
+    ):
+        return None
+
+    def holds(value: Any) -> bool:
+        left, right = (value if isinstance(s, tree.Name) else _value(s) for s in sides)
+        try:
+            return bool(_OPERATORS[node.operator](left, right))
+        except TypeError:
+            return False
+
+    literals = [_value(side) for side in sides if is_literal(side)]
+    return _Test(next(iter(names), None), holds, literals)
+
+
+def _is_undefined(node: Expression, sides: list[Expression]) -> bool:
+    """Whether this is `undefined` beside a slot, which is always defined."""
+    return isinstance(node, tree.Undefined) and any(
+        isinstance(side, tree.Name)
+        and side.parts[0] == "slots"
+        and len(side.parts) == 2
+        for side in sides
+    )
+
+
+def _value(node: Expression) -> Any:
+    return getattr(node, "value", _UNDEFINED)
+
+
+def shape(node: object) -> Hashable:
+    """A key that is equal for equal expressions, wherever they are written."""
+    if isinstance(node, tree.Node):
+        own = (f.name for f in fields(node) if f.name not in ("start", "end"))
+        return type(node), *(shape(getattr(node, name)) for name in own)
+    return tuple(map(shape, node)) if isinstance(node, tuple) else node

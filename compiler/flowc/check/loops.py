@@ -1,0 +1,153 @@
+"""Loops that never wait for the user, and flows that call themselves."""
+
+from collections.abc import Iterator
+
+from flowc import ir
+from flowc.check.logic import can_hold, is_one_of
+from flowc.codes.control import ENDLESS_LOOP, RECURSIVE_CALL
+from flowc.diagnostics import Diagnostic, Note
+from flowc.ir.graph import cycles
+
+Place = tuple[str, str]  # a flow's id and a step's name
+_MAY_WAIT = ir.Collect | ir.Listen | ir.CallFlow | ir.CallAgent | ir.RunComputed
+
+
+def check(project: ir.Project) -> Iterator[Diagnostic]:
+    yield from _recursive_calls(project)
+    closed: set[Place] = set()
+    yield from _closed_loops(project, closed)
+    for flow in project.own_flows():
+        if not flow.broken:
+            yield from _idle_loops(project, flow, closed)
+
+
+def _recursive_calls(project: ir.Project) -> Iterator[Diagnostic]:
+    flows = project.flows
+    for ring in cycles(
+        flows, lambda name: [n for n in flows[name].called if n in flows]
+    ):
+        members = set(ring)
+        *others, last = (
+            step.flow
+            for name in ring
+            for step in flows[name].steps.values()
+            if isinstance(step, ir.CallFlow) and step.flow.text in members
+        )
+        through = f", through `{ring[-1]}`" if ring[-1] != last.text else ""
+        yield RECURSIVE_CALL.at(
+            last.span,
+            f"`{last.text}` calls itself{through}",
+            help="to repeat steps, go back to one with `next`; to start again, use `link`",
+            notes=tuple(Note(c.span, "part of the same ring") for c in others[:3]),
+        )
+
+
+def _closed_loops(project: ir.Project, found: set[Place]) -> Iterator[Diagnostic]:
+    """Loops, through links too, in which no step waits and no edge leads out."""
+    steps = {
+        (flow.id.text, step.name): step
+        for flow, step in project.own_steps()
+        if not flow.broken and not isinstance(step, _MAY_WAIT)
+    }
+
+    def onward(place: Place) -> list[Place]:
+        step = steps[place]
+        if not isinstance(step, ir.Link):
+            return [(place[0], edge.target or "") for edge in step.edges]
+        linked = project.flows.get(step.flow.text)
+        return [(step.flow.text, next(iter(linked.steps if linked else ()), ""))]
+
+    for loop in cycles(steps, lambda place: [p for p in onward(place) if p in steps]):
+        members = set(loop)
+        if all(following in members for place in loop for following in onward(place)):
+            found |= members
+            last = next(steps[p] for p in reversed(loop) if loop[0] in onward(p))
+            back = (edge.span for edge in last.edges if edge.target == loop[0][1])
+            # An action can wait or leave by the events that it returns.
+            acts = any(isinstance(steps[place], ir.RunAction) for place in loop)
+            yield ENDLESS_LOOP.at(
+                next(back, last.head),
+                "this loop never waits for the user, and has no way out",
+                help="add a `collect` or a branch that leads to `END`",
+                notes=(Note(steps[loop[0]].head, "it starts again here"),),
+                severity="warning" if acts else "error",
+            )
+
+
+def _idle_loops(
+    project: ir.Project, flow: ir.Flow, reported: set[Place]
+) -> Iterator[Diagnostic]:
+    """Loops that change nothing, so that a second round goes as the first did."""
+    idle = {name: step for name, step in flow.steps.items() if _is_idle(step)}
+    looping = {
+        name: _possible_targets(project, idle[name])
+        for loop in cycles(idle, lambda n: [t for t in idle[n].targets if t in idle])
+        for name in loop
+    }
+    loops = list(cycles(looping, lambda n: [t for t in looping[n] if t in looping]))
+    if not loops:
+        return
+    loop_of = {name: index for index, loop in enumerate(loops) for name in loop}
+    entries = {next(iter(flow.steps), "")} | {
+        target
+        for step in flow.steps.values()
+        for target in step.targets
+        if loop_of.get(target) != loop_of.get(step.name)
+    }
+    for loop in loops:
+        starts = [name for name in loop if name in entries]
+        if len(starts) != 1 or (flow.id.text, loop[0]) in reported:
+            continue
+        # A question after the first branch may change how that branch goes next time.
+        asked = [s for name in loop if isinstance(s := idle[name], ir.Collect)]
+        if not {step.name for step in asked} <= _before_any_branch(flow, starts[0]):
+            continue
+        members = set(loop)
+        edges = [e for name in loop for e in idle[name].edges if e.target in members]
+        back = next((e for e in edges if e.target == starts[0]), edges[0])
+        if asked:
+            slot = asked[0].slot
+            yield ENDLESS_LOOP.at(
+                back.span,
+                f"`{slot.text}` is still filled when the flow comes back, so it is not "
+                "asked again and the loop never ends",
+                help="give the `collect` step `ask_before_filling: true`, or set the "
+                "slot to null before going back",
+                notes=(Note(slot.span, "skipped while the slot has a value"),),
+            )
+        else:
+            yield ENDLESS_LOOP.at(
+                back.span,
+                "nothing in this loop waits or changes a slot, so once it repeats it "
+                "never ends",
+                help="add a `collect`, or a step that changes what the branch tests",
+            )
+
+
+def _possible_targets(project: ir.Project, step: ir.Step) -> list[str]:
+    """Leaves out an `else` after branches that cover every answer to a question."""
+    tests = [edge.condition for edge in step.edges if edge.condition]
+    answered = [
+        is_one_of(name, (True, False) if slot.type == "bool" else slot.values)
+        for name in {name.text for test in tests for name in test.slots}
+        if (slot := project.slots.get(name)) and slot.type in ("bool", "categorical")
+    ]
+    covered = not can_hold(answered, [test.tree for test in tests if test.tree])
+    edges = step.edges[:-1] if covered else step.edges
+    return [edge.target for edge in edges if edge.target]
+
+
+def _is_idle(step: ir.Step) -> bool:
+    """Whether running the step a second time changes nothing and does not wait."""
+    if isinstance(step, ir.Collect):
+        return not (step.ask_before_filling or step.validate)
+    return isinstance(step, ir.Say | ir.Noop)
+
+
+def _before_any_branch(flow: ir.Flow, start: str | None) -> set[str]:
+    passed: set[str] = set()
+    while start is not None and start not in passed:
+        passed.add(start)
+        edges = flow.steps[start].edges
+        start = edges[0].target if len(edges) == 1 else None
+    return passed

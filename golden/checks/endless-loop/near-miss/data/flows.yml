@@ -1,0 +1,13 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    steps:
+      - id: ask
+        collect: cups
+        ask_before_filling: true
+        next:
+          - if: slots.cups > 6
+            then:
+              - action: utter_sorry
+                next: ask
+          - else: END

@@ -1,0 +1,12 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    steps:
+      - id: ask
+        collect: cups
+        next:
+          - if: slots.cups > 6
+            then:
+              - action: utter_sorry
+                next: ask
+          - else: END

@@ -1,0 +1,4 @@
+slots:
+  blend:
+    type: categorical
+    values: [assam, sencha]

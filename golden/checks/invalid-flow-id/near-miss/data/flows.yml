@@ -1,0 +1,5 @@
+flows:
+  order-tea:
+    description: order a pot of tea
+    steps:
+      - action: utter_done

@@ -1,0 +1,11 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    steps:
+      - collect: name
+        next:
+          - if: slots.name > 6
+            then:
+              - action: utter_sorry
+                next: END
+          - else: END

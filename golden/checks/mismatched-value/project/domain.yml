@@ -1,0 +1,6 @@
+slots:
+  milk:
+    type: bool
+  blend:
+    type: categorical
+    values: [assam, sencha]

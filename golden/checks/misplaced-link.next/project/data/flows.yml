@@ -1,0 +1,11 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    steps:
+      - link: pay_bill
+        next: END
+
+  pay_bill:
+    description: pay for the tea
+    steps:
+      - action: utter_done

@@ -1,0 +1,12 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    steps:
+      - collect: cups
+        next:
+          - if: slots.cups > 6
+            then:
+              - action: utter_sorry
+          - else: accept
+      - id: accept
+        action: utter_done

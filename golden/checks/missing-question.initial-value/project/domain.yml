@@ -1,0 +1,4 @@
+slots:
+  cups:
+    type: float
+    initial_value: 1

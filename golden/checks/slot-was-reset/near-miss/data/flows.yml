@@ -1,0 +1,12 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    persisted_slots: [name]
+    steps:
+      - collect: name
+      - link: pay_bill
+
+  pay_bill:
+    description: pay for the tea
+    steps:
+      - action: utter_thanks

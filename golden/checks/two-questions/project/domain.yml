@@ -1,0 +1,8 @@
+slots:
+  cups:
+    type: float
+responses:
+  utter_ask_cups:
+    - text: How many cups?
+actions:
+  - action_ask_cups

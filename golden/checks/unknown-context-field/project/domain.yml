@@ -1,0 +1,3 @@
+responses:
+  utter_sorry:
+    - text: Sorry, we cannot do that.

@@ -1,0 +1,3 @@
+responses:
+  utter_done:
+    - text: It is on its way.

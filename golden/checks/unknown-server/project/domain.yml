@@ -1,0 +1,3 @@
+slots:
+  table:
+    type: text

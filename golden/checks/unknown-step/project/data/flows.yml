@@ -1,0 +1,8 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    steps:
+      - collect: cups
+        next: confrim
+      - id: confirm
+        action: utter_done
