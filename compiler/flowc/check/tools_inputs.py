@@ -94,8 +94,8 @@ def _type(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagnost
     fitting = next((t for t, kinds in JSON_KINDS.items() if kinds & shape.kinds), "any")
     yield codes.PARAMETER_TYPE.at(
         given.slot.span,
-        f"`{given.param.text}` takes {shape.describe()}, "
-        f"but `{slot.name.text}` is a {slot.type} slot",
+        f"this is a {slot.type} slot, "
+        f"but the parameter `{given.param.text}` is of type {shape.describe()}",
         help=f"use a slot of type `{fitting}`",
         notes=declared(slot),
         severity="warning" if may_work else "error",
@@ -111,8 +111,8 @@ def _values(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagno
     hopeless = len(refused) == len(slot.values) and "boolean" not in shape.kinds
     yield code.at(
         given.slot.span,
-        f"`{slot.name.text}` can be {listed(map(spelt, refused))}, "
-        f"which `{given.param.text}` does not take",
+        f"this slot can be {listed(map(spelt, refused))}, "
+        f"which the parameter `{given.param.text}` does not take",
         help=f"it takes {taken}",
         notes=declared(slot),
         severity="error" if hopeless else "warning",

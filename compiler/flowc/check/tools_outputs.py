@@ -127,8 +127,7 @@ class _Paths:
             self.problems.append(
                 codes.NO_OUTPUT_SCHEMA.at(
                     self.locate(keys[:2]),
-                    f"`{tool}` has no output schema, so this path is unchecked, "
-                    "and the tool may return no `structuredContent`",
+                    f"`{tool}` has no output schema, so this path is unchecked",
                     help=f"map `result.content`, or {self._how_to_describe()}",
                 )
             )

@@ -50,8 +50,9 @@ class _Exchange:
 # The SDK sends each request in the context of the task that made it.
 _exchange: ContextVar[_Exchange | None] = ContextVar("exchange", default=None)
 
-# httpx2 logs each URL, and ours may hold a key.
-logging.getLogger("httpx2").addFilter(lambda record: _exchange.get() is None)
+# These log URLs and messages, and ours may hold a key or a slot's value.
+for _logger in ("httpx2", "mcp.client.streamable_http"):
+    logging.getLogger(_logger).addFilter(lambda record: _exchange.get() is None)
 
 
 class Connection:

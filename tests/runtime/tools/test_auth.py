@@ -125,7 +125,7 @@ async def test_a_redirect_that_adds_a_slash_is_followed(mock, connect):
 
 
 async def test_no_secret_reaches_a_log_or_an_exception(mock, connect, caplog):
-    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.DEBUG)
     client = connect(f"{mock.url}?key=s3cret-in-url", auth=BearerToken("${SECRET}"))
     mock.answer = text(f"{SECRET} is wrong", isError=True)
     assert (await client.call("book", {}))["content"][0]["text"] == "*** is wrong"

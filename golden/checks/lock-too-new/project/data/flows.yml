@@ -1,0 +1,9 @@
+flows:
+  reserve:
+    description: reserves a room
+    steps:
+      - call: reserve_room
+        mcp_server: hotel
+        mapping:
+          input: []
+          output: []

@@ -1,0 +1,4 @@
+mcp_servers:
+  - name: hotel
+    url: https://hotel.example/mcp
+    type: https

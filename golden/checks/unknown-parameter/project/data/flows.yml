@@ -1,0 +1,11 @@
+flows:
+  reserve:
+    description: reserves a room
+    steps:
+      - collect: nights
+      - call: reserve_room
+        mcp_server: hotel
+        mapping:
+          input:
+            - {param: night, slot: nights}
+          output: []

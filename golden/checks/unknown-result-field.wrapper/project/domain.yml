@@ -1,0 +1,3 @@
+slots:
+  booking_ref:
+    type: text
