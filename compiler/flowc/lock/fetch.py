@@ -28,22 +28,35 @@ async def fetch(
 
     async def ask_server(server: McpServer) -> str:
         found = tools[server.name] = await _tools(server)
-        return f"{server.name}: {len(found)} tool{'' if len(found) == 1 else 's'}"
+        return f"{len(found)} tool{'' if len(found) == 1 else 's'}"
 
     async def ask_agent(agent: ir.ExternalAgent) -> str:
         cards[agent.name.text] = await _card(agent)
-        return f"{agent.name.text}: its card"
+        return "its card"
 
-    async def succeeds(question: Awaitable[str]) -> bool:
+    async def succeeds(name: str, question: Awaitable[str]) -> bool:
         try:
-            progress(f"  {await question}")
+            progress(f"  {name}: {await question}")
+            return True
         except FlowcError as error:
             progress(f"error: {error}")
-            return False
-        return True
+        except RecursionError:
+            progress(f"error: the answer of `{name}` is nested too deeply")
+        except (
+            ImportError,
+            OSError,
+            ValueError,
+        ) as error:  # from making an HTTP client
+            progress(
+                f"error: cannot ask `{name}` ({type(error).__name__}): "
+                "check the environment's proxy and certificate variables"
+            )
+        return False
 
-    questions = [*map(ask_server, servers), *map(ask_agent, agents)]
-    outcomes = await asyncio.gather(*map(succeeds, questions))
+    outcomes = await asyncio.gather(
+        *(succeeds(server.name, ask_server(server)) for server in servers),
+        *(succeeds(agent.name.text, ask_agent(agent)) for agent in agents),
+    )
     return Lock(tools, cards) if all(outcomes) else None
 
 

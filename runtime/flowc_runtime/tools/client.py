@@ -80,14 +80,21 @@ class McpClient:
         repeatable: bool,
         seconds: float,
     ) -> T:
+        connected = False
+
+        def attempt(client: Client) -> Awaitable[T]:
+            nonlocal connected
+            connected = True
+            return send(client)
+
         try:
             async with asyncio.timeout(seconds):
-                outcome = await self._persist(send, repeatable)
+                outcome = await self._persist(attempt, repeatable)
         except TimeoutError:
             outcome = Failure(Cause.INTERRUPTED, f"no answer within {seconds:g} s")
         if not isinstance(outcome, Failure):
             return outcome
-        unsure = outcome.cause is Cause.INTERRUPTED and not repeatable
+        unsure = outcome.cause is Cause.INTERRUPTED and connected and not repeatable
         raise CallError(
             f"{what} failed: {self.credentials.redact(outcome.message)}"
             + ("; the tool may have run" if unsure else "")

@@ -19,6 +19,14 @@ T = TypeVar("T")
 
 MAX_EVENT_BYTES = 16 << 20
 CLOSING_SECONDS = 2
+_FAILURES = (
+    MCPError,
+    RuntimeError,
+    ValueError,
+    OSError,
+    httpx2.HTTPError,
+    httpx2.InvalidURL,
+)
 _NOT_UNDERSTOOD = (INVALID_REQUEST, UNSUPPORTED_PROTOCOL_VERSION)
 # Idle sockets are dropped before common servers drop them (5 s): a request sent on
 # one that is closing cannot be told from a request that ran.
@@ -88,7 +96,7 @@ class Connection:
             # A server that says nothing at all would block this connection for good.
             self.retired |= not exchange.status
             raise
-        except (MCPError, RuntimeError, ValueError) as error:
+        except _FAILURES as error:
             failure = _explain(error, exchange)
             self.retired |= failure.cause is Cause.STALE
             return failure
@@ -124,13 +132,7 @@ class Connection:
                 self._settled.set()
                 await self._stop.wait()
                 closing.reschedule(asyncio.get_running_loop().time() + CLOSING_SECONDS)
-        except* (
-            MCPError,
-            RuntimeError,
-            ValueError,
-            OSError,
-            httpx2.HTTPError,
-        ) as group:
+        except* _FAILURES as group:
             cause, message = _explain(group, _Exchange(exchange.status))
             # No tool runs while connecting, so it is always safe to try again.
             cause = Cause.UNREACHABLE if cause is Cause.INTERRUPTED else cause

@@ -28,7 +28,7 @@ class Content(str):
         yield from self._blocks
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self._blocks)
+        yield from self._blocks[::-1]
 
 
 class _SlotValues:

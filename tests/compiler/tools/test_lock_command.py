@@ -275,3 +275,16 @@ def test_a_failed_write_leaves_nothing_behind(project):
     assert project.run("lock") == 1
     assert "cannot write" in project.err
     assert not list(project.root.glob(".flowc*"))
+
+
+def test_a_deep_card_is_refused(project, courier):
+    card = '{"name": "Courier", "skills": ' + "[" * 600 + "]" * 600 + "}"
+    courier.pages["/.well-known/agent-card.json"] = Response(card)
+    assert project.run("lock", "--only", "courier") == 1
+    assert "`courier` is nested too deeply" in project.err
+
+
+def test_a_wrong_certificate_variable_is_no_traceback(project, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(project.root / "absent.pem"))
+    assert project.run("lock") == 1
+    assert "proxy and certificate variables" in project.err

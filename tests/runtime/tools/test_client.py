@@ -208,7 +208,7 @@ async def test_one_call_timing_out_leaves_the_others_running(mock, connect):
 async def test_the_deadline_covers_connecting(mock, connect):
     mock.gate = never
     client = connect(mock.url, timeout=0.2)
-    with pytest.raises(CallError, match="no answer within 0.2 s"):
+    with pytest.raises(CallError, match="no answer within 0.2 s$"):
         await client.call("book", {})
     mock.gate = lambda *_: None
     assert ToolResult(await client.call("book", {}, timeout=30)).text == "ok"
