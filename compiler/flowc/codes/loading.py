@@ -57,10 +57,10 @@ DUPLICATE_DEFINITION = Code(
     "duplicate-definition",
     "error",
     "Defined twice",
-    "Two flows, slots, responses, sub-agents, MCP servers or model groups have one "
-    "name and differ. Rename or remove one. It is a warning for a response, for a slot "
-    "that keeps its type, for `session_config` and for a model group: the first in the "
-    "order of file names is used.",
+    "Two flows, sub-agents or MCP servers have one name, or a slot has two types. "
+    "Rename or remove one. A slot, a response, a model group or `session_config` may "
+    "be repeated exactly; where the two differ otherwise, that is a warning, and the "
+    "first in the order of file names is used.",
 )
 WRONG_SHAPE = Code(
     "wrong-shape",

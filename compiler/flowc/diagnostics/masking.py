@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest
 
+_LONGEST_LINE = 4000
 _REFERENCE = r"\$\{[A-Za-z_][\w.-]*\}"
 _ONLY_A_REFERENCE = re.compile(rf"""\s*["']?(?:\w+ )?{_REFERENCE}["']?\s*""")
 _URL_PART = re.compile(
-    r"://(?:[^\s/@:]*:(?!(?:\d+|\$\{\w+\})/)(?P<password>\S+)|(?P<user>[^\s/@:]+))@"
+    r"://(?:[^\s/@:]*:(?!(?:\d+|\$\{\w+\})/)(?P<password>\S{1,2000})|(?P<user>[^\s/@:]+))@"
     r"|[?&](?P<name>[\w-]*(?:key|token|secret|password|passwd|pwd|auth|sig|signature))"
     r"""=(?P<value>[^\s&#"']+)""",
     re.IGNORECASE,
@@ -48,13 +49,15 @@ def url_credentials(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def masked_line(source: Source, number: int) -> str:
-    """A line with a star for each character that may be secret."""
+    """A line with a star for each character that may be secret. Empty if it is huge."""
+    if _is_huge(source, number):
+        return ""
     return _starred(source.line(number), _secrets(source, number))
 
 
 def masked_message(message: str, source: Source | None, number: int) -> str:
     """`message` without the secrets of the line that it is about."""
-    if source is not None and source.holds_secrets:
+    if source is not None and source.holds_secrets and not _is_huge(source, number):
         line = source.line(number)
         for start, end in _secrets(source, number):
             secret = line[start:end].strip("\"' ")
@@ -64,6 +67,10 @@ def masked_message(message: str, source: Source | None, number: int) -> str:
                 parts[1::2] = [part.replace(secret, "***") for part in parts[1::2]]
                 message = "`".join(parts)
     return _starred(message, [found[1:] for found in url_credentials(message)])
+
+
+def _is_huge(source: Source, number: int) -> bool:
+    return source.offset(number + 1, 1) - source.offset(number, 1) > _LONGEST_LINE
 
 
 def _starred(text: str, stretches: list[tuple[int, int]]) -> str:
@@ -117,10 +124,11 @@ def _continues_a_secret(source: Source, number: int) -> bool:
         if not _ENTRY.match(above) or (is_entry and _indent(above) >= _indent(line)):
             continue
         key, _, value = above.partition(":")
-        secret = _is_secret_key(key.strip(" \t-\"'"))
-        return secret and (not is_entry or value.strip()[:1] in ("|", ">", '"', "'"))
+        if _ONLY_A_REFERENCE.fullmatch(value) or (is_entry and not value.strip()):
+            return False
+        return _is_secret_key(key.strip(" \t-\"'"))
     return False
 
 
 def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
+    return len(line) - len(re.sub(r"^\s*(?:- +)?", "", line))

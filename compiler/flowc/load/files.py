@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,10 +52,16 @@ class Files:
         self.sources: dict[str, Source] = {}
 
     def name(self, path: Path | str) -> str:
-        return Path(os.path.relpath(self.root / path, self.root)).as_posix()
+        name = os.path.normpath(path)
+        if os.path.isabs(name) or name.startswith(".."):
+            name = os.path.relpath(self._absolute(name), self.root)
+        return name.replace(os.sep, "/")
+
+    def _absolute(self, name: str) -> str:
+        return os.path.join(self.root, name)  # pathlib would cost more than the reading
 
     def exists(self, path: str) -> bool:
-        return self.name(path) in self.overlay or os.path.isfile(self.root / path)
+        return self.name(path) in self.overlay or os.path.isfile(self._absolute(path))
 
     def read(self, path: str) -> Source:
         name = self.name(path)
@@ -66,10 +73,11 @@ class Files:
         if name in self.overlay:
             return Source(name, self.overlay[name].removeprefix("\ufeff"))
         try:
-            if (self.root / name).exists() and not self.exists(name):
-                raise OSError(0, "It is not a regular file")
-            with open(self.root / name, "rb") as file:
-                content = file.read(MAX_FILE_BYTES + 1)
+            status = os.stat(path := self._absolute(name))
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError(0, "it is not a regular file")
+            with open(path, "rb") as file:
+                content = file.read(min(status.st_size, MAX_FILE_BYTES) + 1)
         except OSError as error:
             message = f"this file cannot be read: {(error.strerror or '').lower()}"
             raise Unreadable(UNREADABLE_FILE.at(start_of(name), message)) from None
@@ -115,15 +123,13 @@ class Files:
         return next(iter(self.find(folder, *(stem + s for s in YAML_SUFFIXES))), None)
 
     def walk(self, path: str, seen: set[str] | None = None) -> Iterator[str]:
-        """The YAML files at or under `path`. Links are followed, but never twice."""
+        """The YAML files at or under `path`. No folder is entered twice, by links."""
         seen = set() if seen is None else seen
-        real = os.path.realpath(self.root / path)
-        if real in seen:
-            return
-        seen.add(real)
-        if path.lower().endswith(YAML_SUFFIXES) and not os.path.isdir(real):
+        absolute = self._absolute(path)
+        if path.lower().endswith(YAML_SUFFIXES) and not os.path.isdir(absolute):
             yield path
-        elif not os.path.isfile(real):
+        elif not os.path.isfile(absolute) and os.path.realpath(absolute) not in seen:
+            seen.add(os.path.realpath(absolute))
             for child in self.children(path):
                 yield from self.walk(child, seen)
 

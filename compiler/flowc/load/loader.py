@@ -65,7 +65,7 @@ class _Loader:
             endpoints=endpoints,
             has_endpoints=endpoints_name is not None,
             mcp_servers=by_name("the MCP server", servers, reading),
-            model_groups=by_name("the model group", groups, reading, "warning"),
+            model_groups=by_name("the model group", groups, reading),
             credentials=self._single(Credentials, self._locate(None, "credentials")),
             agents=by_name("the sub-agent", agents, reading),
             settings=settings,

@@ -5,7 +5,9 @@ from typing import TypeVar
 
 from flowc.codes.loading import DUPLICATE_DEFINITION
 from flowc.diagnostics import Note, Severity
+from flowc.load.agents import AgentFile
 from flowc.load.domain import DomainFile, Slot
+from flowc.load.endpoints import McpServer
 from flowc.load.flows import DataFile, Flow
 from flowc.load.model import Model
 from flowc.load.nodes import Text, plain
@@ -30,48 +32,53 @@ def merge(
             "the slot", (e for f in domains for e in f.slots.items()), reading
         ),
         responses=by_name(
-            "the response",
-            (e for f in files for e in f.responses.items()),
-            reading,
-            "warning",
+            "the response", (e for f in files for e in f.responses.items()), reading
         ),
         actions=[*dict.fromkeys(name for f in domains for name in f.actions)],
         intents=[*dict.fromkeys(name for f in domains for name in f.intents)],
         entities=[*dict.fromkeys(name for f in domains for name in f.entities)],
         forms=[name for f in domains if isinstance(f.forms, dict) for name in f.forms],
-        session_config=next(
-            iter(by_name("the key", sessions, reading, "warning").values()), None
-        ),
+        session_config=next(iter(by_name("the key", sessions, reading).values()), None),
     )
 
 
 def by_name(
-    noun: str,
-    entries: Iterable[tuple[Text, T]],
-    reading: Reading,
-    severity: Severity = "error",
+    noun: str, entries: Iterable[tuple[Text, T]], reading: Reading
 ) -> dict[Text, T]:
-    """The first definition of each name. A later one that differs is reported."""
+    """The first definition of each name. A later one that clashes is reported."""
     found: dict[Text, tuple[Text, T]] = {}
     for name, definition in entries:
         first_name, first = found.setdefault(name, (name, definition))
-        if first is definition or _content(first) == _content(definition):
+        severity = None if first is definition else _clash(first, definition)
+        if severity is None:
             continue
-        harmless = severity == "warning" or _same_type(first, definition)
         if isinstance(definition, Flow):
             reading.hide(definition.written.node)
+        ignored = severity == "warning"
         reading.report(
             DUPLICATE_DEFINITION.at(
                 name.span,
-                f"{noun} `{name}` is defined twice, differently",
-                help="this one is ignored: remove one"
-                if harmless
+                f"{noun} `{name}` is defined twice",
+                help="the two differ, and this one is ignored"
+                if ignored
                 else "rename or remove one",
                 notes=(Note(first_name.span, "first defined here"),),
-                severity="warning" if harmless else "error",
+                severity=severity,
             )
         )
     return dict(found.values())
+
+
+def _clash(first: object, second: object) -> Severity | None:
+    if isinstance(first, Flow | AgentFile | McpServer):
+        return "error"
+    if _content(first) == _content(second):
+        return None
+    if isinstance(first, Slot) and isinstance(second, Slot):
+        if first.broken or second.broken:
+            return None
+        return "warning" if first.type == second.type else "error"
+    return "warning"
 
 
 def _content(definition: object) -> object:
@@ -79,12 +86,4 @@ def _content(definition: object) -> object:
         return [_content(item) for item in definition]
     return (
         plain(definition.written.node) if isinstance(definition, Model) else definition
-    )
-
-
-def _same_type(first: object, second: object) -> bool:
-    return (
-        isinstance(first, Slot)
-        and isinstance(second, Slot)
-        and first.type == second.type
     )

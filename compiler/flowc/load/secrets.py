@@ -104,7 +104,9 @@ def _warn(
 
 
 def _variable(path: tuple[str, ...]) -> str:
-    words = " ".join(("flowc", _SHORT_NAMES.get(path[0], path[0]), *path[1:]))
+    words = " ".join(("flowc", _SHORT_NAMES.get(path[0], path[0]), *path[1:])).replace(
+        " models ", " "
+    )
     return "_".join(re.findall(r"[A-Za-z0-9]+", words)).upper()
 
 

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from flowc.codes.loading import INVALID_SYNTAX
+from flowc.codes.loading import INVALID_SYNTAX, LIMIT_EXCEEDED
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.source import Source
 
@@ -41,6 +41,7 @@ _WORDING = {
     "found character": ("a value cannot start with this character", _QUOTE),
 }
 _TAB = "YAML does not allow a tab here", "indent with spaces"
+_NO_BREAK_SPACE = re.compile(r"^ *(?:- +)?(?:[\w-]+:|-)?\xa0", re.MULTILINE)
 _UNPRINTABLE = re.compile(
     "[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 )
@@ -55,6 +56,15 @@ def explain(error: Exception, source: Source) -> Diagnostic:
         return INVALID_SYNTAX.at(source.span(*found.span()), message)
 
     problem, at = error.problem or "", error.problem_mark.index
+    if "nesting depth" in problem:  # the C parser's own limit, met while looking ahead
+        return LIMIT_EXCEEDED.at(source.span(at, at + 1), "this is nested too deeply")
+    # Text pasted from a web page: the parser trips on this line or the next.
+    line = source.span(at, at).line
+    start, end = source.offset(max(1, line - 1), 1), source.offset(line + 1, 1)
+    if pasted := _NO_BREAK_SPACE.search(source.text, start, end):
+        span = source.span(pasted.end() - 1, pasted.end())
+        message = "this is a no-break space, which YAML takes for a letter"
+        return INVALID_SYNTAX.at(span, message, help="type an ordinary space")
     began = error.context_mark.index if error.context_mark else at
     message, help = next(
         (ours for theirs, ours in _WORDING.items() if problem.startswith(theirs)),

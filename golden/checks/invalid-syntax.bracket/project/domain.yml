@@ -1,0 +1,6 @@
+slots:
+  size:
+    type: categorical
+    values: [small, large
+  guests:
+    type: float

@@ -1,0 +1,3 @@
+tracker_store:
+  type: sql
+  password: made: up

@@ -1,0 +1,2 @@
+responses:
+	utter_hello:

@@ -1,0 +1,5 @@
+flows:
+  book_table:
+    description: book a table
+    steps:
+      - collect: guests

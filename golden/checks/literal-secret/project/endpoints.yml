@@ -1,0 +1,4 @@
+model_groups:
+  - id: main
+    models:
+      - {provider: openai, api_key: made-up-key, model: small}

@@ -1,0 +1,6 @@
+responses:
+  utter_hello:
+    - text: |
+        Hello
+        =======
+        <<<<<<< back

@@ -1,0 +1,7 @@
+responses:
+  utter_hello:
+<<<<<<< HEAD
+    - text: Hello.
+=======
+    - text: Welcome.
+>>>>>>> greetings

@@ -1,0 +1,3 @@
+pipeline:
+  - name: CompactLLMCommandGenerator
+    prompt_template: prompts/comands.jinja2

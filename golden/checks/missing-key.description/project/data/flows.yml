@@ -1,0 +1,4 @@
+flows:
+  book_table:
+    steps:
+      - action: utter_hello

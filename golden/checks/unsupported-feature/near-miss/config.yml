@@ -1,0 +1,2 @@
+policies:
+  - name: FlowPolicy

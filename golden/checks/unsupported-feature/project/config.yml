@@ -1,0 +1,3 @@
+policies:
+  - name: FlowPolicy
+  - name: EnterpriseSearchPolicy

@@ -1,0 +1,7 @@
+flows:
+  book_table:
+    description: book a table
+    steps:
+      - collect: guests
+      - set_slots:
+          - guests: 2
