@@ -1,5 +1,8 @@
 """What a package compiled by flowc imports, and what runs it."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from flowc_runtime.agents.specs import ExternalAgent, ReActAgent, ToolSource
 from flowc_runtime.assistant import Assistant
 from flowc_runtime.bot import Bot
@@ -46,14 +49,49 @@ from flowc_runtime.responses import Response, Variation
 from flowc_runtime.slots import BaseSlots, IntentMapping, Slot
 from flowc_runtime.turn import Turn
 
+if TYPE_CHECKING:
+    from flowc_runtime.agents.custom.base import A2AAgent
+    from flowc_runtime.agents.custom.channel import OutputChannel
+    from flowc_runtime.agents.custom.events import BotUttered, HookEvent, SlotSet
+    from flowc_runtime.agents.custom.mcp import MCPOpenAgent, MCPTaskAgent
+    from flowc_runtime.agents.custom.schemas import (
+        AgentInput,
+        AgentInputSlot,
+        AgentOutput,
+        AgentStatus,
+        AgentToolContext,
+        AgentToolResult,
+        AgentToolSchema,
+    )
+else:
+
+    def __getattr__(name):
+        """The classes of custom agents need pydantic, so they load on first use."""
+        if name in __all__:
+            for part in ("schemas", "events", "channel", "base", "mcp"):
+                module = import_module(f"flowc_runtime.agents.custom.{part}")
+                if hasattr(module, name):
+                    return getattr(module, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 __all__ = [
     "END",
+    "A2AAgent",
     "ActionEndpoint",
+    "AgentInput",
+    "AgentInputSlot",
+    "AgentOutput",
+    "AgentStatus",
+    "AgentToolContext",
+    "AgentToolResult",
+    "AgentToolSchema",
     "ApiKey",
     "Assistant",
     "BaseSlots",
     "BearerToken",
     "Bot",
+    "BotUttered",
     "Button",
     "CallError",
     "CancelFlow",
@@ -70,14 +108,18 @@ __all__ = [
     "Flow",
     "FlowEntry",
     "FlowcError",
+    "HookEvent",
     "HumanHandoff",
     "IntentMapping",
     "LeaseLost",
+    "MCPOpenAgent",
+    "MCPTaskAgent",
     "McpServer",
     "Message",
     "ModelConfig",
     "ModelGroup",
     "OAuth",
+    "OutputChannel",
     "ReActAgent",
     "RepeatLastBotMessages",
     "Rephraser",
@@ -89,6 +131,7 @@ __all__ = [
     "Settings",
     "SkipQuestion",
     "Slot",
+    "SlotSet",
     "StartFlow",
     "Step",
     "StoreError",

@@ -1,0 +1,1 @@
+"""A project's own agent classes: what they inherit, what they are given, and how they run."""

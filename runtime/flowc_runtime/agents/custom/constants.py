@@ -1,0 +1,15 @@
+"""The names that Rasa gives to the keys of a tool's definition and of an agent's metadata."""
+
+TOOL_TYPE_KEY = "type"
+TOOL_TYPE_FUNCTION_KEY = "function"
+TOOL_NAME_KEY = "name"
+TOOL_DESCRIPTION_KEY = "description"
+TOOL_PARAMETERS_KEY = "parameters"
+TOOL_PROPERTIES_KEY = "properties"
+TOOL_REQUIRED_KEY = "required"
+TOOL_ADDITIONAL_PROPERTIES_KEY = "additionalProperties"
+TOOL_STRICT_KEY = "strict"
+TOOL_EXECUTOR_KEY = "tool_executor"
+
+A2A_AGENT_CONTEXT_ID_KEY = "context_id"
+A2A_AGENT_TASK_ID_KEY = "task_id"
