@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from flowc_runtime import responses
@@ -139,15 +139,12 @@ class Turn(Generic[SlotsT]):
         tool: str,
         arguments: Mapping[str, Any],
         *,
-        required: Sequence[str] = (),
         repeatable: bool = False,
     ) -> "ToolResult[Any]":
         """Make a flow's MCP call. Arguments that are None are left out."""
         from flowc_runtime.tools.result import ToolResult
 
         given = {name: value for name, value in arguments.items() if value is not None}
-        if missing := [name for name in required if name not in given]:
-            raise CallError(f"{tool} needs `{missing[0]}`, and its slot has no value")
         raw = await self.send_to_tool(server, tool, given, repeatable=repeatable)
         result: ToolResult[Any] = ToolResult(raw)
         if raw.get("isError"):

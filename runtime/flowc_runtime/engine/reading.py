@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowc_runtime import payloads
 from flowc_runtime.commands import Command, SetSlot, StartFlow
-from flowc_runtime.engine import obeying, sessions, stack, steps
-from flowc_runtime.errors import StoreError
+from flowc_runtime.engine import obeying, sessions, stack
 from flowc_runtime.payloads import Intent, Payload
 from flowc_runtime.slots import IntentMapping
 
@@ -48,14 +47,9 @@ async def read(
     elif not turn.text.strip():
         _refuse(turn, "rasa_internal_error_user_input_empty")
     else:
-        try:
-            commands = await turn.services.understanding.understand(turn)
-        except StoreError:
-            raise
-        except Exception as error:
-            steps.fail(turn, error, None, "understanding the message")
-        else:
-            obeying.obey(turn, commands, quietly=quietly)
+        obeying.obey(
+            turn, await turn.services.understanding.understand(turn), quietly=quietly
+        )
 
 
 def _refuse(turn: "Turn[Any]", error_type: str, **info: Any) -> None:

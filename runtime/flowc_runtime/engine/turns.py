@@ -52,7 +52,9 @@ async def answer(
     if recovered := await recover(turn):
         turn.overtook = turn.repeated = True
 
-    await reading.read(turn, payload, commands, quietly=recovered)
+    await _attempt(
+        turn, reading.read(turn, payload, commands, recovered), "reading the message"
+    )
     turn.identify = identify
     for action in turn.program.every_turn:
         await _attempt(turn, turn.run(action), f"running {action}")

@@ -1,0 +1,172 @@
+"""Vetting a message's commands, and sorting them by what they do.
+
+What a command does decides its place in the turn; the order of the message does not.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from flowc_runtime import commands as c
+from flowc_runtime.engine import collecting, corrections, interruptions, stack
+from flowc_runtime.program import is_pattern
+from flowc_runtime.state import Frame
+from flowc_runtime.values import Misfit, coerce, plain
+
+if TYPE_CHECKING:
+    from flowc_runtime.turn import Turn
+
+_PATTERNS: dict[type[c.Command], str] = {
+    c.ChitChat: "pattern_chitchat",
+    c.HumanHandoff: "pattern_human_handoff",
+    c.RepeatLastBotMessages: "pattern_repeat_bot_messages",
+    c.SearchAndReply: "pattern_search",
+    c.SkipQuestion: "pattern_skip_question",
+}
+# A cancellation changes what a new value means, and a guard should see the new values.
+_FIRST = {c.CancelFlow: -2, c.SetSlot: -1}
+
+
+class Plan:
+    """Slots are filled as the plan is made. Changes to the stack are only noted."""
+
+    cancelling = False
+    continuing = False  # with the agent
+    obeyed = False
+
+    def __init__(
+        self, turn: "Turn[Any]", commands: Sequence[c.Command], vetted: bool
+    ) -> None:
+        self.turn, self.vetted = turn, vetted
+        self.roots = stack.started_flows(turn.state.stack)
+        self.asked = stack.asked_slot(turn)
+        self.wanted = [
+            command.id for command in commands if isinstance(command, c.StartFlow)
+        ]
+        self.filled: list[str] = []
+        self.corrected: dict[str, Any] = {}
+        self.starting: list[str] = []
+        self.patterns: list[Frame] = []  # in the order in which they run
+
+        collect = stack.asked_collect(turn)
+        forced = collect.slot if collect and collect.force else None
+        for command in sorted(
+            commands, key=lambda command: _FIRST.get(type(command), 0)
+        ):
+            if forced and not (
+                isinstance(command, c.SetSlot) and command.name == forced
+            ):
+                refusal: str | None = f"only `{forced}` may be set here"
+            else:
+                refusal = self._take(command)
+            self.obeyed |= refusal is None
+            turn.events.append(
+                {"event": "command", "command": repr(command), "dropped": refusal}
+            )
+
+    @property
+    def redirects(self) -> bool:
+        """Whether the message does more than answer."""
+        changes = (
+            self.corrected or self.starting or self.patterns or self.turn.restarting
+        )
+        return self.cancelling or bool(changes)
+
+    def in_progress(self, flow: str) -> Frame | None:
+        """The root under which `flow` is running, unless this message cancels it."""
+        frame = stack.find(self.turn.state.stack, flow)
+        if frame is None or not frame.user:
+            return None
+        root = stack.chain(self.turn.state.stack, frame)[0]
+        return None if self.cancelling and [root] == self.roots[-1:] else root
+
+    def add_pattern(self, pattern: str, **context: Any) -> None:
+        if all(frame.flow != pattern for frame in self.patterns):
+            self.patterns.append(stack.new_frame(self.turn, pattern, context))
+
+    def _take(self, command: c.Command) -> str | None:
+        """Note a command down, or say why it is dropped."""
+        turn = self.turn
+        match command:
+            case c.SetSlot(name, value):
+                return self._take_value(name, value)
+            case c.StartFlow(flow):
+                if flow not in turn.program.entries or (
+                    is_pattern(flow) and not self.vetted
+                ):
+                    return "there is no such flow"
+                if not (
+                    self.vetted or self.in_progress(flow) or stack.can_start(turn, flow)
+                ):
+                    return "its guard does not hold"
+                if flow not in self.starting:
+                    self.starting.append(flow)
+            case c.CancelFlow():
+                if not turn.state.stack:
+                    return "no flow is active"
+                self.cancelling = True
+            case c.Clarify(ids):
+                options = [
+                    flow for flow in dict.fromkeys(ids) if stack.can_start(turn, flow)
+                ]
+                if ids and not options:
+                    return "none of these flows can start"
+                names = [stack.flow_name(turn, flow) for flow in options]
+                self.add_pattern(
+                    "pattern_clarification",
+                    names=names,
+                    flow_ids=options,
+                    clarification_options=interruptions.alternatives(names),
+                )
+            case c.CannotHandle():
+                self.add_pattern(
+                    "pattern_cannot_handle", reason="cannot_handle_not_supported"
+                )
+            case c.SkipQuestion() if self.asked is None:
+                return "no question is open"
+            case c.ContinueAgent():
+                if not (self.roots and self.roots[-1].agents):
+                    return "no agent is waiting"
+                self.continuing = True
+            case c.RestartAgent(name):
+                if not (
+                    self.roots and corrections.has_passed(self.roots[-1], "agent", name)
+                ):
+                    return "the active flow has not finished with that agent"
+                turn.restarting = name
+            case _ if type(command) in _PATTERNS:
+                self.add_pattern(_PATTERNS[type(command)])
+            case _:
+                return "that is no command"
+        return None
+
+    def _take_value(self, name: str, value: Any) -> str | None:
+        turn = self.turn
+        if (slot := turn.program.slots.get(name)) is None:
+            return "there is no such slot"
+        if not self.vetted and slot.model is not True:
+            flows = [frame.flow for frame in turn.state.stack] + self.wanted
+            if not slot.model or not any(flow in slot.model for flow in flows):
+                return "its mappings do not let a model set it"
+        if self._is_earlier_answer(name):
+            try:
+                value = coerce(slot, value)
+            except Misfit:
+                value = plain(value)
+            if value != turn.slots[name]:
+                self.corrected[name] = value
+        else:
+            collecting.give(turn, name, value)
+            if name not in self.filled:
+                self.filled.append(name)
+        return None
+
+    def _is_earlier_answer(self, name: str) -> bool:
+        if name == self.asked or self.cancelling or not self.roots:
+            return False
+        entries = self.turn.program.entries
+        new_flows = [f for f in self.wanted if f in entries and not self.in_progress(f)]
+        return (
+            self.turn.slots[name] is not None
+            and corrections.has_passed(self.roots[-1], "collect", name)
+            and not any(name in entries[flow].collects for flow in new_flows)
+        )
