@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from flowc import ir
-from flowc.check.logic import can_hold, shape, subjects
+from flowc.check.logic import can_hold, only_outcome, shape, subjects
 from flowc.check.patterns import ALL_FIELDS, FRAME_FIELDS, PATTERN_CONTEXT
 from flowc.check.traps import Traps
 from flowc.codes.conditions import CONSTANT_CONDITION, SHADOWED_BRANCH
@@ -62,12 +62,9 @@ def _constant(condition: ir.Condition) -> Iterator[Diagnostic]:
     node = condition.tree
     if node is None or isinstance(node, tree.Constant):  # `if: false` is deliberate
         return
-    if not can_hold([node]):
-        outcome = "never true"
-    elif not can_hold([], [node]):
-        outcome = "always true"
-    else:
+    if (value := only_outcome(node)) is None:
         return
+    outcome = "always true" if value else "never true"
     help = "check its operators, and that each side of `and` or `or` is a whole test"
     if isinstance(node, tree.String):
         help = "this is one piece of text: remove the inner quotes"

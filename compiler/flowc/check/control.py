@@ -1,6 +1,7 @@
 """Steps that cannot run, flows that cannot start, and steps that run by accident."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from flowc import ir
 from flowc.check.patterns import PATTERN_CONTEXT
@@ -15,9 +16,9 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     for flow in project.own_flows():
         if flow.steps and not flow.broken:
             yield from _unreachable(flow)
+            yield from _falling_through(flow)
             for step in flow.steps.values():
                 yield from _left_open(flow, step)
-                yield from _falling_through(flow, step)
 
 
 def _never_started(project: ir.Project) -> Iterator[Diagnostic]:
@@ -101,33 +102,36 @@ def _left_open(flow: ir.Flow, step: ir.Step) -> Iterator[Diagnostic]:
         )
 
 
-def _falling_through(flow: ir.Flow, owner: ir.Step) -> Iterator[Diagnostic]:
-    """Finds a branch that only speaks, and then runs on into another that speaks.
+def _falling_through(flow: ir.Flow) -> Iterator[Diagnostic]:
+    """Finds a branch that says its piece, and then runs on into another branch.
 
-    A branch that asks or acts before it joins another is the usual way to write an
-    optional step, and is left alone.
+    A branch that asks a question, or ends by acting, before it joins another is the
+    usual way to write an optional step, and is left alone.
     """
-    siblings = {e.target: e for e in owner.edges if e.target and not e.implicit}
-    if len(siblings) < 2:
-        return
-    for start in siblings:
-        step = flow.steps[start]
-        while isinstance(step, ir.Say) and len(step.edges) == 1:
-            edge = step.edges[0]
-            if not edge.implicit or not edge.target:
-                break
-            following = flow.steps[edge.target]
-            if len(following.within) < len(step.within):
-                break  # `missing-next` says so
-            if edge.target in siblings:
-                if isinstance(following, ir.Say):
-                    yield codes.BRANCH_FALLS_THROUGH.at(
-                        step.head,
-                        f"after this step the flow runs on into `{edge.target}`, "
-                        "which is another branch",
-                        help=f"add `next: END`, or `next: {edge.target}` if both "
-                        "should be said",
-                        notes=(Note(siblings[edge.target].span, "the other branch"),),
-                    )
-                break
-            step = following
+    position = {name: index for index, name in enumerate(flow.steps)}
+    previous: dict[str, ir.Step] = {}  # the step that runs on into this one
+    run_start: dict[str, str] = {}
+    for step in flow.steps.values():
+        start = run_start.setdefault(step.name, step.name)
+        match step.edges:
+            case [ir.Edge(target=str(target), implicit=True)] if not isinstance(
+                step, ir.Collect
+            ) and len(flow.steps[target].within) == len(step.within):
+                previous[target], run_start[target] = step, start
+    for owner in flow.steps.values():
+        branches = {
+            e.target: e.span for e in owner.edges if e.target and not e.implicit
+        }
+        for first, second in pairwise(sorted(branches, key=position.__getitem__)):
+            if (
+                run_start[first] == run_start[second]
+                and isinstance(last := previous[second], ir.Say)
+                and any(isinstance(flow.steps[n], ir.Say) for n in (first, second))
+            ):
+                yield codes.BRANCH_FALLS_THROUGH.at(
+                    last.head,
+                    f"after this step the flow runs on into `{second}`, which is "
+                    "another branch",
+                    help=f"add `next: END`, or `next: {second}` if that is meant",
+                    notes=(Note(branches[second], "the other branch"),),
+                )

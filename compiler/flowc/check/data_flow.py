@@ -1,6 +1,7 @@
 """Slots that are read where nothing can have set them."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ class _Read(NamedTuple):
     span: Span
     reader: str  # "this condition tests"
     notes: tuple[Note, ...] = ()
+    optional: bool = False  # the reader may be ready for null
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -73,8 +75,10 @@ class _Analysis:
             conditions = branches[step.name]
             if isinstance(step, ir.Collect):
                 conditions = [*(r.condition for r in step.rejections), *conditions]
-            uses = (use for use in self._uses(step) if use.slot not in tested)
-            yield from self._unset(uses, states.before[place] | guarded)
+            for use in self._uses(step):
+                chance = by_chance if use.optional else guarded
+                if use.slot not in tested:
+                    yield from self._unset([use], states.before[place] | chance)
             yield from self._unset(_tests(conditions), states.after(place) | by_chance)
 
     def _by_chance(self, flow: ir.Flow) -> int:
@@ -90,7 +94,7 @@ class _Analysis:
             slots |= states.while_waiting & ~reset
         return slots
 
-    def _unset(self, reads: Iterator[_Read], state: int) -> Iterator[_Read]:
+    def _unset(self, reads: Iterable[_Read], state: int) -> Iterator[_Read]:
         for read in reads:
             if read.slot in self._project.slots and not state & self._states.bits(
                 [read.slot]
@@ -109,17 +113,18 @@ class _Analysis:
                     yield _Read(slot.text, slot.span, f"`{step.tool.text}` needs")
 
     def _shown(self, name: str, span: Span) -> Iterator[_Read]:
-        """The slots in a response, unless it can choose to leave them out."""
         response = self._project.responses.get(name)
-        if not response or any(v.condition or v.equals for v in response.variations):
-            return
-        for variation in response.variations:
-            if variation.text and not variation.jinja:
-                for slot in placeholders.split(variation.text.text)[1::2]:
-                    start = variation.text.text.index(f"{{{slot}}}")
-                    place = variation.text.at(start, start + len(slot) + 2)
-                    notes = (Note(place, "shown here, as `None`"),)
-                    yield _Read(slot, span, f"`{name}` shows", notes)
+        variations = response.variations if response and not response.is_default else ()
+        chooses = any(v.condition or v.equals for v in variations)
+        for variation in variations:
+            tested = variation.condition.slots if variation.condition else ()
+            for slot in (*tested, *(each.slot for each in variation.equals)):
+                notes = (Note(slot.span, "tested here"),)
+                yield _Read(slot.text, span, f"`{name}` tests", notes, optional=True)
+            for slot in _placeholders(variation):
+                notes = (Note(slot.span, "shown here, as `None`"),)
+                optional = chooses or variation.jinja
+                yield _Read(slot.text, span, f"`{name}` shows", notes, optional)
 
     @cached_property
     def _setters(self) -> dict[str, list[tuple[ir.Flow, Span]]]:
@@ -157,6 +162,21 @@ class _Analysis:
             help="collect or set it first, or give it an `initial_value`",
             notes=(*own[:1], *read.notes),
         )
+
+
+def _placeholders(variation: ir.Variation) -> Iterator[ir.Name]:
+    """The names that a variation's text prints. In Jinja, only unconditional ones."""
+    if (text := variation.text) is None:
+        return
+    if variation.jinja:
+        names = (
+            [] if "{%" in text.text else re.findall(r"\{\{\s*(\w+)\s*\}\}", text.text)
+        )
+    else:
+        names = list(placeholders.split(text.text)[1::2])
+    for name in names:
+        if found := re.search(rf"\{{\s*({re.escape(name)})\s*\}}", text.text):
+            yield ir.Name(name, text.at(*found.span(1)))
 
 
 def _tests(conditions: list[ir.Condition]) -> Iterator[_Read]:

@@ -7,7 +7,7 @@ to go either way, so "cannot hold" is never said wrongly.
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from itertools import product
 from typing import Any, NamedTuple, TypeGuard
@@ -18,7 +18,7 @@ from flowc_grammar.conditions import Expression, ungrouped
 Literal = tree.String | tree.Number | tree.Constant
 
 _MOST_CASES = 4096
-_UNDEFINED = object()
+_UNDEFINED, _SUBJECT = object(), object()
 _ANY_VALUES: tuple[Any, ...] = (None, False, True, "", "\0", [], [None], -1.5)
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -40,21 +40,35 @@ class _Test(NamedTuple):
 
 def can_hold(true: Sequence[Expression], false: Sequence[Expression] = ()) -> bool:
     """Whether all of `true` can be true while all of `false` are false."""
+    cases = _cases([*true, *false])
+    return cases is None or any(
+        all(_holds(c, passed) for c in true)
+        and not any(_holds(c, passed) for c in false)
+        for passed in cases
+    )
+
+
+def only_outcome(condition: Expression) -> bool | None:
+    """The value that a condition always has, if it has just one."""
+    seen = set()
+    for passed in _cases([condition]) or ():
+        seen.add(_holds(condition, passed))
+        if len(seen) == 2:
+            return None
+    return seen.pop() if seen else None
+
+
+def _cases(conditions: Sequence[Expression]) -> Iterator[frozenset[int]] | None:
+    """Each set of tests that can pass together; None if there are too many."""
     by_subject: dict[Hashable, dict[int, _Test]] = defaultdict(dict)
-    for condition in (*true, *false):
+    for condition in conditions:
         for node in _leaves(condition):
             test = _test(node)
             by_subject[test.subject][id(node)] = test
     outcomes = [_outcomes(tests) for tests in by_subject.values()]
     if math.prod(map(len, outcomes)) > _MOST_CASES:
-        return True
-    for case in product(*outcomes):
-        passed = frozenset[int]().union(*case)
-        if all(_holds(c, passed) for c in true) and not any(
-            _holds(c, passed) for c in false
-        ):
-            return True
-    return False
+        return None
+    return (frozenset[int]().union(*case) for case in product(*outcomes))
 
 
 def subjects(condition: Expression) -> frozenset[Hashable]:
@@ -139,10 +153,17 @@ def _comparison(node: tree.Comparison) -> _Test | None:
     ):
         return None
 
+    compare = _OPERATORS[node.operator]
+    left, right = (_SUBJECT if isinstance(s, tree.Name) else _value(s) for s in sides)
+
     def holds(value: Any) -> bool:
-        left, right = (value if isinstance(s, tree.Name) else _value(s) for s in sides)
         try:
-            return bool(_OPERATORS[node.operator](left, right))
+            return bool(
+                compare(
+                    value if left is _SUBJECT else left,
+                    value if right is _SUBJECT else right,
+                )
+            )
         except TypeError:
             return False
 
@@ -166,6 +187,8 @@ def _value(node: Expression) -> Any:
 
 def shape(node: object) -> Hashable:
     """A key that is equal for equal expressions, wherever they are written."""
+    if isinstance(node, tree.Name) and all(isinstance(p, str) for p in node.parts):
+        return node.parts
     if isinstance(node, tree.Node):
         own = (f.name for f in fields(node) if f.name not in ("start", "end"))
         return type(node), *(shape(getattr(node, name)) for name in own)

@@ -15,6 +15,7 @@ from flowc_runtime import builtin_names
 Slots = frozenset[str] | None
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _ACTION_BASES = ("rasa_sdk.Action", "rasa_sdk.interfaces.Action", "abc.ABC", "object")
+_HARMLESS_ON_TURN = ("say", "say_text", "text", "metadata", "conversation_id")
 _EVENTS = ("rasa_sdk.events.", "rasa.shared.core.events.")
 
 
@@ -33,8 +34,11 @@ class PythonWrites:
     def _of_action(self, name: str) -> Slots:
         if name not in self._project.actions:
             return frozenset() if name in builtin_names.ACTIONS else None
+        action = self._actions.get(name)
         try:
-            lineage = self._lineage(self._action_classes.get(name), _ACTION_BASES)
+            if action and isinstance(action.node, ast.AsyncFunctionDef):
+                return frozenset(self._assigned_in(action.module, action.node))
+            lineage = self._lineage(action, _ACTION_BASES)
             self._trace_returns(lineage)
             return self._set_by(lineage)
         except _Doubt:
@@ -60,11 +64,13 @@ class PythonWrites:
         )
 
     @cached_property
-    def _action_classes(self) -> dict[str, Definition]:
+    def _actions(self) -> dict[str, Definition]:
         package = self._project.actions_module
-        found = {}
+        found: dict[str, Definition] = {}
         for module in self._python.under(package.text if package else "actions"):
-            for node in module.definitions.values():
+            for defined, node in module.definitions.items():
+                if isinstance(node, ast.AsyncFunctionDef):
+                    found.setdefault(defined, Definition(module, node))
                 for method in _methods([Definition(module, node)], "name"):
                     match method.node:
                         case ast.FunctionDef(
@@ -73,6 +79,37 @@ class PythonWrites:
                             if name := self._text(module, value):
                                 found[name] = Definition(module, node)
         return found
+
+    def _assigned_in(
+        self, module: Module, function: ast.AsyncFunctionDef
+    ) -> Iterator[str]:
+        """The slots that a plain action sets, if it hands its `turn` to nothing else."""
+        turn = function.args.args[0].arg if function.args.args else None
+        understood: set[ast.AST] = set()
+        for node in ast.walk(function):
+            match node:
+                case (
+                    ast.Attribute(value=ast.Attribute(attr="slots") as slots)
+                    | ast.Subscript(value=ast.Attribute(attr="slots") as slots)
+                ):
+                    understood.add(slots.value)
+                    if isinstance(node.ctx, ast.Store):
+                        name = (
+                            node.attr
+                            if isinstance(node, ast.Attribute)
+                            else self._text(module, node.slice)
+                        )
+                        if name is None or name not in self._project.slots:
+                            raise _Doubt  # computed, or the attribute of an awkward name
+                        yield name
+                case ast.Attribute() if node.attr in _HARMLESS_ON_TURN:
+                    understood.add(node.value)
+                case ast.Name() if node.id == turn and node not in understood:
+                    raise _Doubt
+                case ast.Return(value=ast.expr() as value) if not isinstance(
+                    value, ast.Constant
+                ):
+                    raise _Doubt
 
     def _lineage(
         self, start: Definition | None, known: tuple[str, ...]
@@ -164,7 +201,9 @@ class PythonWrites:
                     yield from methods
                 elif found := self._python.referent(module, call.func):
                     yield found
-                elif not dotted.startswith(_EVENTS):
+                elif not (
+                    dotted.startswith(_EVENTS) or dotted.endswith(".utter_message")
+                ):
                     raise _Doubt
 
         if not (runs := _methods(lineage, "run")):

@@ -46,7 +46,7 @@ def _link(flow: ir.Flow, target: ir.Name, call: ir.Name | None) -> Iterator[Diag
         yield codes.MISPLACED_LINK.at(
             target.span,
             f"`{flow.id.text}` is called by another flow, so it should not link",
-            help=f"use `call: {target.text}`, or move the link to the caller",
+            help="this ends the caller too; to say so, move the link there",
             notes=(Note(call.span, "called here"),),
         )
     elif flow.id.text == "pattern_internal_error":
@@ -101,6 +101,8 @@ def _persistence(project: ir.Project, flow: ir.Flow) -> Iterator[Diagnostic]:
                 "this flow has both `reset_after_flow_ends` and `persisted_slots`",
                 help=f"remove this key, and list `{step.slot.text}` in `persisted_slots`",
             )
+    if {slot.text for slot in flow.persisted_slots} <= set(flow.collects):
+        return
     family = reachable([flow.id.text], lambda n: flows[n].called if n in flows else ())
     if any(name not in flows or flows[name].broken for name in family):
         return

@@ -3,7 +3,6 @@
 A set of slots is an integer with one bit a slot. Every doubt counts as "may be set".
 """
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache, reduce
@@ -12,6 +11,7 @@ from operator import or_
 from flowc import ir
 from flowc.check.python_writes import PythonWrites
 from flowc.ir.graph import components
+from flowc_runtime import payloads
 
 Place = tuple[str, str]  # a flow's id and a step's name
 _EVERY_SLOT = -1
@@ -60,6 +60,8 @@ class SlotStates:
 
     def _written_by(self, step: ir.Step) -> int:
         match step:
+            case ir.Say() if step.response.text not in self._project.responses:
+                return _EVERY_SLOT
             case ir.Say():
                 return self._by_buttons(step.response.text)
             case ir.Collect():
@@ -86,11 +88,12 @@ class SlotStates:
     def _buttons_of(self, name: str | None) -> int:
         response = self._project.responses.get(name or "")
         return union(
-            self._bit.get(slot.strip(), 0)
+            self._bit.get(command.name, 0)
             for variation in (response.variations if response else ())
             for button in variation.buttons
-            if button.payload and button.payload.text.startswith("/SetSlots")
-            for slot in re.findall(r"[(,]([^=,()]+)=", button.payload.text)
+            if button.payload
+            and isinstance(commands := payloads.parse(button.payload.text), list)
+            for command in commands
         )
 
     def _set_outside_flows(self) -> int:

@@ -155,7 +155,7 @@ def _natural_name(entry: Entry) -> str:
             words = re.findall(r"[^\W_]+", step.action.replace("context.", ""))
             return "_".join(["run", *words])
         case steps.ActionStep():
-            return str(step.action)
+            return str(step.action) or "action"
         case steps.CollectStep():
             return f"collect_{step.collect}"
         case steps.SetSlotsStep(set_slots=[first, *_]):

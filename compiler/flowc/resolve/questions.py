@@ -38,8 +38,8 @@ def require_question(scope: Scope, slot: ir.Name) -> None:
     help = f"define the response `{response}`, or list an action `{action}`"
     notes: tuple[Note, ...] = ()
     if stray := _stray_question(scope, response, action):
-        help = f"did you mean to name `{stray.text}` "
-        help += f"`{response if stray.text in scope.responses else action}`?"
+        meant = response if stray.text in scope.responses else action
+        help = f"did you mean `{meant}` where the domain has `{stray.text}`?"
         notes = (Note(stray.span, "defined here"),)
     if optional := _starts_filled(scope, slot):
         message += ", so the assistant waits in silence if the slot is ever cleared"

@@ -94,17 +94,23 @@ def _action(scope: Scope, written: Text, common: Common) -> ir.Step:
         scope.report(UNSUPPORTED.at(name.span, message))
     elif name.text not in builtin_names.ACTIONS:
         known = [*scope.responses, *scope.actions, *builtin_names.ACTIONS]
-        near = suggest(name.text, known)
         help = (
             f"that is a flow: use `call: {name.text}`"
             if name.text in scope.flows
             else None
         )
-        if name.text.startswith("utter_") or (near and near.name in scope.responses):
+        if _seems_a_response(scope, name.text, known):
             scope.unknown("response", name, among=known, help=help)
             return ir.Say(response=name, **common)
         scope.unknown("action", name, among=known, help=help)
     return ir.RunAction(action=name, **common)
+
+
+def _seems_a_response(scope: Scope, name: str, known: list[str]) -> bool:
+    if name.startswith(("utter_", "action_")):
+        return name.startswith("utter_")
+    near = suggest(name, known)
+    return near is not None and near.name in scope.responses
 
 
 def _collect(scope: Scope, step: steps.CollectStep, common: Common) -> ir.Collect:

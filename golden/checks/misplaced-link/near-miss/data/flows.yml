@@ -8,4 +8,4 @@ flows:
     description: pay for the tea
     steps:
       - action: utter_done
-      - link: pattern_human_handoff
+      - link: pattern_search
