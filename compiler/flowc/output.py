@@ -1,6 +1,6 @@
 """Puts a package's files in a folder: all of them or none, and only over its own.
 
-There is no manifest. A file is flowc's if its first line says so, and names its path.
+There is no manifest. A file is flowc's if its header says so, and names its path.
 """
 
 import difflib
@@ -25,6 +25,7 @@ class Change(NamedTuple):
     path: str
     old: str | None  # None if the file is new
     new: str | None  # None if it is stale
+    foreign: bool = False  # flowc did not write what is there
 
     def diff(self) -> Iterator[str]:
         return difflib.unified_diff(
@@ -49,6 +50,12 @@ def compare(files: Mapping[str, str], folder: Path) -> list[Change]:
 def write(files: Mapping[str, str], folder: Path) -> list[Change]:
     """Files that are already right are not touched."""
     changes = compare(files, folder)
+    for change in changes:
+        if change.foreign:
+            raise OutputError(
+                f"{folder / change.path} is in the way, and flowc did not write it; "
+                "move it, or compile to another folder"
+            )
     try:
         if not folder.exists():
             _create(files, folder.resolve())
@@ -68,11 +75,9 @@ def _change(folder: Path, path: str, new: str | None) -> Change | None:
         old = file.read_text(encoding="utf-8-sig", errors="replace")
         if old == new or new == "":  # only the presence of `py.typed` matters
             return None
-    if old.partition("\n")[0] == header(path):
-        return Change(path, old, new)
-    if new is None:
-        return None
-    raise OutputError(f"{file} is in the way, and flowc did not write it")
+    # Not always the first line: a tool may have put a licence above it.
+    foreign = header(path) not in old.split("\n")
+    return None if foreign and new is None else Change(path, old, new, foreign)
 
 
 def _create(files: Mapping[str, str], folder: Path) -> None:

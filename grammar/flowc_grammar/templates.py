@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from flowc_grammar.errors import ParseError
 
+MAX_PLACEHOLDERS = 32
+
 _BRACES = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 _CONTEXT_FIELD = re.compile(r"\s*context((?:\.\w+)+)\s*")
 
@@ -48,6 +50,9 @@ def parse_template(text: str, offset: int = 0) -> Text:
                 end,
                 "write it like `{{context.collect}}`; a slot needs no braces",
             )
+        if len(pieces) == 2 * MAX_PLACEHOLDERS:
+            message = f"one text can have at most {MAX_PLACEHOLDERS} look-ups"
+            raise ParseError(message, start, end)
         path = tuple(field[1][1:].split("."))
         pieces += [text[position : braces.start()], Placeholder(start, end, path)]
         position = braces.end()

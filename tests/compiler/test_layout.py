@@ -68,10 +68,14 @@ def test_long_conditions():
     for _ in range(150):
         operands = [
             rng.choice([Code(f"{name(rng)} == 1"), call("f", Code(name(rng)), "a")])
-            for _ in range(rng.randrange(2, 5))
+            for _ in range(rng.randrange(1, 5))
         ]
-        head = layout.branch(joined("and", operands), 1)
-        assert_stable(["def f():", *head, "        pass"])
+        members = literal(tuple(name(rng) for _ in range(rng.randrange(1, 4))))
+        operands.insert(rng.randrange(2), labelled(f"{name(rng)} in ", members))
+        some = operands[: rng.randrange(1, 5)]
+        test = some[0] if len(some) == 1 else joined("and", some)
+        assert_stable(["def f():", *layout.branch(test, 1), "        pass"])
+        assert_stable(["def f():", *layout.statement(labelled("return ", test), 1)])
 
 
 def test_docstrings():

@@ -139,6 +139,7 @@ def test_the_pattern_is_taken_as_written(text, pattern):
         ("{empty} contains a", "empty", "a set holds"),
         ("a matches 5", "5", "in quotes"),
         ("a = '{{ slots.b }}'", "{{ slots.b }}", "no braces"),
+        ("a = '" + "{{context.a}}" * 33 + "'", "{{context.a}}", "at most 32"),
         ("a > " + "9" * 400, "9" * 400, "too large"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import re
 import subprocess
 import sys
@@ -17,7 +18,8 @@ def assert_clean(folder):
     """Checks every package in `folder` with ruff, black and mypy, as they come."""
     assert_formatted(folder)
     _run(folder, "ruff", "check", "--isolated", "--no-cache", "--output-format=concise")
-    cache = f"--cache-dir={ROOT / '.mypy_cache' / 'generated'}"
+    worker = os.environ.get("PYTEST_XDIST_WORKER", "main")  # a cache has one writer
+    cache = f"--cache-dir={ROOT / '.mypy_cache' / 'generated' / worker}"
     _run(folder, "mypy", "--strict", "--config-file=", "--follow-imports=silent", cache)
 
 

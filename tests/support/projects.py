@@ -25,7 +25,8 @@ from flowc import output
 from flowc.analysis import analyse
 from flowc.build import import_package, importable
 from flowc.emit import emit
-from flowc.load import ProjectPaths
+from flowc.load import ProjectPaths, load_project
+from flowc.resolve import resolve
 
 _KEYS = {
     "data/flows.yml": "flows",
@@ -82,3 +83,10 @@ def build(tmp_path, yaml="", files=None):
     For two builds in one test, give each a folder: `build(tmp_path / "new", ...)`.
     """
     return load(write_project(tmp_path / "project", yaml, files), tmp_path / "compiled")
+
+
+def compile_unchecked(root, folder):
+    """Without the checks, for random projects that deserve many a diagnostic."""
+    project, _ = resolve(load_project(ProjectPaths(root)))
+    output.write(emit(project), folder)
+    return folder

@@ -7,7 +7,7 @@ from flowc.emit.index import defaults_index_module, index_module
 from flowc.emit.module import Module, header, render
 from flowc.emit.responses import ResponsesModule
 from flowc.emit.services import agent_module, endpoints_module
-from flowc.emit.slots import slots_module, validations_module
+from flowc.emit.slots import default_slots_module, slots_module, validations_module
 from flowc.emit.sourcemap import PATH as SOURCE_MAP
 from flowc.emit.symbols import DEFAULTS, Symbols
 from flowc.emit.tools import tool_modules
@@ -32,6 +32,7 @@ def emit(project: ir.Project) -> dict[str, str]:
     tools = tool_modules(symbols)
     modules = [
         slots_module(symbols),
+        default_slots_module(symbols),
         ResponsesModule(symbols, defaults=False),
         ResponsesModule(symbols, defaults=True),
         index_module(symbols),

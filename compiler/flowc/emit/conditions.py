@@ -10,7 +10,7 @@ from typing import NamedTuple
 from flowc import ir
 from flowc.emit.folding import COMPARISONS, VARIES, constant, truth
 from flowc.emit.module import Module
-from flowc.emit.narrowing import NOTHING, Known
+from flowc.emit.narrowing import NOTHING, Known, allows, excluded, narrowed
 from flowc.emit.symbols import Symbols, holds, is_untyped
 from flowc.emit.syntax import Code, call, joined, labelled, literal, pattern
 from flowc_grammar import Text
@@ -23,9 +23,9 @@ COMPARE = "flowc_runtime.compare"
 
 class Test(NamedTuple):
     code: Code
-    is_bool: bool  # to mypy; otherwise only its truth counts
-    if_true: Known
-    if_false: Known
+    is_bool: bool = True  # to mypy; otherwise only its truth counts
+    if_true: Known = NOTHING  # what each outcome adds to what is known
+    if_false: Known = NOTHING
 
 
 class Conditions:
@@ -60,11 +60,10 @@ class Conditions:
                 regex = self.text(node.pattern.value, as_pattern=True)
                 test = self._helper("matches", known, node.subject, regex)
             case _:
-                test = Test(self._value(node, known), False, known, known)
+                test = Test(self._value(node, known), is_bool=False)
                 if slot := self._slot(node):
                     name = slot.name.text
-                    truthy, falsy = known.excluding(name, "", 0), known.narrowing(name)
-                    test = Test(test.code, False, truthy, falsy)
+                    test = Test(test.code, False, excluded(name, "", 0), narrowed(name))
         return _negation(test) if negated else test
 
     def boolean(self, node: Expression, known: Known = NOTHING) -> Code:
@@ -88,52 +87,43 @@ class Conditions:
         return codes[0] if len(codes) == 1 else Code(" + ".join(c.flat for c in codes))
 
     def _logical(self, word: str, operands: list[Expression], known: Known) -> Test:
-        tests, stopped = [], known
+        tests, went_on, stopped = [], NOTHING, NOTHING
         for operand in operands:
-            tests.append(test := self.test(operand, known))
-            known, stops = test.if_true, test.if_false
-            if word == "or":
-                known, stops = stops, known
-            stopped = stopped.merged(stops)
+            tests.append(test := self.test(operand, known | went_on))
+            went_on |= test.if_true if word == "and" else test.if_false
+            stopped |= test.if_false if word == "and" else test.if_true
         code = joined(word, [test.code for test in tests])
-        outcomes = (known, stopped) if word == "and" else (stopped, known)
+        outcomes = (went_on, stopped) if word == "and" else (stopped, went_on)
         return Test(code, all(test.is_bool for test in tests), *outcomes)
 
     def _equality(self, node: tree.Comparison, known: Known, negated: bool) -> Test:
         left, right = tree.ungrouped(node.left), tree.ungrouped(node.right)
-        if constant(left) is not VARIES and _is_plain(constant(left)):
+        if _is_plain(constant(left)):
             left, right = right, left
-        slot, value = self._slot(left), constant(right)
         differs = node.operator == "!="
-
-        # Only a deep look-up can fail, and make both `==` and `!=` false.
-        if slot or (_is_context_field(left) and _is_plain(value)):
-            test = self._plain_equality(left, right, known, differs != negated)
+        # `!=` is the opposite of `==`, except where a look-up fails: both are false.
+        if _has_natural_spelling(left, constant(right), not (differs or negated)):
+            test = self._natural_equality(left, right, known, differs != negated)
             if test is not None:
                 return test
-        if not differs and isinstance(value, bool):
-            test = self._helper("is_true" if value else "is_false", known, left)
-        else:
-            test = self._helper("unequal" if differs else "equal", known, left, right)
+        test = self._helper("unequal" if differs else "equal", known, left, right)
         return _negation(test) if negated else test
 
-    def _plain_equality(
+    def _natural_equality(
         self, left: Expression, right: Expression, known: Known, differs: bool
     ) -> Test | None:
-        """The tests that have a natural spelling, and an exact opposite."""
+        """None if mypy would object."""
         slot, value = self._slot(left), constant(right)
         if isinstance(value, bool) or value is EMPTY:
-            name = "is_empty" if value is EMPTY else f"is_{str(value).lower()}"
-            test = self._helper(name, known, left)
+            test = self._helper(f"is_{str(value).lower()}", known, left)
             return _negation(test) if differs else test
-        same, other = known, known
+        same = other = NOTHING
         if slot:
             name, twin = slot.name.text, self._slot(right)
-            if twin and self._comparable(slot, twin, known):
-                same = known.narrowing(name, twin.name.text)
-                other = same
-            elif value is None or self._can_equal(slot, value, known):
-                same, other = known.narrowing(name), known.excluding(name, value)
+            if twin and _are_comparable(slot, twin, known):
+                same = other = narrowed(name, twin.name.text)
+            elif value is None or _can_equal(slot, value, known):
+                same, other = narrowed(name), excluded(name, value)
             else:
                 return None
         operator = ("is", "is not") if value is None else ("==", "!=")
@@ -143,24 +133,31 @@ class Conditions:
         return Test(code, is_bool, *((other, same) if differs else (same, other)))
 
     def _membership(self, node: tree.Contains, known: Known, negated: bool) -> Test:
-        container = tree.ungrouped(node.container)
-        if not isinstance(container, tree.Set):
-            test = self._helper("contains", known, container, node.item)
-            return _negation(test) if negated else test
-        members = literal(tuple(self._value(item, known) for item in container.items))
-        values = [constant(item) for item in container.items]
-        slot = self._slot(node.item)
-        if not (
-            slot and values and all(self._can_equal(slot, v, known) for v in values)
-        ):
-            test = self._helper("contains", known, members, node.item)
-            return _negation(test) if negated else test
-        name = slot.name.text
-        inside, outside = known.narrowing(name), known.excluding(name, *values)
-        subject = self._symbols.slot(name)
-        if negated:
-            return Test(labelled(f"{subject} not in ", members), True, outside, inside)
-        return Test(labelled(f"{subject} in ", members), True, inside, outside)
+        container: Expression | Code = tree.ungrouped(node.container)
+        if isinstance(container, tree.Set):
+            values = [constant(item) for item in container.items]
+            container = literal(tuple(self._value(i, known) for i in container.items))
+            if outcomes := self._outcomes_of_in(node.item, values, known):
+                subject = self._value(node.item, known).flat
+                code = labelled(
+                    f"{subject} {'not in' if negated else 'in'} ", container
+                )
+                return Test(code, True, *(outcomes[::-1] if negated else outcomes))
+        test = self._helper("contains", known, container, node.item)
+        return _negation(test) if negated else test
+
+    def _outcomes_of_in(
+        self, item: Expression, values: list[object], known: Known
+    ) -> tuple[Known, Known] | None:
+        """What `item in values` tells mypy either way. None if it would object."""
+        if not values:
+            return None
+        if slot := self._slot(item):
+            if all(_can_equal(slot, value, known) for value in values):
+                return narrowed(slot.name.text), excluded(slot.name.text, *values)
+        elif isinstance(item, tree.Name) and item.parts[0] == "context":
+            return (NOTHING, NOTHING) if item.parts[1:] else None
+        return None
 
     def _value(self, node: Expression, known: Known) -> Code:
         node = tree.ungrouped(node)
@@ -185,7 +182,7 @@ class Conditions:
 
     def _helper(self, name: str, known: Known, *arguments: Expression | Code) -> Test:
         codes = (a if isinstance(a, Code) else self._value(a, known) for a in arguments)
-        return Test(self._call(name, *codes), True, known, known)
+        return Test(self._call(name, *codes))
 
     def _call(self, helper: str, *arguments: object) -> Code:
         return call(self._module.use(COMPARE, helper), *arguments)
@@ -195,21 +192,6 @@ class Conditions:
             case tree.Name(parts=("slots", str(name))):
                 return self._symbols.project.slots.get(name)
         return None
-
-    @staticmethod
-    def _can_equal(slot: ir.Slot, value: object, known: Known) -> bool:
-        if type(value) not in (str, int, float):
-            return False
-        return holds(slot, value) and known.allows(slot.name.text, value)
-
-    @staticmethod
-    def _comparable(one: ir.Slot, other: ir.Slot, known: Known) -> bool:
-        return (
-            one is not other
-            and one.type == other.type
-            and one.type in ("text", "float")
-            and known.narrowed.isdisjoint((one.name.text, other.name.text))
-        )
 
 
 def tree_of(condition: ir.Condition) -> Expression:
@@ -229,8 +211,25 @@ def _is_plain(value: object) -> bool:
     return value is None or isinstance(value, str | int | float)
 
 
-def _is_context_field(node: Expression) -> bool:
-    match node:
-        case tree.Name(parts=("context", _)):
+def _has_natural_spelling(left: Expression, value: object, may_fail: bool) -> bool:
+    match left:
+        case tree.Name(parts=("slots", str())):
             return True
-    return False
+        case tree.Name(parts=parts) if len(parts) == 2 or (len(parts) > 2 and may_fail):
+            return constant(left) is VARIES and (_is_plain(value) or value is UNDEFINED)
+    return isinstance(left, tree.String) and isinstance(value, str)
+
+
+def _can_equal(slot: ir.Slot, value: object, known: Known) -> bool:
+    if type(value) not in (str, int, float):
+        return False
+    return holds(slot, value) and allows(known, slot.name.text, value)
+
+
+def _are_comparable(one: ir.Slot, other: ir.Slot, known: Known) -> bool:
+    return (
+        one is not other
+        and one.type == other.type
+        and one.type in ("text", "float")
+        and known.isdisjoint(narrowed(one.name.text, other.name.text))
+    )

@@ -1,5 +1,6 @@
 """A flow's module: a function a step, whose return value is the next step."""
 
+from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from flowc.emit.conditions import all_of, tree_of
 from flowc.emit.functions import Functions
 from flowc.emit.module import RUNTIME, Block, Module
 from flowc.emit.names import Namespace
-from flowc.emit.narrowing import NOTHING
+from flowc.emit.narrowing import narrowed
 from flowc.emit.symbols import RESERVED, Symbols, holds
 from flowc.emit.syntax import Code, call, labelled, literal
 from flowc.emit.tools import ToolModule
@@ -31,7 +32,7 @@ class FlowModule(Module):
         self._tools = tools
         self._names = Namespace(RESERVED)
         self.function_names = self._names.claim_all(flow.steps, "step")
-        self._aliases: dict[tuple[str, str], str] = {}
+        self._claimed: dict[tuple[object, str], str] = {}
         self._functions = Functions(symbols, self, self._names)
 
         namesakes = {
@@ -52,10 +53,10 @@ class FlowModule(Module):
     def _step(self, step: ir.Step) -> WrittenStep:
         decorator = self._decorator(step)  # first: it may define functions above us
         block = self.block(is_definition=True)
-        block.add(layout.heading(labelled("@", decorator), ""))
+        block.add(layout.decorator(decorator))
         start = f"async def {self.function_names[step.name]}"
         block.add(self._functions.signature(start, self.use(RUNTIME, "Step")))
-        known = NOTHING.narrowing(*self._act(step, block))
+        known = narrowed(*self._act(step, block))
         choices = [
             (edge.condition, partial(self._target, edge), edge.span)
             for edge in step.edges
@@ -138,9 +139,11 @@ class FlowModule(Module):
         # One that fails must leave every slot as it was, and none may see another's.
         at_once = len(readings) < 2 or all(r.is_structured for r in readings)
         assignments = []
+        seen: Counter[str] = Counter()  # a slot may be written twice
         for output, (value, typed, _) in zip(step.outputs, readings, strict=True):
             if not at_once:
-                local = self._names.claim(output.slot.text, "value")
+                seen[output.slot.text] += 1
+                local = self._name(seen[output.slot.text], output.slot.text)
                 block.write(labelled(f"{local} = ", value), 1, output.source.span)
                 value = Code(local)
             target = self._symbols.slot(output.slot.text, typed=typed)
@@ -154,7 +157,10 @@ class FlowModule(Module):
         return Code(self.function_names[edge.target])
 
     def _import(self, package: str, module: str) -> str:
-        if (package, module) not in self._aliases:
-            alias = self._names.claim(module, "module")
-            self._aliases[package, module] = self.use(package, module, alias)
-        return self._aliases[package, module]
+        return self.use(package, module, self._name(package, module))
+
+    def _name(self, purpose: object, wanted: str) -> str:
+        """A name that hides no step, and is the same each time it is asked for."""
+        if (purpose, wanted) not in self._claimed:
+            self._claimed[purpose, wanted] = self._names.claim(wanted, "value")
+        return self._claimed[purpose, wanted]

@@ -27,7 +27,7 @@ class Functions:
 
     def signature(self, start: str, returns: str) -> list[str]:
         turn = Code(f"turn: {self._module.use('.slots', 'Turn')}")
-        return layout.heading(brackets(f"{start}(", [turn], f") -> {returns}"), ":")
+        return layout.heading(brackets(f"{start}(", [turn], f") -> {returns}"))
 
     def predicate(self, name: str, condition: Expression, span: Span) -> Code:
         """Defines a function that tests `condition`, and gives its name."""
@@ -66,7 +66,7 @@ class Functions:
             if condition is not None and not decided:
                 test = self.conditions.test(tree_of(condition), known)
                 block.add(layout.branch(test.code, 1), condition.source.span)
-                known = test.if_false
+                known |= test.if_false
             returns.append(len(block.lines))
             block.write(labelled("return ", result()), 1 if decided else 2, span)
         return returns

@@ -8,7 +8,16 @@ import re
 import textwrap
 from functools import lru_cache
 
-from flowc.emit.syntax import Brackets, Code, Joined, Labelled, String, escape, quote
+from flowc.emit.syntax import (
+    Brackets,
+    Code,
+    Joined,
+    Labelled,
+    String,
+    escape,
+    labelled,
+    quote,
+)
 
 WIDTH = 88
 INDENT = "    "
@@ -19,35 +28,21 @@ _WORD = re.compile(r"[^ \n]+ *\n*| +\n*|\n+")
 
 
 def statement(code: Code, depth: int = 0) -> list[str]:
-    indent = INDENT * depth
-    if fits(indent + code.flat):
-        return [indent + code.flat]
-    writer = _Writer()
-    writer.write(indent, "", code, "")
-    return _by_black("\n".join(writer.lines), depth) if writer.unsure else writer.lines
+    return _lay_out(code, depth, "", ())
 
 
 def branch(test: Code, depth: int) -> list[str]:
     """The head of an `if`."""
-    indent = INDENT * depth
-    line = f"{indent}if {test.flat}:"
-    if fits(line):
-        return [line]
-    if line.isascii() and (lines := _operands(test, indent + INDENT)):
-        return [f"{indent}if (", *lines, f"{indent}):"]
-    return _by_black(f"{line}\n{indent}{INDENT}pass", depth)[:-1]
+    return _lay_out(labelled("if ", test), depth, ":", (f"{INDENT}pass",))
 
 
-def heading(code: Code, suffix: str) -> list[str]:
-    """The head of a `def` or `class`, or a decorator if `suffix` is empty."""
-    if fits(code.flat + suffix):
-        return [code.flat + suffix]
-    writer = _Writer()
-    writer.write("", "", code, suffix)
-    if not writer.unsure:
-        return writer.lines
-    rest = [f"{INDENT}pass"] if suffix else ["def f():", f"{INDENT}pass"]
-    return _by_black("\n".join(writer.lines + rest), 0)[: -len(rest)]
+def heading(code: Code) -> list[str]:
+    """The head of a `def` or a `class`."""
+    return _lay_out(code, 0, ":", (f"{INDENT}pass",))
+
+
+def decorator(code: Code) -> list[str]:
+    return _lay_out(labelled("@", code), 0, "", ("def f():", f"{INDENT}pass"))
 
 
 def docstring(text: str, depth: int) -> list[str]:
@@ -64,6 +59,21 @@ def docstring(text: str, depth: int) -> list[str]:
         break_on_hyphens=False,
     )
     return [line] if len(lines) == 1 else [*lines, f'{indent}"""']
+
+
+def _lay_out(code: Code, depth: int, suffix: str, rest: tuple[str, ...]) -> list[str]:
+    """`rest` is the lines that make a whole statement of it, should black need one."""
+    indent = INDENT * depth
+    if fits(line := indent + code.flat + suffix):
+        return [line]
+    writer = _Writer()
+    writer.write(indent, "", code, suffix)
+    if not writer.unsure:
+        return writer.lines
+    enclosing = [f"{INDENT * level}if True:" for level in range(depth)]
+    source = [*enclosing, *writer.lines, *(indent + line for line in rest)]
+    lines = _black("\n".join(source)).split("\n")[:-1]
+    return lines[depth : len(lines) - len(rest)]
 
 
 class _Writer:
@@ -83,13 +93,18 @@ class _Writer:
         elif isinstance(code, String):
             self.unsure |= suffix != ","  # black has its own way with assignments
             self._text(indent, label, code, suffix)
+        elif label in ("if ", "return ") and (
+            operands := _operands(code, indent + INDENT)
+        ):
+            self.lines += [f"{indent}{label}(", *operands, f"{indent}){suffix}"]
         else:
             self.unsure = True
             self.lines.append(line)
 
     def _brackets(self, indent: str, label: str, code: Brackets, suffix: str) -> None:
         head, tail = indent + label + code.opening, indent + code.closing + suffix
-        self.unsure |= not (fits(head) and fits(tail))
+        # Black counts one more column where it could add brackets of its own.
+        self.unsure |= not (fits(head + " " * (suffix != ",")) and fits(tail))
         self.lines.append(head)
         comma = "," if _has_magic_comma(code) or code.opening == "(" else ""
         for item in code.items:
@@ -123,10 +138,12 @@ def _has_magic_comma(code: Brackets) -> bool:
 
 def _pieces(text: str, room: int) -> list[str]:
     """Literals that spell `text` together, cut after spaces and line breaks."""
+    has_escapes = len(quote(text)) > len(text) + 2
     pieces = [""]
     for word in _WORD.findall(text):
         last = pieces[-1]
-        if last and (last.endswith("\n") or len(quote(last + word)) > room):
+        width = len(quote(last + word)) if has_escapes else len(last) + len(word) + 2
+        if last and (width > room or last.endswith("\n")):
             pieces.append(word)
         else:
             pieces[-1] += word
@@ -135,10 +152,10 @@ def _pieces(text: str, room: int) -> list[str]:
 
 def _operands(test: Code, indent: str) -> list[str] | None:
     """The inside of a long `and` or `or`, where black would put brackets around it."""
-    if not isinstance(test, Joined):
+    if not isinstance(test, Joined) or not test.flat.isascii():
         return None
-    if len(test.operands) == 2 and "(" in test.flat:
-        return None
+    if len(test.operands) == 2 and (test.flat[0] == "(" or test.flat[-1] == ")"):
+        return None  # black may open those brackets instead
     if fits(indent + test.flat):
         return [indent + test.flat]
     first, *rest = (operand.flat for operand in test.operands)
@@ -156,14 +173,8 @@ def _overflows(line: str) -> bool:
     return len(line) - len(_UNSURE_WIDTH.findall(line)) > WIDTH
 
 
-def _by_black(source: str, depth: int) -> list[str]:
-    enclosing = "".join(f"{INDENT * level}if True:\n" for level in range(depth))
-    return _black(enclosing + source + "\n").split("\n")[depth:-1]
-
-
 @lru_cache(maxsize=1024)
 def _black(source: str) -> str:
     import black
 
-    mode = black.Mode({black.TargetVersion.PY311})
-    return black.format_str(source, mode=mode)
+    return black.format_str(source, mode=black.Mode())

@@ -111,7 +111,7 @@ class Types:
         base = self._module.use("typing", "TypedDict")
         if all(map(_can_be_attribute, annotations)):
             block = self._module.block(is_definition=True)
-            block.add(layout.heading(call(f"class {name}", Code(base)), ":"))
+            block.add(layout.heading(call(f"class {name}", Code(base))))
             for key, annotation in annotations.items():
                 block.write(labelled(f"{key}: ", annotation), 1)
         else:

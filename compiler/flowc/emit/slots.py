@@ -5,34 +5,35 @@ from flowc.emit import layout
 from flowc.emit.functions import Functions
 from flowc.emit.module import RUNTIME, Module
 from flowc.emit.names import Namespace, camel_case
-from flowc.emit.symbols import RESERVED, TYPE_NAMES, Symbols, choices, is_untyped
-from flowc.emit.syntax import Code, brackets, call, labelled, literal
+from flowc.emit.symbols import (
+    DEFAULTS,
+    RESERVED,
+    TYPE_NAMES,
+    Symbols,
+    choices,
+    is_untyped,
+)
+from flowc.emit.syntax import Code, brackets, call, labelled, literal, quote
 
 _ANNOTATIONS = {"text": "str", "bool": "bool", "float": "float"}
+_IN_MODULE = {"BaseSlots", "BaseTurn", "IntentMapping", "Slot", "Slots", "Turn"}
 
 
 def slots_module(symbols: Symbols) -> Module:
-    module = Module("slots", "What the assistant remembers. An unset slot is None.")
-    slots = sorted(symbols.project.slots.values(), key=lambda s: (s.is_default, s.name))
-    aliases = Namespace(
-        {*symbols.slots.values(), *TYPE_NAMES, *RESERVED}
-        | {"BaseSlots", "BaseTurn", "IntentMapping", "Slot"}
-    )
-    annotations = [_annotation(slot, symbols, module, aliases) for slot in slots]
-
-    block = module.block(is_definition=True)
-    block.add([f"class Slots({module.use(RUNTIME, 'BaseSlots')}):"])
-    own = sum(not slot.is_default for slot in slots)
-    for number, annotation in enumerate(annotations):
-        if number == own:
-            block.add(
-                [""] * bool(own) + [f"{layout.INDENT}# Every assistant has these."]
-            )
-        block.write(annotation, 1)
-
+    module = Module("slots", "What the assistant remembers.")
+    defaults = module.use(f".{DEFAULTS}", "slots", "defaults")
+    definitions = _add_class(module, symbols, f"{defaults}.Slots", defaults=False)
     module.assign("Turn", Code(f"{module.use(RUNTIME, 'Turn', 'BaseTurn')}[Slots]"))
-    definitions = {s.name.text: _definition(s, symbols, module) for s in slots}
-    module.assign("definitions: dict[str, Slot]", literal(definitions))
+    everything = [*definitions, Code(f"**{defaults}.definitions")]
+    _add_definitions(module, everything)
+    return module
+
+
+def default_slots_module(symbols: Symbols) -> Module:
+    summary = "flowc's own slots, where the project has none of that name."
+    module = Module(f"{DEFAULTS}.slots", summary)
+    base = module.use(RUNTIME, "BaseSlots")
+    _add_definitions(module, _add_class(module, symbols, base, defaults=True))
     return module
 
 
@@ -52,6 +53,35 @@ def validations_module(symbols: Symbols) -> Module:
     if rules:
         module.assign("rules: dict[str, Validation]", literal(rules))
     return module
+
+
+def _add_class(
+    module: Module, symbols: Symbols, base: str, *, defaults: bool
+) -> list[Code]:
+    """Gives the entries of `definitions` for the slots in the class."""
+    slots = [
+        slot
+        for _, slot in sorted(symbols.project.slots.items())
+        if slot.is_default == defaults
+    ]
+    aliases = Namespace({*symbols.slots.values(), *TYPE_NAMES, *_IN_MODULE})
+    annotations = [_annotation(slot, symbols, module, aliases) for slot in slots]
+    block = module.block(is_definition=True)
+    block.add([f"class Slots({base}):"])
+    block.add(layout.docstring("A slot that is not set is None.", 1))
+    if annotations:
+        block.add([""])
+    for annotation in annotations:
+        block.write(annotation, 1)
+    return [
+        labelled(f"{quote(slot.name.text)}: ", _definition(slot, symbols, module))
+        for slot in slots
+    ]
+
+
+def _add_definitions(module: Module, entries: list[Code]) -> None:
+    target = f"definitions: dict[str, {module.use(RUNTIME, 'Slot')}]"
+    module.assign(target, brackets("{", entries, "}"))
 
 
 def _annotation(

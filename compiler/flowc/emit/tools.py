@@ -93,9 +93,12 @@ class ToolFunction(NamedTuple):
             found = found and found.child(key)
         if found is None or not found.kinds:
             return False
-        if slot.type == "categorical" or is_untyped(slot):
-            listed = bool(found.choices) and all(holds(slot, c) for c in found.choices)
-            return listed or is_untyped(slot)
+        if is_untyped(slot):
+            return True
+        if slot.type == "categorical":
+            # mypy cannot infer a narrower `Literal` and `None` from a lambda at once.
+            listed = found.choices if "null" not in found.kinds else ()
+            return bool(listed) and all(holds(slot, choice) for choice in listed)
         return found.kinds - {"null"} <= _KINDS[slot.type]
 
 
@@ -123,7 +126,8 @@ class ToolModule(Module):
             if shape is None
             else self._types.of(shape, f"{camel_case(name)}Result")
         )
-        parameters, declared = self._parameters(locked and locked.parameters, calls)
+        schema = locked.parameters if locked else None
+        parameters, declared = self._parameters(schema, calls)
         returns = self.use("flowc_runtime.tools.result", "ToolResult")
         signature = brackets(
             f"async def {name}(",
@@ -141,7 +145,7 @@ class ToolModule(Module):
             repeatable=repeatable or None,
         )
         block = self.block(is_definition=True)
-        block.add(layout.heading(signature, ":"))
+        block.add(layout.heading(signature))
         if locked and (summary := locked.description.strip().partition("\n\n")[0]):
             block.add(layout.docstring(summary, 1))
         block.write(request, 1)

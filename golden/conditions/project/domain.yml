@@ -13,5 +13,9 @@ slots:
   age:
     type: float
 
+responses:
+  utter_may_borrow:
+    - text: You may borrow books.
+
 actions:
   - action_load_member

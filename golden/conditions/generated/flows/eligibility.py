@@ -5,7 +5,6 @@ from flowc_runtime import END, Flow, Step
 from flowc_runtime.compare import (
     UNDEFINED,
     contains,
-    equal,
     is_empty,
     is_true,
     less,
@@ -13,6 +12,7 @@ from flowc_runtime.compare import (
     matches,
 )
 
+from .. import responses
 from ..slots import Slots, Turn
 
 flow = Flow("eligibility", Slots, description="decides whether a member may borrow")
@@ -28,11 +28,10 @@ async def action_load_member(turn: Turn) -> Step:
     if is_true(turn.slots.blocked):
         return END
     if turn.slots.tier == "child" and (
-        less(turn.slots.age, 6)
-        or equal(lookup(turn.slots.member, "guardian"), UNDEFINED)
+        less(turn.slots.age, 6) or lookup(turn.slots.member, "guardian") == UNDEFINED
     ):
         return END
-    if contains(("adult", "senior"), turn.slots.tier):
+    if turn.slots.tier in ("adult", "senior"):
         return END
     if (
         not is_empty(turn.slots.loans)
@@ -40,4 +39,10 @@ async def action_load_member(turn: Turn) -> Step:
         and not turn.slots.blocked
     ):
         return END
+    return welcome
+
+
+@flow.step
+async def welcome(turn: Turn) -> Step:
+    turn.say(responses.utter_may_borrow)
     return END

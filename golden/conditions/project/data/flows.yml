@@ -16,4 +16,6 @@ flows:
             then: END
           - if: slots.loans is not empty and slots.loans contains "atlas" and not slots.blocked
             then: END
-          - else: END
+          - else: welcome
+      - id: welcome
+        action: utter_may_borrow

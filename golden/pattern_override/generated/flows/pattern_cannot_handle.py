@@ -2,7 +2,7 @@
 """The flow `pattern_cannot_handle`."""
 
 from flowc_runtime import END, Flow, Step
-from flowc_runtime.compare import equal, text_at
+from flowc_runtime.compare import text_at
 
 from .. import responses
 from .._defaults import responses as defaults
@@ -17,7 +17,7 @@ flow = Flow(
 
 @flow.step
 async def branch_on_reason(turn: Turn) -> Step:
-    if equal(text_at(turn.context, "reason"), "cannot_handle_chitchat"):
+    if text_at(turn.context, "reason") == "cannot_handle_chitchat":
         return utter_stick_to_books
     return utter_ask_rephrase
 

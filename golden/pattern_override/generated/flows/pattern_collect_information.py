@@ -2,7 +2,7 @@
 """The flow `pattern_collect_information`."""
 
 from flowc_runtime import END, Flow, Step
-from flowc_runtime.compare import lookup, text_at, unequal
+from flowc_runtime.compare import lookup, text_at
 
 from ..slots import Slots, Turn
 
@@ -22,7 +22,7 @@ async def start(turn: Turn) -> Step:
 @flow.step
 async def run_validate_collect(turn: Turn) -> Step:
     await turn.run_if_exists("validate_" + text_at(turn.context, "collect"))
-    if unequal(lookup(turn.slots, text_at(turn.context, "collect")), None):
+    if lookup(turn.slots, text_at(turn.context, "collect")) is not None:
         return END
     return ask
 
