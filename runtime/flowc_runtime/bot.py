@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, Generic
 
 from flowc_runtime.commands import Command
@@ -14,6 +15,9 @@ from flowc_runtime.state import MAX_HISTORY, MAX_REPLIES
 from flowc_runtime.stores import Store
 from flowc_runtime.turn import OnProgress, Turn
 from flowc_runtime.values import plain
+
+# For logs: which conversation a line is about, and what it must not show.
+current_turn: ContextVar[Turn[Any]] = ContextVar("current_turn")
 
 
 class Bot(Generic[SlotsT]):
@@ -103,8 +107,9 @@ class Bot(Generic[SlotsT]):
         """Lock the conversation, load it, `work` on it, save it and unlock it."""
         services, received = self._services, time.time()
         lease = await self._store.lease(conversation_id)
+        turn: Turn[SlotsT] = Turn(services, conversation_id, lease)
+        outer = current_turn.set(turn)
         try:
-            turn: Turn[SlotsT] = Turn(services, conversation_id, lease)
             turn.received = received
             turn.overtook = lease.waited or received < turn.state.updated
             if services.tracer is None:
@@ -117,6 +122,8 @@ class Bot(Generic[SlotsT]):
         except BaseException:
             await lease.release()
             raise
+        finally:
+            current_turn.reset(outer)
         return Reply(
             [Message.of(message) for message in messages], snapshot, turn.events
         )

@@ -4,6 +4,15 @@ from typing import Protocol
 
 from flowc_runtime.state import State
 
+MAX_ID = 255  # characters
+KEEP_SECONDS = 30 * 24 * 3600.0  # after its last turn, until a conversation expires
+
+
+def check_id(conversation_id: str) -> None:
+    """Raises `ValueError` for an id that a database could not keep as it is."""
+    if not (0 < len(conversation_id) <= MAX_ID and conversation_id.isprintable()):
+        raise ValueError(f"a conversation's id is 1 to {MAX_ID} printable characters")
+
 
 class Lease(Protocol):
     """The sole right to change one conversation. Writes raise `LeaseLost` once it is gone."""

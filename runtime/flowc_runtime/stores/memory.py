@@ -1,55 +1,87 @@
-"""Conversations in this process's memory: for tests and trying things out."""
+"""Conversations in this process's memory: for tests and trying things out.
 
-import asyncio
+A turn changes the one copy that there is, so `release` undoes nothing.
+"""
 
+import time
+from collections import OrderedDict
+
+from flowc_runtime.errors import LeaseLost
 from flowc_runtime.state import State
+from flowc_runtime.stores import KEEP_SECONDS, check_id
+from flowc_runtime.stores.queueing import Queues
+
+MAX_CONVERSATIONS = 100_000
+
+
+class MemoryStore:
+    """Beyond `max_conversations`, the one that has been quiet for longest is forgotten."""
+
+    def __init__(
+        self,
+        keep_seconds: float = KEEP_SECONDS,
+        max_conversations: int = MAX_CONVERSATIONS,
+    ) -> None:
+        self._keep_seconds = keep_seconds
+        self._max_conversations = max_conversations
+        # With the times at which they expire, the soonest first.
+        self._saved: OrderedDict[str, tuple[State, float]] = OrderedDict()
+        self._queues = Queues()
+
+    async def lease(self, conversation_id: str) -> "MemoryLease":
+        check_id(conversation_id)
+        waited = await self._queues.enter(conversation_id)
+        state = self._find(conversation_id) or State()
+        return MemoryLease(self, conversation_id, state, waited)
+
+    async def read(self, conversation_id: str) -> State | None:
+        return self._find(conversation_id)
+
+    async def delete(self, conversation_id: str) -> bool:
+        lease = await self.lease(conversation_id)
+        existed = self._find(conversation_id) is not None
+        self._saved.pop(conversation_id, None)
+        await lease.release()
+        return existed
+
+    async def working(self) -> list[str]:
+        return [id for id in self._saved if (s := self._find(id)) and s.working]
+
+    async def close(self) -> None:
+        pass
+
+    def _find(self, id: str) -> State | None:
+        found = self._saved.get(id)
+        return found[0] if found and found[1] > time.time() else None
+
+    def _put(self, id: str, state: State) -> None:
+        saved, now = self._saved, time.time()
+        is_new = saved.pop(id, None) is None
+        while is_new and saved:
+            _, expires = next(iter(saved.values()))
+            if len(saved) < self._max_conversations and expires > now:
+                break
+            saved.popitem(last=False)
+        saved[id] = state, now + self._keep_seconds
 
 
 class MemoryLease:
-    __slots__ = ("_id", "_lock", "_store", "state", "waited")
+    __slots__ = ("_held", "_id", "_store", "state", "waited")
 
-    def __init__(
-        self, store: "MemoryStore", id: str, lock: asyncio.Lock, waited: bool
-    ) -> None:
-        self._store, self._id = store, id
-        self._lock: asyncio.Lock | None = lock
-        self.state = store.states.get(id) or State()
-        self.waited = waited
+    def __init__(self, store: MemoryStore, id: str, state: State, waited: bool) -> None:
+        self._store, self._id, self._held = store, id, True
+        self.state, self.waited = state, waited
 
     async def checkpoint(self) -> None:
-        self._store.states[self._id] = self.state
+        if not self._held:
+            raise LeaseLost("this turn no longer holds its conversation")
+        self._store._put(self._id, self.state)
 
     async def save(self) -> None:
         await self.checkpoint()
         await self.release()
 
     async def release(self) -> None:
-        if self._lock is not None:
-            self._lock.release()
-            self._lock = None
-
-
-class MemoryStore:
-    def __init__(self) -> None:
-        self.states: dict[str, State] = {}
-        self._locks: dict[str, asyncio.Lock] = {}
-
-    async def lease(self, conversation_id: str) -> MemoryLease:
-        lock = self._locks.setdefault(conversation_id, asyncio.Lock())
-        waited = lock.locked()
-        await lock.acquire()
-        return MemoryLease(self, conversation_id, lock, waited)
-
-    async def read(self, conversation_id: str) -> State | None:
-        return self.states.get(conversation_id)
-
-    async def delete(self, conversation_id: str) -> bool:
-        lease = await self.lease(conversation_id)
-        await lease.release()
-        return self.states.pop(conversation_id, None) is not None
-
-    async def working(self) -> list[str]:
-        return [id for id, state in self.states.items() if state.working]
-
-    async def close(self) -> None:
-        pass
+        if self._held:
+            self._held = False
+            self._store._queues.leave(self._id)

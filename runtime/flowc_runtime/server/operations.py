@@ -1,0 +1,67 @@
+"""Routes for those who run the assistant: its health, and its conversations."""
+
+import asyncio
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute
+
+from flowc_runtime.errors import StoreError
+from flowc_runtime.server.gateway import Gateway, json_response, require_id
+
+_PROBE_SECONDS = 2
+_CONVERSATION = "/conversations/{id:path}"
+_UNKNOWN = "there is no such conversation"
+
+
+def routes(gateway: Gateway) -> list[BaseRoute]:
+    bot = gateway.bot
+
+    async def health(request: Request) -> Response:
+        return json_response({"status": "ok"})
+
+    async def ready(request: Request) -> Response:
+        if gateway.stopping.is_set():
+            raise HTTPException(503, "the server is stopping")
+        try:
+            async with asyncio.timeout(_PROBE_SECONDS):
+                await bot._store.read("flowc readiness probe")
+        except (StoreError, TimeoutError):
+            raise HTTPException(503, "the store does not answer") from None
+        return json_response({"status": "ok"})
+
+    async def read(request: Request) -> Response:
+        id = require_id(request.path_params["id"])
+        if (state := await bot._store.read(id)) is None:
+            raise HTTPException(404, _UNKNOWN)
+        slots = bot._services.program.view(state.slots)
+        return json_response(
+            {
+                "id": id,
+                "status": state.status,
+                "updated": state.updated,
+                "slots": {name: slots[name] for name in slots} | state.slots,
+                "stack": [
+                    {"flow": frame.flow, "step": frame.place and frame.place.step}
+                    for frame in state.stack
+                ],
+                "messages": state.history,
+            }
+        )
+
+    async def delete(request: Request) -> Response:
+        id = request.path_params["id"]
+        if not await gateway.run(id, lambda: bot.delete(id)):
+            raise HTTPException(404, _UNKNOWN)
+        return Response(status_code=204)
+
+    return [
+        *(
+            gateway.route("GET", path, health, "public")
+            for path in ("/health", "/", "/webhooks/rest/")
+        ),
+        gateway.route("GET", "/ready", ready, "public"),
+        gateway.route("GET", _CONVERSATION, read, "admin"),
+        gateway.route("DELETE", _CONVERSATION, delete, "admin"),
+    ]

@@ -1,0 +1,117 @@
+"""The server's life: checks, start, and a stop that lets running turns finish."""
+
+import argparse
+import asyncio
+import ipaddress
+import logging
+import os
+import socket
+from contextlib import ExitStack
+from types import FrameType
+from typing import Any
+
+import uvicorn
+
+from flowc_runtime import environment
+from flowc_runtime.assistant import Assistant
+from flowc_runtime.errors import ConfigError
+from flowc_runtime.server import logs, telemetry, variables
+from flowc_runtime.server.app import create_app
+from flowc_runtime.server.gateway import Gateway
+from flowc_runtime.server.settings import ServerSettings
+from flowc_runtime.services import Options, Services, Tracer
+
+log = logging.getLogger("flowc.server")
+
+
+def serve(
+    assistant: Assistant[Any], settings: ServerSettings, args: argparse.Namespace
+) -> None:
+    program = assistant._program
+    store = args.store or environment.address("store")
+    services = Services(program, Options(offline=args.offline))
+    needed = variables.references(services, store=store is None)
+    variables.require(services, needed)
+    if store is None and program.endpoints.store is None:
+        store = f"sqlite:///{settings.name}.db"
+    logs.configure(
+        args.log_level,
+        secrets=[settings.token, *variables.secrets(needed)],
+        mask_values=not args.log_values,
+    )
+    with ExitStack() as closing:
+        listener = closing.enter_context(_bind(args.host, args.port))
+        tracer = telemetry.start(settings.name, closing)
+        asyncio.run(_serve(assistant, settings, args, store, tracer, listener))
+
+
+async def _serve(
+    assistant: Assistant[Any],
+    settings: ServerSettings,
+    args: argparse.Namespace,
+    store: str | None,
+    tracer: Tracer | None,
+    listener: socket.socket,
+) -> None:
+    async with assistant.open(
+        store=store, offline=args.offline, health_check=args.health_check, tracer=tracer
+    ) as bot:
+        await _Server(Gateway(bot, settings), args.stop_timeout).serve([listener])
+    log.info("stopped")
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, gateway: Gateway, stop_timeout: int) -> None:
+        config = uvicorn.Config(
+            create_app(gateway),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            # Longer than load balancers keep an idle connection, or they reuse closed ones.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=stop_timeout,
+        )
+        super().__init__(config)
+        self._gateway, self._stop_timeout = gateway, stop_timeout
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        host, port, *_ = self.servers[0].sockets[0].getsockname()
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        log.info("listening on %s", url, extra={"url": url})
+        if not (self._gateway.settings.token or ipaddress.ip_address(host).is_loopback):
+            log.warning(
+                "whoever reaches this port can write in any conversation; set FLOWC_TOKEN"
+            )
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        log.info("stopping, once the running turns have finished")
+        await asyncio.gather(
+            self._gateway.finish(self._stop_timeout), super().shutdown(sockets)
+        )
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # uvicorn's own would raise the signal again, before the store is closed.
+        if self.should_exit:
+            os._exit(128 + sig)  # a second signal; to the store it is a crash
+        self.should_exit = True
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    listener = None
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, kind, protocol, _, address = min(found, key=lambda info: info[0])
+        listener = socket.socket(family, kind, protocol)
+        if os.name == "posix":
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except (OSError, UnicodeError) as error:
+        if listener is not None:
+            listener.close()
+        cause = getattr(error, "strerror", error)
+        raise ConfigError(
+            f"cannot listen on {host}:{port}: {cause}; choose another --host or --port"
+        ) from None
+    return listener

@@ -1,0 +1,13 @@
+"""What the command line can say about the server."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class ServerSettings(NamedTuple):
+    name: str = "assistant"
+    token: str | None = None
+    cors: Sequence[str] = ()  # origins, or "*"
+    max_body: int = 1024 * 1024  # bytes
+    max_queue: int = 8  # turns of one conversation, running or waiting
+    max_turns: int = 1000  # likewise, of all conversations

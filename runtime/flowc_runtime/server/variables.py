@@ -1,0 +1,92 @@
+"""The `${VAR}`s that an assistant will read, so that a missing one stops it at the start."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from flowc_runtime import environment
+from flowc_runtime.agents.specs import ExternalAgent
+from flowc_runtime.errors import ConfigError
+from flowc_runtime.models import access
+from flowc_runtime.services import Services
+
+_SECRET = re.compile(r"key|token$|secret|passw|auth|headers|params|meta", re.IGNORECASE)
+_SHORTEST_SECRET = 6  # of those known only by their names; `USE_AUTH=1` is none
+# Texts that are not expanded, and models, which `access` looks after.
+_SKIPPED = ("description", "prompt_template", "model", "tools")
+
+
+class Reference(NamedTuple):
+    variable: str
+    field: str
+    owner: str
+
+
+def references(services: Services, *, store: bool) -> list[Reference]:
+    """Those of the project's `tracker_store` only if `store`; none in a replaced address."""
+    program, endpoints = services.program, services.program.endpoints
+
+    def fields(record: Any, **addresses: str | None) -> dict[str, Any]:
+        given = {} if record is None else record._asdict()
+        return {
+            field: value
+            for field, value in given.items()
+            if field not in _SKIPPED and not addresses.get(field)
+        }
+
+    owners = {
+        f"the MCP server {s.name}": fields(s, url=services.address("mcp", s.name))
+        for s in endpoints.mcp_servers
+    }
+    for agent in map(program.agent, program.agents):
+        if isinstance(agent, ExternalAgent) and not isinstance(agent.card, str):
+            agent = agent._replace(card="")  # a card's own text is not expanded
+        owners[f"the agent {agent.name}"] = fields(
+            agent,
+            card=services.address("agent", agent.name),
+            push_notification_url=services.address("push"),
+        )
+    owners["the action server"] = fields(
+        endpoints.actions, url=services.address("actions")
+    )
+    owners["the tracker_store"] = fields(endpoints.store if store else None)
+    if not services.address("callback"):
+        owners["the callback channel"] = {"url": endpoints.callback_url}
+    return [
+        Reference(variable, field, owner)
+        for owner, given in owners.items()
+        for field, value in given.items()
+        for variable in _variables(value)
+    ]
+
+
+def require(services: Services, needed: list[Reference]) -> None:
+    """Raises one `ConfigError` that names everything that is missing."""
+    problems = [
+        f"the environment variable {variable} is not set; {owner} needs it"
+        for variable, _, owner in needed
+        if variable not in os.environ
+    ]
+    if not services.options.offline and (keys := access.missing(services)):
+        problems += [*keys[:-1], f"{keys[-1]}\n  (--offline runs without a model)"]
+    if problems:
+        raise ConfigError("\nerror: ".join(dict.fromkeys(problems)))
+
+
+def secrets(needed: list[Reference]) -> set[str]:
+    """The values that no log may show: by where they are used, or by their names."""
+    used = {variable for variable, field, _ in needed if _SECRET.search(field)}
+    return {
+        value
+        for name, value in os.environ.items()
+        if name in used or (_SECRET.search(name) and len(value) >= _SHORTEST_SECRET)
+    }
+
+
+def _variables(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield from re.findall(environment.REFERENCE, value)
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _variables(item)

@@ -1,0 +1,167 @@
+"""What the SQLite and PostgreSQL stores share: leases, a cache of parsed rows, and expiry."""
+
+import asyncio
+import itertools
+import logging
+import math
+import os
+import time
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+
+from flowc_runtime.errors import LeaseLost, StoreError
+from flowc_runtime.state import State
+from flowc_runtime.stores import check_id
+from flowc_runtime.stores.queueing import Queues
+from flowc_runtime.stores.rows import Change, Conversation, Row
+
+log = logging.getLogger("flowc")
+
+CACHED = 1000  # conversations; one is used only while its row has the same revision
+_SWEEP_SECONDS = 3600
+_LONGEST_POLL = 0.1  # seconds
+
+
+class DatabaseStore(ABC):
+    def __init__(self, keep_seconds: float) -> None:
+        self._keep_seconds = keep_seconds
+        self._queues = Queues()
+        self._cache: OrderedDict[str, Conversation] = OrderedDict()
+        # Revisions and claims. From a random start, so that no other process has the same.
+        self._numbers = itertools.count(1 + (int.from_bytes(os.urandom(8)) >> 2))
+        self._sweeper: asyncio.Task[None] | None = None
+        if math.isfinite(keep_seconds):
+            self._sweeper = asyncio.create_task(self._sweep_for_ever())
+
+    @abstractmethod
+    async def _claim(self, id: str, claim: int) -> int | None:
+        """Lock out other processes. The row's revision (0 for no row), or None if it is held."""
+
+    @abstractmethod
+    async def _unclaim(self, id: str, claim: int) -> None:
+        """Never fails, and is harmless if the claim was not granted."""
+
+    @abstractmethod
+    async def _load(self, id: str) -> Row | None: ...
+
+    @abstractmethod
+    async def _write(
+        self, lease: "DatabaseLease", change: Change, revision: int, final: bool
+    ) -> bool:
+        """All or nothing. False if the lease is lost. A `final` write that succeeds unclaims."""
+
+    @abstractmethod
+    async def _erase(self, id: str) -> float | None:
+        """Delete a conversation that is claimed, and say when it was last saved."""
+
+    @abstractmethod
+    async def _sweep(self, before: float) -> None:
+        """Delete what was last saved `before`, unless a turn has it."""
+
+    @abstractmethod
+    async def _working(self, since: float) -> list[str]: ...
+
+    async def lease(self, conversation_id: str) -> "DatabaseLease":
+        lease, revision = await self._take(conversation_id)
+        try:
+            conversation = self._cache.pop(conversation_id, None)
+            if conversation is None or conversation.revision != revision:
+                row = await self._load(conversation_id) if revision else None
+                conversation = Conversation.of(row) if row else Conversation()
+        except BaseException:
+            await lease.release()
+            raise
+        if revision and conversation.saved < self._oldest():
+            conversation.state = State()
+        lease.conversation, lease.state = conversation, conversation.state
+        return lease
+
+    async def read(self, conversation_id: str) -> State | None:
+        try:
+            check_id(conversation_id)
+        except ValueError:
+            return None
+        row = await self._load(conversation_id)
+        if row is None or row.saved < self._oldest():
+            return None
+        return Conversation.of(row).state
+
+    async def delete(self, conversation_id: str) -> bool:
+        lease, _ = await self._take(conversation_id)
+        try:
+            self._cache.pop(conversation_id, None)
+            saved = await self._erase(conversation_id)
+        finally:
+            await lease.release()
+        return saved is not None and saved >= self._oldest()
+
+    async def working(self) -> list[str]:
+        return await self._working(self._oldest())
+
+    async def close(self) -> None:
+        if self._sweeper is not None:
+            self._sweeper.cancel()
+            await asyncio.wait([self._sweeper])
+
+    async def _take(self, id: str) -> tuple["DatabaseLease", int]:
+        check_id(id)
+        waited = await self._queues.enter(id)
+        lease, pause = DatabaseLease(self, id, next(self._numbers), waited), 0.002
+        try:
+            while (revision := await self._claim(id, lease.claim)) is None:
+                lease.waited = True
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, _LONGEST_POLL)
+        except BaseException:
+            await lease.release()
+            raise
+        return lease, revision
+
+    def _oldest(self) -> float:
+        return time.time() - self._keep_seconds
+
+    async def _sweep_for_ever(self) -> None:
+        # Not at once: a process that is just starting has better things to do.
+        await asyncio.sleep(min(self._keep_seconds, 10))
+        while True:
+            try:
+                await self._sweep(self._oldest())
+            except StoreError as error:
+                log.warning("expired conversations were not deleted: %s", error)
+            await asyncio.sleep(min(self._keep_seconds, _SWEEP_SECONDS))
+
+
+class DatabaseLease:
+    __slots__ = ("_held", "_store", "claim", "conversation", "id", "state", "waited")
+    conversation: Conversation
+    state: State
+
+    def __init__(self, store: DatabaseStore, id: str, claim: int, waited: bool) -> None:
+        self._store, self._held = store, True
+        self.id, self.claim, self.waited = id, claim, waited
+
+    async def checkpoint(self) -> None:
+        await self._write(final=False)
+
+    async def save(self) -> None:
+        await self._write(final=True)
+        store, self._held = self._store, False
+        store._cache[self.id] = self.conversation
+        if len(store._cache) > CACHED:
+            store._cache.popitem(last=False)
+        store._queues.leave(self.id)
+
+    async def release(self) -> None:
+        if self._held:
+            self._held = False
+            try:
+                await self._store._unclaim(self.id, self.claim)
+            finally:
+                self._store._queues.leave(self.id)
+
+    async def _write(self, final: bool) -> None:
+        revision = next(self._store._numbers)
+        change = self.conversation.change(final=final)
+        if not (self._held and await self._store._write(self, change, revision, final)):
+            raise LeaseLost("this turn no longer holds its conversation")
+        self.conversation.note_written(change, revision, time.time())
