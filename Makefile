@@ -2,9 +2,14 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: test lint
+.PHONY: demo test lint bench
 
-test: lint
+# LIVE=1 puts a real model in place of the scripted one.
+demo: $(VENV)/.run
+	$(BIN)/flowc compile examples/bike_shop -o build/shop
+	$(BIN)/python examples/bike_shop/demo.py build/shop $(if $(LIVE),--live)
+
+test: lint .venv-a2a03/.ready
 	$(BIN)/pytest -n auto
 
 lint: $(VENV)/.dev
@@ -15,6 +20,30 @@ lint: $(VENV)/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(VENV)/.run: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+# Agents in the wild still speak A2A 0.3, and its SDK cannot share an environment with 1.x.
+.venv-a2a03/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check \
+		'a2a-sdk[http-server]==0.3.26' uvicorn
+	touch $@
+
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+# An environment of its own: it has the peers, and flowc as pip installs it for a user.
+BENCH := .venv-bench
+BENCH_PIP := $(BENCH)/bin/python -m pip install --quiet --disable-pip-version-check
+
+bench: $(BENCH)/.peers
+	$(BENCH_PIP) --force-reinstall --no-deps .
+	$(BENCH)/bin/python -m benchmarks $(ROWS)
+
+$(BENCH)/.peers: pyproject.toml
+	$(PYTHON) -m venv $(BENCH)
+	$(BENCH_PIP) '.[bench]'
 	touch $@

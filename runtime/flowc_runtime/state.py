@@ -95,6 +95,7 @@ class State:
         "updated",
         "frames",
         "unfinished",
+        "task",
     )
     __slots__ = (*_PLAIN, "stack", "checked_by")
 
@@ -113,6 +114,7 @@ class State:
         self.frames = 0  # how many there have been, for their ids
         # In a checkpoint: the message being answered, and the call that must not be repeated.
         self.unfinished: dict[str, str | None] | None = None
+        self.task: dict[str, Any] | None = None  # the latest, when served as an A2A agent
         self.checked_by: object = None  # the program that the stack is known to fit
 
     @property
