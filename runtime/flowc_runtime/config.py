@@ -117,3 +117,4 @@ class Settings(NamedTuple):
     carry_over_slots: bool = True
     start_session_after_expiry: bool = True
     payload_slots: frozenset[str] = frozenset()
+    action_timeout: float = 60  # seconds for one custom action

@@ -68,6 +68,9 @@ class Settings(Model):
     tool_timeout: Timeout | None = Field(
         None, alias="tool-timeout", description="Seconds for one tool call."
     )
+    action_timeout: Timeout | None = Field(
+        None, alias="action-timeout", description="Seconds for one custom action."
+    )
     ignore: Strs = Field([], description="Codes of warnings to silence.")
     result_schemas: Annotated[
         list[ResultSchema], read_by(_read_result_schemas, {"type": "object"})

@@ -58,6 +58,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
         model_groups={
             n: endpoints.resolve_group(g) for n, g in scope.model_groups.items()
         },
+        providers=tuple(dict.fromkeys(scope.providers)),  # after the agents
         endpoints=config.Endpoints(
             mcp_servers=tuple(server.config for server in servers.values()),
             actions=endpoints.action_endpoint(actions),
@@ -96,6 +97,7 @@ def _settings(scope: Scope) -> config.Settings:
         session_minutes=session.session_expiration_time,
         carry_over_slots=session.carry_over_slots_to_new_session,
         start_session_after_expiry=session.start_session_after_expiry,
+        action_timeout=loaded.settings.action_timeout or usual.action_timeout,
         payload_slots=frozenset(
             scope.use("slot", slot).text for slot in loaded.settings.payload_slots
         ),

@@ -1,0 +1,218 @@
+"""Reads a test's assertions and plain steps as expectations."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any, ClassVar
+
+from flowc.codes.loading import MISSING_KEY, UNKNOWN_KEY
+from flowc.diagnostics.suggest import unknown_name
+from flowc.load import fields
+from flowc.load.fields import Data, Str, Strs, Table, one_of, read_by
+from flowc.load.keys import listed
+from flowc.load.model import Items, Model
+from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, plain
+from flowc.load.reading import Reading, Unusable
+from flowc.testing import expectations as expect
+from flowc.testing.expectations import ANY, Expectation
+
+Reader = Callable[[Node, Reading], Iterator[Expectation]]
+
+
+def _pattern(node: Node, reading: Reading) -> re.Pattern[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(str(fields.text(node, reading)))
+    except (re.error, OverflowError, RecursionError) as error:
+        message = f"this is not a regular expression: {error}"
+        raise fields.invalid(node, message, reading) from None
+
+
+class Flows(Model):
+    flow_ids: Strs
+    operator: Annotated[Text | None, one_of("an operator", "all", "any")] = None
+
+    noun = "this assertion"
+
+
+class FlowEnd(Model):
+    flow_id: Str
+    flow_step_id: Str | None = None
+
+    noun = "this assertion"
+
+
+class SlotValue(Model):
+    name: Str
+    value: Data = None
+
+    noun = "a slot's entry"
+
+
+class Button(Model):
+    title: Str | None = None
+    payload: Str | None = None
+
+    noun = "a button"
+
+
+class Utterance(Model):
+    utter_name: Str | None = None
+    text_matches: Annotated[Any, read_by(_pattern, {"type": "string"})] = None
+    buttons: Items[Button] | None = None
+
+    noun = "this assertion"
+    guesses: ClassVar = {"text": "text_matches", "name": "utter_name"}
+
+
+class ToolCall(Model):
+    name: Str
+    arguments: Table | None = None
+
+    noun = "this assertion"
+
+
+def items(node: Node) -> list[Node]:
+    """A list's items. A lone item may be written without its dash."""
+    return list(node) if isinstance(node, Sequence) else [node]
+
+
+def _some(node: Node, reading: Reading) -> list[Node]:
+    if not (found := items(node)):
+        raise fields.invalid(node, "this list is empty, so it checks nothing", reading)
+    return found
+
+
+def _flows(node: Node, reading: Reading) -> tuple[list[Text], bool]:
+    """The flows that an assertion names, and whether it wants every one."""
+    every = True
+    if isinstance(node, Mapping):
+        every = Flows.read(node, reading).operator != "any"
+        node = node.get("flow_ids", node)
+    return [fields.text(item, reading) for item in _some(node, reading)], every
+
+
+def _flow_started(node: Node, reading: Reading) -> Iterator[Expectation]:
+    flows, every = _flows(node, reading)
+    for choice in [[flow] for flow in flows] if every else [flows]:
+        yield expect.flow_started(choice, choice[0].span)
+
+
+def _flow_ended(how: str, node: Node, reading: Reading) -> Iterator[Expectation]:
+    if isinstance(node, Text):
+        yield expect.flow_ended(how, fields.text(node, reading), None)
+    else:
+        end = FlowEnd.read(node, reading)
+        yield expect.flow_ended(how, end.flow_id, end.flow_step_id)
+
+
+def _clarified(node: Node, reading: Reading) -> Iterator[Expectation]:
+    options, every = _flows(node, reading)
+    by = "flow_ids" if isinstance(node, Mapping) else "names"
+    yield expect.clarified(options, by, every, options[0].span)
+
+
+def _slots(
+    make: Callable[[Text, Any], Expectation], node: Node, reading: Reading
+) -> Iterator[Expectation]:
+    """An assertion's `[{name: a, value: 1}]`."""
+    for item in _some(node, reading):
+        slot = SlotValue.read(item, reading)
+        yield make(slot.name, slot.value if slot.has("value") else ANY)
+
+
+def _plain_slots(
+    make: Callable[[Text, Any], Expectation], node: Node, reading: Reading
+) -> Iterator[Expectation]:
+    """A plain step's `[a, {b: 1}]`."""
+    for item in _some(node, reading):
+        if isinstance(item, Mapping):
+            yield from (make(name, plain(item[name])) for name in item.names())
+        else:
+            yield make(fields.text(item, reading), ANY)
+
+
+def _uttered(absent: bool, node: Node, reading: Reading) -> Iterator[Expectation]:
+    wanted = Utterance.read(node, reading)
+    buttons = None
+    if wanted.buttons is not None:
+        buttons = [
+            {key: text for key in ("title", "payload") if (text := getattr(b, key))}
+            for b in wanted.buttons
+        ]
+    elif not (wanted.utter_name or wanted.text_matches or wanted.broken):
+        message = "this assertion needs `utter_name`, `text_matches` or `buttons`"
+        reading.report(MISSING_KEY.at(node.span, message))
+    yield expect.uttered(
+        node.span, wanted.utter_name, wanted.text_matches, buttons, absent=absent
+    )
+
+
+def _tool_called(node: Node, reading: Reading) -> Iterator[Expectation]:
+    if isinstance(node, Text):
+        yield expect.tool_called(fields.text(node, reading), {})
+    else:
+        call = ToolCall.read(node, reading)
+        yield expect.tool_called(call.name, call.arguments or {})
+
+
+def _of_text(make: Callable[[Text], Expectation]) -> Reader:
+    return lambda node, reading: iter([make(fields.text(node, reading))])
+
+
+ASSERTIONS: dict[str, Reader] = {
+    "flow_started": _flow_started,
+    "flow_completed": partial(_flow_ended, "completed"),
+    "flow_cancelled": partial(_flow_ended, "cancelled"),
+    "pattern_clarification_contains": _clarified,
+    "slot_was_set": partial(_slots, expect.slot_set),
+    "slot_was_not_set": partial(_slots, expect.slot_not_set),
+    "action_executed": _of_text(expect.action_ran),
+    "bot_uttered": partial(_uttered, False),
+    "bot_did_not_utter": partial(_uttered, True),
+    "tool_called": _tool_called,
+}
+JUDGED = ("generative_response_is_relevant", "generative_response_is_grounded")
+
+PLAIN_STEPS: dict[str, Reader] = {
+    "bot": _of_text(expect.said),
+    "utter": _of_text(lambda name: expect.uttered(name.span, name)),
+    "action": _of_text(expect.action_ran),
+    "slot_was_set": partial(_plain_slots, expect.slot_set),
+    "slot_was_not_set": partial(_plain_slots, expect.slot_not_set),
+}
+
+
+def read_assertion(node: Node, reading: Reading) -> list[Expectation]:
+    entry = fields.mapping(node, reading)
+    if not entry:
+        raise fields.invalid(node, "this assertion is empty", reading)
+    found = []
+    for key in entry.names():
+        if key in JUDGED:
+            found.append(expect.judged(key))
+        elif key not in ASSERTIONS:
+            raise _unknown_assertion(key, reading)
+        elif is_null(entry[key]):
+            help = "indent what belongs to it further than its name"
+            reading.report(MISSING_KEY.at(key.span, f"`{key}` has no value", help=help))
+            raise Unusable
+        else:
+            found += ASSERTIONS[key](entry[key], reading)
+    return found
+
+
+def _unknown_assertion(key: Text, reading: Reading) -> Unusable:
+    known = [*ASSERTIONS, *JUDGED]
+    diagnostic = unknown_name(
+        replace(UNKNOWN_KEY, severity="error"),
+        key.span,
+        f"there is no assertion `{key}`",
+        key,
+        known,
+        otherwise=f"the assertions are {listed(known, 'and')}",
+    )
+    reading.report(diagnostic)
+    return Unusable()

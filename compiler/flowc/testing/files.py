@@ -1,0 +1,142 @@
+"""The models of a test file."""
+
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import BeforeValidator, Field
+
+from flowc.codes.loading import DUPLICATE_KEY, INVALID_VALUE
+from flowc.load import fields
+from flowc.load.fields import Data, Flag, Str, Strs, Table, one_of, read_by
+from flowc.load.model import Definitions, Items, Model
+from flowc.load.nodes import (
+    Node,
+    Sequence,
+    Text,
+    is_null,
+    mapping_at,
+    plain,
+    sequence_at,
+)
+from flowc.load.reading import Reading, Unusable
+from flowc.testing.assertions import PLAIN_STEPS, items, read_assertion
+from flowc.testing.expectations import Expectation
+from flowc_runtime import Command
+from flowc_runtime.understanding.syntax import parse_command
+
+T = TypeVar("T")
+Values = dict[Text, Any]
+
+
+def _command(node: Node, reading: Reading) -> tuple[Text, Command]:
+    text = fields.text(node, reading)
+    if (command := parse_command(text)) is None:
+        help = "write one a line, such as `StartFlow(pay)` or `set slot amount 5`"
+        reading.report(INVALID_VALUE.at(text.span, "this is not a command", help=help))
+        raise Unusable
+    return text, command
+
+
+def _named_values(node: Node, reading: Reading) -> dict[Text, Values]:
+    """Fixtures or metadata: `[{name: values}]`, the values a mapping or a list of them."""
+    named: dict[Text, Values] = {}
+    for entry in (fields.mapping(item, reading) for item in items(node)):
+        for name in entry.names():
+            if name in named:
+                message = f"this file defines `{name}` twice"
+                reading.report(DUPLICATE_KEY.at(name.span, message, severity="error"))
+            parts = [] if is_null(entry[name]) else items(entry[name])
+            named[name] = {
+                key: value
+                for part in parts
+                for key, value in plain(fields.mapping(part, reading)).items()
+            }
+    return named
+
+
+def _as_list(entry: tuple[Text, Node]) -> Node:
+    """A stub is one reply, or a list of them for one call after another."""
+    name, node = entry
+    if is_null(node):
+        node = mapping_at(name.source, name.start, name.end)
+    if isinstance(node, Sequence):
+        return node
+    replies = sequence_at(node.source, node.start, node.end)
+    replies.append(node)
+    return replies
+
+
+NamedValues = Annotated[dict[Text, Values], read_by(_named_values, {})]
+Replies = Annotated[Items[T], BeforeValidator(_as_list)]
+
+
+class Step(Model):
+    user: Annotated[Text | None, read_by(fields.text, fields.SCALAR)] = None
+    commands: Items[Annotated[Any, read_by(_command, {})]] | None = None
+    metadata: Str | None = None
+    assertions: Items[Annotated[Any, read_by(read_assertion, {})]] = Field([])
+    assertion_order_enabled: Flag = False
+
+    noun = "a step"
+    unused = tuple(PLAIN_STEPS)  # read by `plain_checks`
+    guesses: ClassVar = {"assert": "assertions", "response": "utter", "text": "bot"}
+
+    def plain_checks(self, reading: Reading) -> list[Expectation]:
+        node = self.written.node
+        return [
+            expectation
+            for key, read in PLAIN_STEPS.items()
+            if key in node
+            for expectation in read(node[key], reading)
+        ]
+
+
+class Case(Model):
+    test_case: Str
+    steps: Items[Step]
+    fixtures: Strs = Field([])
+    metadata: Str | None = None
+
+    noun = "a test case"
+    unused = ("description",)
+    guesses: ClassVar = {"name": "test_case"}
+
+
+class ActionStub(Model):
+    events: Items[Table] = Field([])
+    responses: Items[Table] = Field([])
+    error: Str | None = None
+
+    noun = "an action's stub"
+
+
+class ToolStub(Model):
+    structured: Table | None = Field(None, alias="structuredContent")
+    content: Data = None
+    is_error: Flag = Field(False, alias="isError")
+
+    noun = "a tool's stub"
+    guesses: ClassVar = {"text": "content", "result": "structuredContent"}
+
+
+class AgentStub(Model):
+    status: Annotated[
+        Text | None, one_of("a status", "completed", "input_required", "failed")
+    ] = None
+    message: Str | None = None
+    buttons: Items[Table] = Field([])
+    slots: Table | None = None
+
+    noun = "an agent's stub"
+    guesses: ClassVar = {"text": "message"}
+
+
+class CaseFile(Model):
+    test_cases: Items[Case] = Field([])
+    fixtures: NamedValues = Field({})
+    metadata: NamedValues = Field({})
+    stub_custom_actions: Definitions[Replies[ActionStub]] | None = None
+    stub_mcp_tools: Definitions[Replies[ToolStub]] | None = None
+    stub_agents: Definitions[Replies[AgentStub]] | None = None
+
+    noun = "a test file"
+    unused = ("version", "llm_judge")

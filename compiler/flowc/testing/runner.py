@@ -1,0 +1,170 @@
+"""Plays a test case against a compiled assistant."""
+
+import io
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from flowc import ir
+from flowc.testing.cases import Case, Exchange, Failure, Result
+from flowc.testing.expectations import Unmet, unmet
+from flowc.testing.recordings import Recordings
+from flowc.testing.scoring import Examiner
+from flowc.testing.stubs import stand_ins
+from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError, payloads
+from flowc_runtime.models.access import missing_for_commands
+from flowc_runtime.models.recording import Tape
+from flowc_runtime.transcript import describe
+
+CONVERSATION = "test"
+
+
+class Mode(NamedTuple):
+    live: bool = False  # ask the model even where `commands:` are written
+    record: bool = False
+    offline: bool = False
+
+
+class Runner:
+    def __init__(
+        self, project: ir.Project, assistant: Assistant[Any], mode: Mode | None = None
+    ) -> None:
+        self._project = project
+        self._assistant = assistant
+        self._mode = mode or Mode()
+        self._recordings = Recordings(project.root)
+
+    async def run(self, case: Case) -> Result:
+        """Each case has an assistant of its own, whose store is memory."""
+        result, started = Result(case), time.perf_counter()
+        with _captured_log() as log:
+            try:
+                await self._run(result)
+            except FlowcError as error:
+                result.failures.append(Failure(case.span, str(error)))
+        result.log = log.getvalue()
+        result.seconds = time.perf_counter() - started
+        return result
+
+    async def _run(self, result: Result) -> None:
+        case, mode = result.case, self._mode
+        tape = None
+        if mode.record:
+            tape = self._recordings.recorder(case)
+        elif not mode.live:
+            tape = self._recordings.replayer(case)
+        result.replayed = tape is not None and not tape.recording
+        play = _Play(result, tape, Examiner(result) if mode.live else None)
+        asking = [exchange for exchange in case.exchanges if self._asks_model(exchange)]
+        async with self._assistant.open(
+            store="memory://",
+            understanding=play.examiner,
+            offline=mode.offline or not asking,
+            health_check=False,
+            seed=0,
+            tape=tape,
+            **stand_ins(case.stubs, self._project, play.complain),
+        ) as bot:
+            needs_model = asking and not mode.offline and not result.replayed
+            if needs_model and (lack := missing_for_commands(bot._services)):
+                advice = "" if mode.live or mode.record else _WITHOUT_A_MODEL
+                message = f"this message needs a model, and {lack}{advice}"
+                result.failures.append(Failure(asking[0].span, message))
+                return
+            await play.through(bot)
+        if tape is not None and tape.recording:
+            self._recordings.keep(result, tape)
+
+    def _asks_model(self, exchange: Exchange) -> bool:
+        text, limit = exchange.text or "", self._project.settings.max_characters
+        return (
+            (exchange.commands is None or self._mode.live)
+            and bool(text.strip())
+            and not 0 <= limit < len(text)
+            and payloads.parse(text) is None
+        )
+
+
+_WITHOUT_A_MODEL = (
+    "\nTo do without one, give the step `commands:`, or record the model's replies"
+    " once with --record."
+)
+
+
+class _Play:
+    """One case in progress. It stops at the first turn that goes wrong."""
+
+    def __init__(
+        self, result: Result, tape: Tape | None, examiner: Examiner | None
+    ) -> None:
+        self._result = result
+        self._tape = tape
+        self.examiner = examiner
+        self._complaints: list[str] = []
+
+    def complain(self, message: str) -> CallError:
+        self._complaints.append(message)
+        return CallError(message)
+
+    async def through(self, bot: Bot[Any]) -> None:
+        result = self._result
+        for exchange in result.case.exchanges:
+            events = await self._send(bot, exchange)
+            result.turns.append(events)
+            if self._tape is not None and self._tape.failure:
+                self._complaints.append(self._tape.failure)
+            # What the test lacks explains the rest, so it is all that is reported.
+            failures = [Failure(exchange.span, text) for text in self._complaints[:1]]
+            failures = failures or [
+                _failure(miss, events)
+                for miss in unmet(exchange.expected, events, exchange.ordered)
+            ]
+            result.failures += failures
+            result.unjudged += (
+                each for group in exchange.expected for each in group if not each.find
+            )
+            if failures:
+                return
+
+    async def _send(self, bot: Bot[Any], exchange: Exchange) -> list[Event]:
+        if exchange.text is None:
+            if not (slots := self._result.case.slots) and not exchange.expected:
+                return []  # the first message opens the session, with its metadata
+            return (await bot.set_slots(CONVERSATION, slots)).events
+        commands = exchange.commands
+        if (
+            self.examiner
+            and exchange.text.strip()
+            and not payloads.parse(exchange.text)
+        ):
+            self.examiner.exchange, commands = exchange, None
+        reply = await bot.send(
+            CONVERSATION, exchange.text, commands=commands, metadata=exchange.metadata
+        )
+        return reply.events
+
+
+def _failure(miss: Unmet, events: list[Event]) -> Failure:
+    expectation = miss.expectation
+    message = f"expected {expectation.wanted}"
+    if miss.out_of_order:
+        message += " after the assertion above, but it came before"
+    got = [describe(event) for event in events if expectation.about(event)]
+    return Failure(expectation.span, message, got or ["nothing of the kind"])
+
+
+@contextmanager
+def _captured_log() -> Iterator[io.StringIO]:
+    """What the transcript's own `error` lines do not already say."""
+    logger, text = logging.getLogger("flowc"), io.StringIO()
+    handler = logging.StreamHandler(text)
+    handler.addFilter(lambda r: r.levelno == logging.WARNING or bool(r.exc_info))
+    propagate, logger.propagate = logger.propagate, False
+    logger.addHandler(handler)
+    try:
+        yield text
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = propagate

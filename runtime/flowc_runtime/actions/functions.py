@@ -1,0 +1,48 @@
+"""Actions that are plain functions of the `Turn`."""
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from flowc_runtime.actions import ActionResult
+from flowc_runtime.errors import CallError
+from flowc_runtime.values import plain
+
+if TYPE_CHECKING:
+    from flowc_runtime.turn import Turn
+
+
+async def run_function(
+    name: str, function: Callable[..., Any], turn: "Turn[Any]"
+) -> ActionResult:
+    """A function that fails sets no slot, just like an action behind a webhook."""
+    slots, events = turn.state.slots, turn.events
+    before, start = slots.copy(), len(events)
+    try:
+        result = function(turn)
+        if inspect.isawaitable(result):
+            result = await result
+        if not isinstance(result, ActionResult | None):
+            raise CallError(
+                f"the action {name} returned {type(result).__name__};"
+                " it should return None or an ActionResult"
+            )
+        _settle_slots(name, turn, start)
+    except BaseException:
+        slots.clear()
+        slots.update(before)
+        events[start:] = [event for event in events[start:] if event["event"] != "slot"]
+        raise
+    return result or ActionResult()
+
+
+def _settle_slots(name: str, turn: "Turn[Any]", start: int) -> None:
+    """Make what the function stored fit for JSON, which is how it will be saved."""
+    slots = turn.state.slots
+    for event in turn.events[start:]:
+        if event["event"] == "slot":
+            if (slot := event["name"]) not in turn.slots:
+                raise CallError(f"the action {name} set `{slot}`, which is not a slot")
+            event["value"] = plain(event["value"])
+            if slot in slots:
+                slots[slot] = plain(slots[slot])

@@ -1,0 +1,114 @@
+"""Running an action on an action server."""
+
+import hashlib
+import json
+import ssl
+from typing import TYPE_CHECKING, Any
+
+import httpx
+
+from flowc_runtime import environment
+from flowc_runtime.actions import ActionResult
+from flowc_runtime.actions.tracker import tracker_of
+from flowc_runtime.config import ActionEndpoint
+from flowc_runtime.errors import CallError, ConfigError
+
+if TYPE_CHECKING:
+    from flowc_runtime.turn import Turn
+
+PROTOCOL_VERSION = "3.16.0"
+# A larger domain goes by its digest, until the server asks. Old servers never ask.
+ALWAYS_SENT_BYTES = 64 * 1024
+_NEEDS_DOMAIN = 449
+_OWNER = "the action server"
+
+
+class Webhook:
+    def __init__(self, endpoint: ActionEndpoint) -> None:
+        endpoint = ActionEndpoint(*environment.expand_all(endpoint, _OWNER))
+        params = dict(endpoint.params)
+        if endpoint.token:
+            params[endpoint.token_name] = endpoint.token
+        login = endpoint.basic_auth
+        try:
+            self._url = httpx.URL(endpoint.url or "").copy_merge_params(params)
+            self._client = httpx.AsyncClient(
+                headers=dict(endpoint.headers),
+                auth=httpx.BasicAuth(*login) if login else None,
+                verify=_trusting(endpoint.cafile),
+                timeout=httpx.Timeout(None, connect=10),
+                limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+            )
+        except (httpx.InvalidURL, ValueError):
+            raise ConfigError(f"the URL or a header of {_OWNER} is invalid") from None
+        if self._url.scheme not in ("http", "https"):
+            raise ConfigError(f"the URL of {_OWNER} must start with http or https")
+        self._server = f"{_OWNER} at {self._url.netloc.decode()}"  # holds no secret
+        self._digest = ""
+        self._large = False
+
+    async def call(
+        self, name: str, turn: "Turn[Any]", domain: dict[str, Any]
+    ) -> ActionResult:
+        if not self._digest:
+            encoded = json.dumps(domain).encode()
+            self._digest = hashlib.sha256(encoded).hexdigest()
+            self._large = len(encoded) > ALWAYS_SENT_BYTES
+        request = {
+            "next_action": name,
+            "sender_id": turn.conversation_id,
+            "tracker": tracker_of(turn),
+            "domain_digest": self._digest,
+            "version": PROTOCOL_VERSION,
+        }
+        whole = {**request, "domain": domain}
+        response = await self._post(name, request if self._large else whole)
+        if response.status_code == _NEEDS_DOMAIN:
+            response = await self._post(name, whole)
+        return self._result(name, response)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _post(self, name: str, request: dict[str, Any]) -> httpx.Response:
+        try:
+            return await self._client.post(
+                self._url,
+                content=json.dumps(request),
+                headers={"Content-Type": "application/json"},
+            )
+        except httpx.HTTPError as error:  # its text may quote a header
+            raise CallError(
+                f"{self._server} did not answer for {name} ({type(error).__name__})"
+            ) from None
+
+    def _result(self, name: str, response: httpx.Response) -> ActionResult:
+        try:
+            body = response.json()
+        except (ValueError, RecursionError):
+            body = None
+        if not response.is_success:
+            cause = body.get("error") if isinstance(body, dict) else None
+            raise CallError(
+                f"{self._server} answered {response.status_code} for {name}:"
+                f" {str(cause or response.reason_phrase)[:500]}"
+            )
+        if isinstance(body, dict):
+            parts = [body.get(key) or [] for key in ActionResult._fields]
+            if all(_is_list_of_objects(part) for part in parts):
+                return ActionResult(*parts)
+        raise CallError(
+            f"{self._server} answered {name} with something other than lists of"
+            " `events` and `responses`"
+        )
+
+
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _trusting(cafile: str | None) -> ssl.SSLContext | bool:
+    try:
+        return ssl.create_default_context(cafile=cafile) if cafile else True
+    except OSError as error:
+        raise ConfigError(f"the `cafile` of {_OWNER} is unusable: {error}") from None
