@@ -91,17 +91,21 @@ def explain_misfit(turn: "Turn[Any]", name: str) -> None:
 def validate(
     turn: "Turn[Any]", names: list[str], *, beneath: Frame | None = None
 ) -> None:
-    """Start `pattern_validate_slot` for each of these slots that has rules of its own."""
-    if not any(turn.program.slots[name].validated for name in names):
+    """Start `pattern_validate_slot` for each of these slots that has rules of its own.
+
+    The one given last is checked first.
+    """
+    if not (names := [name for name in names if turn.program.slots[name].validated]):
         return
     frames = turn.state.stack
     settled = {
         f.context.get("validate") for f in frames if f.flow == "pattern_validate_slot"
     }
     patterns = []
-    for name, rules in turn.program.validations.items():
-        if name not in names or name in settled or turn.slots[name] is None:
+    for name in names:
+        if name in settled or turn.slots[name] is None:
             continue
+        rules = turn.program.validations[name]
         if rules.ask is None and rules.ask_action is None:
             check(turn, name)
             continue
@@ -112,7 +116,7 @@ def validate(
             "rejections": [],
         }
         patterns.append(stack.new_frame(turn, "pattern_validate_slot", context))
-    stack.lift(frames, patterns[::-1], beneath)
+    stack.lift(frames, patterns, beneath)
 
 
 def run_rejections(turn: "Turn[Any]") -> None:
