@@ -1,6 +1,7 @@
 """Any name, text and schema that a project may have still gives clean, right Python."""
 
 import json
+import math
 import random
 
 import pytest
@@ -27,7 +28,8 @@ TEXTS = [
 
 
 def as_yaml(**sections):
-    return json.dumps(sections, indent=1).replace(r"\ud83d\ude00", "😀")
+    text = json.dumps(sections, indent=1).replace(r"\ud83d\ude00", "😀")
+    return text.replace("NaN", ".nan").replace("Infinity", ".inf")
 
 
 def awkward_project(root):
@@ -75,6 +77,9 @@ def awkward_project(root):
     responses = {f"utter_{n}": [{"text": each}] for n, each in enumerate(TEXTS)}
     responses |= {f"utter_{x}": [{"text": "t", "condition": f"slots.{x}"}] for x in ODD}
     slots = {name: {"type": "text"} for name in NAMES}
+    slots["ratio"] = {"type": "float", "initial_value": math.inf}
+    equals = [{"type": "slot", "name": "ratio", "value": v} for v in (math.nan, [1])]
+    responses["utter_ratio"] = [{"text": "t", "condition": equals}]
     slots["turn_"] = {"type": "categorical", "values": TEXTS}
     servers = [{"name": n, "url": "http://localhost:1", "type": "http"} for n in ODD]
     files = {

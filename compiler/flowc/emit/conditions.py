@@ -4,6 +4,7 @@ Python's own operators are used wherever they mean the same and mypy accepts the
 The rest goes through `flowc_runtime.compare`.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -221,7 +222,9 @@ def _has_natural_spelling(left: Expression, value: object, may_fail: bool) -> bo
 
 
 def _can_equal(slot: ir.Slot, value: object, known: Known) -> bool:
-    if type(value) not in (str, int, float):
+    if type(value) not in (str, int, float) or (
+        isinstance(value, float) and math.isnan(value)
+    ):
         return False
     return holds(slot, value) and allows(known, slot.name.text, value)
 
