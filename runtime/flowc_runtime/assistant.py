@@ -18,6 +18,7 @@ from flowc_runtime.stores.choice import open_store
 if TYPE_CHECKING:
     from flowc_runtime.agents import AgentRunner
     from flowc_runtime.models import Model
+    from flowc_runtime.models.recording import Tape
     from flowc_runtime.tools import ToolClient
     from flowc_runtime.understanding import Understanding
 
@@ -53,6 +54,7 @@ class Assistant(Generic[SlotsT]):
         health_check: bool = True,
         seed: int | None = None,
         tracer: Tracer | None = None,
+        tape: "Tape | None" = None,
     ) -> AsyncIterator[Bot[SlotsT]]:
         """Get ready to hold conversations.
 
@@ -70,6 +72,7 @@ class Assistant(Generic[SlotsT]):
             health_check: fail now if an A2A agent cannot be reached.
             seed: makes the choice among a response's variations repeatable.
             tracer: times turns, steps and calls.
+            tape: records the models' replies, or plays them back in their place.
         """
         options = Options(
             model,
@@ -82,6 +85,7 @@ class Assistant(Generic[SlotsT]):
             health_check,
             seed,
             tracer,
+            tape,
         )
         services = Services(self._program, options)
         async with services.closing:
@@ -98,4 +102,8 @@ class Assistant(Generic[SlotsT]):
                 from flowc_runtime.agents.a2a import connect
 
                 await connect(bot, external)
-            yield bot
+            try:
+                yield bot
+            finally:
+                if external:  # before the adapters that its turns use
+                    await bot._background.close()

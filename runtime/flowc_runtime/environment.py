@@ -35,6 +35,15 @@ def expand_all(value: Any, needed_by: str) -> Any:
     return value
 
 
+def number(value: float | str | None, needed_by: str) -> float | None:
+    """A limit or a count, which may be written as `${VAR}`."""
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(r"\s*\d+(\.\d*)?\s*", text := expand(value, needed_by)):
+        raise ConfigError(f"{needed_by} needs `{value}` to be a number")
+    return float(text)
+
+
 def address_variable(kind: str, name: str = "") -> str:
     """The variable that overrides an address: `FLOWC_MCP_TRADE_SERVER_URL`.
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flowc_runtime.actions import Actions
     from flowc_runtime.agents import AgentRunner
     from flowc_runtime.models import Model
+    from flowc_runtime.models.recording import Tape
     from flowc_runtime.rephrasing import Rephrasing
     from flowc_runtime.tools import ToolClient
     from flowc_runtime.understanding import Understanding
@@ -41,6 +42,7 @@ class Options(NamedTuple):
     health_check: bool = True
     seed: int | None = None
     tracer: Tracer | None = None
+    tape: "Tape | None" = None
 
 
 class Services:

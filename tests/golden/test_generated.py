@@ -2,7 +2,7 @@
 
 import pytest
 
-from flowc.emit import DEFAULTS, SOURCE_MAP, emit
+from flowc.emit import DEFAULTS, SEARCH, SOURCE_MAP, emit
 from tests.golden.cases import CODE_CASES, GoldenFile
 from tests.support.linters import assert_clean, import_everything
 from tests.support.projects import compile_to, resolved
@@ -11,7 +11,7 @@ SAME_IN_EVERY_PACKAGE = ("__init__.py", "__main__.py", "py.typed")
 
 
 def is_shown(path, case):
-    if path == SOURCE_MAP or path.startswith(f"{DEFAULTS}/"):
+    if path in (SOURCE_MAP, SEARCH) or path.startswith(f"{DEFAULTS}/"):
         return False
     return case.name == "smallest" or not path.endswith(SAME_IN_EVERY_PACKAGE)
 

@@ -6,13 +6,15 @@ from flowc.emit.flows import FlowModule
 from flowc.emit.index import defaults_index_module, index_module
 from flowc.emit.module import Module, header, render
 from flowc.emit.responses import ResponsesModule
+from flowc.emit.search import PATH as SEARCH
+from flowc.emit.search import search_index
 from flowc.emit.services import agent_module, endpoints_module
 from flowc.emit.slots import default_slots_module, slots_module, validations_module
 from flowc.emit.sourcemap import PATH as SOURCE_MAP
 from flowc.emit.symbols import DEFAULTS, Symbols
 from flowc.emit.tools import tool_modules
 
-__all__ = ["DEFAULTS", "INTERFACE", "SOURCE_MAP", "emit", "header"]
+__all__ = ["DEFAULTS", "INTERFACE", "SEARCH", "SOURCE_MAP", "emit", "header"]
 
 # The version of the runtime's interface that the output is written for.
 INTERFACE = 1
@@ -49,6 +51,7 @@ def emit(project: ir.Project) -> dict[str, str]:
 
     files = {module.path: module.render() for module in modules}
     files[SOURCE_MAP] = sourcemap.source_map(modules)
+    files[SEARCH] = search_index(project)
     files["__init__.py"] = render("__init__.py", interface=INTERFACE)
     files["__main__.py"] = render("__main__.py")
     files["py.typed"] = ""

@@ -46,6 +46,7 @@ class Project:
     agents: Mapping[str, Agent]
     servers: Mapping[str, Server]
     model_groups: Mapping[str, config.ModelGroup]
+    providers: tuple[Name, ...]  # of the models in use, as written
     endpoints: config.Endpoints
     settings: config.Settings
     language: Name | None

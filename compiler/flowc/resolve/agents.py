@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flowc import ir
+from flowc.codes.models import UNKNOWN_PERMISSION
 from flowc.diagnostics import Span
 from flowc.load import Text, agents
 from flowc.load.nodes import Mapping
@@ -22,8 +23,21 @@ def resolve_agent(scope: Scope, name: ir.Name, file: agents.AgentFile) -> ir.Age
         "max_retries": data(written.max_retries),
         "keys": dict(_keys(file.written.node, "")),
     }
+    settings = next(
+        (own for key, own in scope.loaded.settings.agents.items() if key == name.text),
+        AgentSettings.empty(),
+    )
     card = written.agent_card
     if file.agent.protocol == "a2a" or (card and "protocol" in file.agent.broken):
+        scope.diagnostics += [
+            UNKNOWN_PERMISSION.at(
+                tool.span,
+                f"flowc cannot guard `{tool}`: `{name.text}` is an A2A agent,"
+                " which runs its tools elsewhere",
+                help="ask the user in a `collect` step before the flow calls the agent",
+            )
+            for tool in (*settings.confirm, *settings.deny)
+        ]
         return ir.ExternalAgent(
             card_source=name_of(card.path) if card else None,
             card=card.data if card else None,
@@ -33,10 +47,6 @@ def resolve_agent(scope: Scope, name: ir.Name, file: agents.AgentFile) -> ir.Age
             push_url=_name(written.push_notification_url),
             **common,
         )
-    settings = next(
-        (own for key, own in scope.loaded.settings.agents.items() if key == name.text),
-        AgentSettings.empty(),
-    )
     return ir.ReActAgent(
         model=model(scope, written.llm, name.text),
         prompt=template(written.prompt_template),

@@ -1,5 +1,7 @@
 """Resolves the services that an assistant uses into the runtime's own records."""
 
+from collections.abc import Iterable
+
 from flowc import ir
 from flowc.load import endpoints
 from flowc.load.fields import File
@@ -81,6 +83,7 @@ def model(
     if llm is None or not llm.written.node:
         return None
     if llm.model_group is None:
+        _note_providers(scope, [llm])
         return config.ModelGroup(inline_id, (_model(llm),))
     # endpoints.yml is often kept out of version control.
     certain = scope.loaded.has_endpoints and "${" not in llm.model_group
@@ -88,7 +91,12 @@ def model(
         "model group", llm.model_group, None if certain else "warning"
     ).text
     found = scope.model_groups.get(name)
+    _note_providers(scope, found.models if found else [])
     return resolve_group(found) if found else config.ModelGroup(name)
+
+
+def _note_providers(scope: Scope, models: Iterable[endpoints.ModelConfig]) -> None:
+    scope.providers += [name_of(each.provider) for each in models if each.provider]
 
 
 def template(file: File | None) -> ir.Template | None:

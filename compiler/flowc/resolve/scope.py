@@ -44,6 +44,7 @@ class Scope:
     def __init__(self, loaded: LoadedProject) -> None:
         self.loaded = loaded
         self.diagnostics: list[Diagnostic] = []
+        self.providers: list[ir.Name] = []  # of the models in use
         self.references: list[ir.Reference] = []
         self.definitions: dict[ir.Symbol, Span] = {}
         own, defaults = loaded.own, loaded.defaults

@@ -8,6 +8,7 @@ class ToolCall(NamedTuple):
     id: str
     name: str
     arguments: str  # as the model wrote them, which may not be JSON
+    extra_content: Any = None  # the provider wants it back: Gemini's thought signature
 
 
 class Completion(NamedTuple):

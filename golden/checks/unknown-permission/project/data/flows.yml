@@ -1,0 +1,5 @@
+flows:
+  front_desk:
+    description: help with a stay
+    steps:
+      - call: porter

@@ -1,0 +1,3 @@
+mcp_servers:
+  - name: hotel
+    url: http://hotel.example/mcp

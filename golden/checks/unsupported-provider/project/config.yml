@@ -1,0 +1,4 @@
+pipeline:
+  - name: CompactLLMCommandGenerator
+    llm:
+      model_group: main

@@ -1,0 +1,5 @@
+model_groups:
+  - id: main
+    models:
+      - provider: bedrock
+        model: large

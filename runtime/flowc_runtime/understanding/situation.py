@@ -1,0 +1,131 @@
+"""What a command prompt is told of the flows and of where the conversation stands."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from flowc_runtime.engine import delegating, stack
+from flowc_runtime.flow import Call, Collect, Delegate, Wait
+from flowc_runtime.models import prompting
+from flowc_runtime.program import Program
+
+if TYPE_CHECKING:
+    from flowc_runtime.turn import Turn
+
+RECENT_MESSAGES = 20
+
+
+class Situation:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._flows: dict[str, dict[str, Any]] = {}
+        self._collects: dict[str, dict[str, Collect]] = {}
+
+    def variables(self, turn: "Turn[Any]", flows: Sequence[str]) -> dict[str, Any]:
+        """Those of `prompt_variables.COMMANDS`, with `flows` as the ones on offer."""
+        frames = turn.state.stack
+        root = next(reversed(stack.started_flows(frames)), None)
+        asked, collect = stack.asked_slot(turn), stack.asked_collect(turn)
+        current = root.flow if root else frames[-1].flow if asked else None
+
+        described = {
+            name: step.description
+            for name, step in (self._collects_of(root.flow) if root else {}).items()
+            if self._is_fillable(name, [frame.flow for frame in frames])
+            and (not step.ask_before_filling or turn.slots[name] is not None)
+        }
+        if asked and self._is_fillable(asked, [frame.flow for frame in frames]):
+            described[asked] = (collect and collect.description) or described.get(asked)
+        slots = [self._slot(*each) for each in described.items()]
+        for slot in slots:
+            value = turn.slots[slot["name"]]
+            slot["value"] = "undefined" if value is None else _one_line(value)
+        question = self._slot(asked, collect and collect.description) if asked else {}
+
+        waiting = stack.waiting_for(turn) if delegating.current(turn) else None
+        passed = root.passed.values() if root else ()
+        return {
+            "available_flows": [self._flow(flow) for flow in flows],
+            "current_flow": current,
+            "flow_slots": slots,
+            "current_slot": asked,
+            "current_slot_description": question.get("description"),
+            "current_slot_type": question.get("type"),
+            "current_slot_allowed_values": question.get("allowed_values"),
+            "active_agent": (
+                self._agent(waiting.agent.name)
+                if isinstance(waiting, Delegate)
+                else None
+            ),
+            "completed_agents": [
+                self._agent(step.name)
+                for step in passed
+                if step.kind == "agent" and step.name in self._program.agents
+            ],
+            "current_conversation": prompting.transcript(
+                turn.state.history[-RECENT_MESSAGES:]
+            ),
+            "user_message": prompting.one_line(turn.text),
+            "current_datetime": prompting.now(turn),
+        }
+
+    def _flow(self, flow: str) -> dict[str, Any]:
+        if flow not in self._flows:
+            agents = [
+                w.agent.name for w in self._waits(flow) if isinstance(w, Delegate)
+            ]
+            self._flows[flow] = {
+                "name": flow,
+                "description": self._program.entries[flow].description.strip(),
+                "slots": [
+                    self._slot(name, step.description)
+                    for name, step in self._collects_of(flow).items()
+                    if not step.ask_before_filling and self._is_fillable(name, [flow])
+                ],
+                "agent_info": [self._agent(name) for name in dict.fromkeys(agents)],
+            }
+        return self._flows[flow]
+
+    def _slot(self, name: str, description: str | None) -> dict[str, Any]:
+        slot = self._program.slots[name]
+        allowed = [True, False] if slot.type == "bool" else list(slot.values)
+        return {
+            "name": name,
+            "type": slot.type,
+            "description": description and description.strip(),
+            "allowed_values": allowed or None,
+        }
+
+    def _agent(self, name: str) -> dict[str, str]:
+        return {"name": name, "description": self._program.agent(name).description}
+
+    def _is_fillable(self, name: str, flows: Sequence[str]) -> bool:
+        allowed = self._program.slots[name].model
+        return (
+            allowed if isinstance(allowed, bool) else any(f in allowed for f in flows)
+        )
+
+    def _collects_of(self, flow: str) -> dict[str, Collect]:
+        """A step for each slot that `flow` collects: the first that describes it."""
+        if flow not in self._collects:
+            found: dict[str, Collect] = {}
+            for wait in self._waits(flow):
+                if isinstance(wait, Collect):
+                    earlier = found.setdefault(wait.slot, wait)
+                    description = earlier.description or wait.description
+                    found[wait.slot] = earlier._replace(description=description)
+            self._collects[flow] = found
+        return self._collects[flow]
+
+    def _waits(self, flow: str) -> Iterator[Wait | None]:
+        """What the steps of `flow` wait for, and those of the flows that it calls."""
+        flows, seen = [flow], {flow}
+        for each in flows:
+            for step in self._program.flow(each).steps.values():
+                yield step.wait
+                if isinstance(step.wait, Call) and step.wait.flow not in seen:
+                    seen.add(step.wait.flow)
+                    flows.append(step.wait.flow)
+
+
+def _one_line(value: Any) -> Any:
+    return prompting.one_line(value) if isinstance(value, str) else value
