@@ -106,7 +106,9 @@ class Gateway:
         self, conversation_id: str, turn: Callable[[], Coroutine[Any, Any, T]]
     ) -> T:
         """`start` a turn and wait for it. It goes on if this wait is cancelled."""
-        return await asyncio.shield(self.start(conversation_id, turn))
+        task = self.start(conversation_id, turn)
+        await asyncio.wait([task])
+        return outcome(task)
 
     def start(
         self, conversation_id: str, turn: Callable[[], Coroutine[Any, Any, T]]
@@ -149,6 +151,12 @@ class Gateway:
         if len(self._turns) >= settings.max_turns:
             cause = f"the server has {settings.max_turns} unanswered messages"
             raise HTTPException(429, cause, later)
+
+
+def outcome(turn: asyncio.Task[T]) -> T:
+    if turn.cancelled():
+        raise HTTPException(503, "the server stopped before this turn was over")
+    return turn.result()
 
 
 def require_id(conversation_id: str) -> str:

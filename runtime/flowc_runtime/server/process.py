@@ -70,7 +70,7 @@ class _Server(uvicorn.Server):
             ws="none",
             # Longer than load balancers keep an idle connection, or they reuse closed ones.
             timeout_keep_alive=75,
-            timeout_graceful_shutdown=stop_timeout,
+            timeout_graceful_shutdown=stop_timeout + 2,  # to answer those cut off
         )
         super().__init__(config)
         self._gateway, self._stop_timeout = gateway, stop_timeout

@@ -12,7 +12,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute
 
 from flowc_runtime.reply import Message, Reply
-from flowc_runtime.server.gateway import Gateway, json_response
+from flowc_runtime.server.gateway import Gateway, json_response, outcome
 
 MAX_KEY = 255  # characters of an Idempotency-Key
 
@@ -70,7 +70,7 @@ async def _answer(gateway: Gateway, request: Request) -> Response:
     turn = gateway.start(sender, partial(send, on_progress=progress.put))
     turn.add_done_callback(lambda _: progress.put_nowait(None))
     if (first := await progress.get()) is None:
-        turn.result()  # nothing is sent yet, so a failure can still have its status
+        outcome(turn)  # nothing is sent yet, so a failure can still have its status
     return StreamingResponse(
         _lines(sender, first, progress, turn), media_type="application/x-ndjson"
     )

@@ -1,0 +1,93 @@
+"""A PostgreSQL cluster of one's own, on loopback, from the installed binaries."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+
+def _find_binaries():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    found = shutil.which("initdb") or (debian and debian[-1])
+    return Path(found).resolve().parent if found else None
+
+
+BINARIES = _find_binaries()
+
+needs_cluster = pytest.mark.skipif(
+    BINARIES is None, reason="PostgreSQL is not installed (there is no initdb)"
+)
+
+
+class Cluster:
+    """`with Cluster() as cluster: cluster.url`. It keeps its port across restarts."""
+
+    def __init__(self, fsync=False):
+        self._fsync = fsync
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="flowc-postgres-"))
+        self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to be root
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        # Bound but not listening: it refuses connections, and keeps the port ours.
+        self._reservation = socket.socket()
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind(("127.0.0.1", 0))
+        port = self._reservation.getsockname()[1]
+        self.url = f"postgresql://flowc@127.0.0.1:{port}/postgres"
+        self._run(
+            "initdb", "-U", "flowc", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"
+        )
+        with open(self._folder / "data/postgresql.conf", "a") as settings:
+            settings.write(
+                f"port = {port}\nlisten_addresses = '127.0.0.1'\n"
+                f"unix_socket_directories = ''\nfsync = {self._fsync}\n"
+            )
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        if (self._folder / "data/postmaster.pid").exists():
+            self.crash()
+        self._reservation.close()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "--log", "log")
+
+    def crash(self):
+        """Stops it with no checkpoint, so that it has to recover when it starts."""
+        self._run("pg_ctl", "stop", "--wait", "--mode", "immediate")
+
+    def _run(self, program, *arguments):
+        done = subprocess.run(
+            [BINARIES / program, "-D", "data", *arguments],
+            cwd=self._folder,
+            user=self._user,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+@contextmanager
+def own_schema(url):
+    """A URL for the same database, whose tables go in a schema that is dropped afterwards."""
+    import psycopg
+
+    name = f"flowc_test_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE SCHEMA {name}")
+    try:
+        yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{name}"
+    finally:
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(f"DROP SCHEMA {name} CASCADE")
