@@ -11,7 +11,7 @@ from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.masking import masked_message
 from flowc.diagnostics.silence import unsilenced
 from flowc.diagnostics.source import Source
-from flowc.load import ProjectPaths, load_project
+from flowc.load import FileCache, ProjectPaths, load_project
 from flowc.load.files import Files, Unreadable
 from flowc.resolve import resolve
 
@@ -26,10 +26,14 @@ class Analysis:
         return any(strict or each.severity == "error" for each in self.diagnostics)
 
 
-def analyse(paths: ProjectPaths, overlay: Mapping[str, str] | None = None) -> Analysis:
-    """`overlay` has unsaved texts, by path relative to the project."""
+def analyse(
+    paths: ProjectPaths,
+    overlay: Mapping[str, str] | None = None,
+    cache: FileCache | None = None,
+) -> Analysis:
+    """`overlay` has unsaved texts, by relative path. See `load_project` for `cache`."""
     with collector_paused():
-        loaded = load_project(paths, overlay)
+        loaded = load_project(paths, overlay, cache)
         project, unresolved = resolve(loaded)
         found = [*loaded.diagnostics, *unresolved, *check(project)]
     sources = {

@@ -27,7 +27,7 @@ def fix_project(paths: ProjectPaths, unsafe: bool) -> tuple[Analysis, int]:
         made = 0
         for name, fixes in _by_file(analysis, unsafe).items():
             source = analysis.sources[name]
-            text, count = _fixed(source, fixes)
+            text, count = fixed(source, fixes)
             if count:
                 _rewrite(paths.root / name, source, text)
                 made += count
@@ -50,7 +50,8 @@ def _by_file(analysis: Analysis, unsafe: bool) -> dict[str, list[Fix]]:
     return fixes
 
 
-def _fixed(source: Source, fixes: list[Fix]) -> tuple[str, int]:
+def fixed(source: Source, fixes: list[Fix]) -> tuple[str, int]:
+    """The text after those of `fixes` that leave it well formed, and their number."""
     text, count = _apply(source, fixes)
     if _is_sound(source.name, text):
         return text, count

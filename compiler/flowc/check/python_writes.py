@@ -34,7 +34,7 @@ class PythonWrites:
     def _of_action(self, name: str) -> Slots:
         if name not in self._project.actions:
             return frozenset() if name in builtin_names.ACTIONS else None
-        action = self._actions.get(name)
+        action = self.actions.get(name)
         try:
             if action and isinstance(action.node, ast.AsyncFunctionDef):
                 return frozenset(self._assigned_in(action.module, action.node))
@@ -64,7 +64,7 @@ class PythonWrites:
         )
 
     @cached_property
-    def _actions(self) -> dict[str, Definition]:
+    def actions(self) -> dict[str, Definition]:
         package = self._project.actions_module
         found: dict[str, Definition] = {}
         for module in self._python.under(package.text if package else "actions"):

@@ -4,7 +4,7 @@ from collections.abc import Mapping as Overlay
 from functools import cache
 from importlib import resources
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from flowc.codes.loading import INVALID_SYNTAX, NO_PROJECT
 from flowc.diagnostics.source import Source
@@ -31,21 +31,38 @@ M = TypeVar("M", bound=Model)
 DEFAULTS_FOLDER = "<flowc>"
 
 
+class _Contents(NamedTuple):
+    """What one data or domain file holds, and what was wrong with it."""
+
+    read_from: tuple[str, bool, bool]  # its text, and whether as data and as domain
+    data: list[DataFile]
+    domains: list[DomainFile]
+    reading: Reading
+
+
+FileCache = dict[str, _Contents]
+
+
 def load_project(
-    paths: ProjectPaths, overlay: Overlay[str, str] | None = None
+    paths: ProjectPaths,
+    overlay: Overlay[str, str] | None = None,
+    cache: FileCache | None = None,
 ) -> LoadedProject:
     """Read a project. `overlay` has unsaved texts, by path relative to the project.
 
     It never raises for a mistake in the project: see the result's `diagnostics`.
+    Given the same `cache` again, it parses only the data and domain files that changed.
     """
-    return _Loader(paths, Reading(Files(paths.root, overlay or {}))).load()
+    reading = Reading(Files(paths.root, overlay or {}))
+    return _Loader(paths, reading, {} if cache is None else cache).load()
 
 
 class _Loader:
-    def __init__(self, paths: ProjectPaths, reading: Reading) -> None:
+    def __init__(self, paths: ProjectPaths, reading: Reading, cache: FileCache) -> None:
         self.paths = paths
         self.reading = reading
         self.files = reading.files
+        self.cache = cache
 
     def load(self) -> LoadedProject:
         reading = self.reading
@@ -95,13 +112,34 @@ class _Loader:
         data: list[DataFile] = []
         domains: list[DomainFile] = []
         for name in {**domain_names, **data_names}:
-            for document in self._documents(name):
-                # With no domain of its own, a project keeps it among the data.
-                in_domain = name in domain_names or not domain_names
-                for_data, for_domain = _divide(document, name in data_names, in_domain)
-                data += self._validate(DataFile, for_data)
-                domains += self._validate(DomainFile, for_domain)
+            # With no domain of its own, a project keeps it among the data.
+            in_domain = name in domain_names or not domain_names
+            try:
+                contents = self._contents(name, name in data_names, in_domain)
+            except Unreadable as error:
+                self._lose(error)
+                continue
+            data += contents.data
+            domains += contents.domains
+            self.reading.diagnostics += contents.reading.diagnostics
+            self.reading.hidden.words |= contents.reading.hidden.words
         return data, domains
+
+    def _contents(self, name: str, in_data: bool, in_domain: bool) -> _Contents:
+        source = self.files.read(name)
+        read_from = source.text, in_data, in_domain
+        if (known := self.cache.get(name)) and known.read_from == read_from:
+            return known
+        # A reading of its own, which holds on to no other file.
+        reading = Reading(Files(self.files.root, {}))
+        data: list[DataFile] = []
+        domains: list[DomainFile] = []
+        for document in read_yaml(source, reading):
+            for_data, for_domain = _divide(document, in_data, in_domain)
+            data += _validate(DataFile, for_data, reading)
+            domains += _validate(DomainFile, for_domain, reading)
+        self.cache[name] = _Contents(read_from, data, domains, reading)
+        return self.cache[name]
 
     def _yaml_files(self, given: tuple[Path, ...], *usual: str) -> dict[str, None]:
         found: dict[str, None] = {}
@@ -138,7 +176,9 @@ class _Loader:
             return []
         documents = [self._document(name) for name in names if name]
         return [
-            agent for node in documents for agent in self._validate(AgentFile, node)
+            agent
+            for node in documents
+            for agent in _validate(AgentFile, node, self.reading)
         ]
 
     def _settings(self) -> Settings:
@@ -167,7 +207,7 @@ class _Loader:
         return self._or_empty(model, None if name is None else self._document(name))
 
     def _or_empty(self, model: type[M], node: Node | None) -> M:
-        if found := self._validate(model, node):
+        if found := _validate(model, node, self.reading):
             return found[0]
         return model.empty()
 
@@ -191,21 +231,22 @@ class _Loader:
             self._lose(error)
             return []
 
-    def _validate(self, model: type[M], node: Node | None) -> list[M]:
-        if node is None:
-            return []
-        try:
-            return [model.read(node, self.reading)]
-        except Unusable:
-            self.reading.hide(node)
-            return []
-
     def _lose(self, error: Unreadable) -> None:
         self.reading.report(error.diagnostic)
         if source := self.files.sources.get(error.diagnostic.span.file):
             self.reading.hide(source.text)
         else:
             self.reading.hidden.anything = True
+
+
+def _validate(model: type[M], node: Node | None, reading: Reading) -> list[M]:
+    if node is None:
+        return []
+    try:
+        return [model.read(node, reading)]
+    except Unusable:
+        reading.hide(node)
+        return []
 
 
 def _divide(
