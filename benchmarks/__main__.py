@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import startup, turns
+from benchmarks import builds, startup, tools, turns
 
 ROWS = {
     "memory": turns.memory,
@@ -13,6 +13,10 @@ ROWS = {
     "late": turns.late,
     "start": startup.start,
     "peers": startup.peers,
+    "mcp": tools.call,
+    "demo": builds.demo,
+    "flows": builds.flows,
+    "steps": builds.steps,
     "help": startup.usage,
 }
 

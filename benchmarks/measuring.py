@@ -6,7 +6,10 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
+
+from anyio.from_thread import start_blocking_portal
 
 ROOT = Path(__file__).parents[1]
 FLOWC = Path(sys.executable).with_name("flowc")
@@ -33,11 +36,25 @@ def interleaved(rounds, contenders):
     return {name: statistics.median(each[1:]) for name, each in costs.items()}
 
 
-def cpu_time(function, *arguments):
-    """Of all this process's threads, in the kernel too."""
-    started = time.process_time()
-    function(*arguments)
-    return time.process_time() - started
+class EventLoop(ExitStack):
+    """Lets plain functions open asynchronous contexts and time coroutines."""
+
+    def __init__(self):
+        super().__init__()
+        self._portal = self.enter_context(start_blocking_portal())
+
+    def enter(self, context):
+        return self.enter_context(self._portal.wrap_async_context_manager(context))
+
+    def cpu_time(self, coroutine):
+        """Of all this process's threads, in the kernel too."""
+
+        async def timed():
+            started = time.process_time()
+            await coroutine
+            return time.process_time() - started
+
+        return self._portal.call(timed)
 
 
 def process_time(*command, imports=None):

@@ -1,16 +1,13 @@
 """The cost of a turn, beside the peers and late in a conversation."""
 
-import asyncio
 import itertools
 import sys
-import time
-from contextlib import AsyncExitStack, contextmanager
 from importlib import import_module
 
 from benchmarks import projects
 from benchmarks.dialogue import SCRIPT, play
 from benchmarks.figures import Faster, Figure, Within
-from benchmarks.measuring import interleaved
+from benchmarks.measuring import EventLoop, interleaved
 from benchmarks.players import Database
 
 ROUNDS = 21
@@ -31,12 +28,14 @@ def sqlite(scratch):
 
 
 def _against_peers(measure, scratch, synchronous, burr, langgraph):
-    with _loop(scratch) as (run, start):
+    with EventLoop() as loop:
 
         def contender(player, dialogues):
             path = scratch / f"{player}-{synchronous}.db"
-            send = start(player, synchronous and Database(path, synchronous))
-            return lambda: _turn_cost(run, send, _new(dialogues))
+            send = _start(
+                loop, scratch, player, synchronous and Database(path, synchronous)
+            )
+            return lambda: _turn_cost(loop, send, _new(dialogues))
 
         cost = interleaved(ROUNDS, {p: contender(p, n) for p, n in DIALOGUES.items()})
     ours = cost["with_flowc"]
@@ -46,51 +45,39 @@ def _against_peers(measure, scratch, synchronous, burr, langgraph):
 
 
 def late(scratch):
+    yield _late("in memory", scratch, None)
+    yield _late("on SQLite", scratch, Database(scratch / "late.db"))
+
+
+def _late(where, scratch, database):
     """Each round plays the dialogue that ends with the turn in question."""
-    stores = {"in memory": None, "on SQLite": Database(scratch / "late.db")}
-    for where, database in stores.items():
-        with _loop(scratch) as (run, start):
-            send = start("with_flowc", database)
 
-            def contender(turn, send=send):
-                waiting = _new(1 + ROUNDS)
-                run(_play_all(send, waiting * (turn // len(SCRIPT) - 1)))
-                return lambda: _turn_cost(run, send, [waiting.pop()])
+    def contender(turn):
+        waiting = _new(1 + ROUNDS)
+        _turn_cost(loop, send, waiting * (turn // len(SCRIPT) - 1))
+        return lambda: _turn_cost(loop, send, [waiting.pop()])
 
-            cost = interleaved(ROUNDS, {turn: contender(turn) for turn in (1000, 50)})
-        measure = f"A conversation's 1,000th turn, {where}"
-        yield Figure(measure, cost[1000], "its 50th", cost[50], Within(1.1))
+    with EventLoop() as loop:
+        send = _start(loop, scratch, "with_flowc", database)
+        cost = interleaved(ROUNDS, {turn: contender(turn) for turn in (1000, 50)})
+    measure = f"A conversation's 1,000th turn, {where}"
+    return Figure(measure, cost[1000], "its 50th", cost[50], Within(1.1))
 
 
-@contextmanager
-def _loop(scratch):
-    """Gives `run(coroutine)` and `start(player, database)`, on one event loop."""
+def _start(loop, scratch, player, database):
     folder = projects.installed(projects.TRANSFER, scratch / "one/transfer")
-    sys.path.append(str(folder))
-    players = AsyncExitStack()
-
-    def start(player, database):
-        context = import_module(f"benchmarks.players.{player}").start(database)
-        return runner.run(players.enter_async_context(context))
-
-    with asyncio.Runner() as runner:
-        try:
-            yield runner.run, start
-        finally:
-            runner.run(players.aclose())
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    return loop.enter(import_module(f"benchmarks.players.{player}").start(database))
 
 
 def _new(count):
     return list(itertools.islice(_conversations, count))
 
 
-def _turn_cost(run, send, conversations):
-    return run(_play_all(send, conversations)) / (len(conversations) * len(SCRIPT))
+def _turn_cost(loop, send, conversations):
+    async def play_all():
+        for conversation in conversations:
+            await play(send, conversation)
 
-
-async def _play_all(send, conversations):
-    """Returns the CPU time, of all threads and in the kernel too."""
-    started = time.process_time()
-    for conversation in conversations:
-        await play(send, conversation)
-    return time.process_time() - started
+    return loop.cpu_time(play_all()) / (len(conversations) * len(SCRIPT))

@@ -1,0 +1,4 @@
+mcp_servers:
+  - name: shop
+    url: ${SHOP_URL}
+    type: http
