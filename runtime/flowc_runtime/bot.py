@@ -1,9 +1,13 @@
 """An open assistant: it holds conversations, one turn at a time for each."""
 
+from __future__ import annotations
+
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, Generic
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic
 
 from flowc_runtime.commands import Command
 from flowc_runtime.config import EMPTY
@@ -11,10 +15,15 @@ from flowc_runtime.engine import turns
 from flowc_runtime.events import BotEvent
 from flowc_runtime.reply import Message, Reply, SlotsT
 from flowc_runtime.services import Services
-from flowc_runtime.state import MAX_HISTORY, MAX_REPLIES
+from flowc_runtime.state import MAX_HISTORY, MAX_REPLIES, State
 from flowc_runtime.stores import Store
 from flowc_runtime.turn import OnProgress, Turn
 from flowc_runtime.values import plain
+
+if TYPE_CHECKING:
+    from flowc_runtime.background import Background
+
+LOOK_AGAIN = 0.5  # seconds, for what another process may have said
 
 # For logs: which conversation a line is about, and what it must not show.
 current_turn: ContextVar[Turn[Any]] = ContextVar("current_turn")
@@ -66,6 +75,30 @@ class Bot(Generic[SlotsT]):
 
         return await self._turn(conversation_id, answer)
 
+    async def wait(
+        self, conversation_id: str, *, timeout: float | None = None
+    ) -> Reply[SlotsT]:
+        """Take what has been said in the background, waiting while an agent is at work.
+
+        The reply has no messages once nothing more is to come, or after `timeout` seconds.
+        """
+
+        async def take(turn: Turn[SlotsT]) -> list[BotEvent]:
+            messages, turn.state.outbox = turn.state.outbox, []
+            return messages
+
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            state = await self._store.read(conversation_id) or State()
+            if state.outbox or (state.unfinished and timeout != 0):
+                # This also sits out a turn in progress, which may yet have things to say.
+                if (reply := await self._turn(conversation_id, take)).messages:
+                    return reply
+                state = await self._store.read(conversation_id) or State()
+            if (left := deadline - time.monotonic()) <= 0 or not state.working:
+                return Reply([], self._services.program.view(state.slots.copy()), [])
+            await self._background.pause(conversation_id, min(left, LOOK_AGAIN))
+
     async def set_slots(
         self, conversation_id: str, values: Mapping[str, Any]
     ) -> Reply[SlotsT]:
@@ -88,16 +121,46 @@ class Bot(Generic[SlotsT]):
         """Forget a conversation. False if there was none."""
         return await self._store.delete(conversation_id)
 
-    async def _follow_agent(self, conversation_id: str) -> Reply[SlotsT]:
-        """Go on with a flow whose background agent has news. Its messages stay in the outbox."""
+    @cached_property
+    def _background(self) -> Background:
+        from flowc_runtime.background import Background
+
+        return Background(self._store, self._follow_agent)
+
+    async def _follow_agent(self, conversation_id: str) -> str | None:
+        """Go on with a flow whose background agent may have news, and give its channel.
+
+        What is said stays in the outbox.
+        """
+        channel = None
 
         async def follow(turn: Turn[SlotsT]) -> list[BotEvent]:
+            nonlocal channel
+            turn.rephrasing = self._services.rephrases
             await turns.follow_agent(turn)
             await turns.wrap_up(turn)
             del turn.state.outbox[:-MAX_HISTORY]
+            channel = turn.channel
             return []
 
-        return await self._turn(conversation_id, follow)
+        state = await self._store.read(conversation_id)
+        if state is not None:  # a turn would bring a deleted conversation back
+            await self._turn(conversation_id, follow)
+        return channel
+
+    async def _put_back(
+        self, conversation_id: str, messages: Sequence[Message]
+    ) -> None:
+        """Keep messages that could not be delivered after all."""
+
+        async def keep(turn: Turn[SlotsT]) -> list[BotEvent]:
+            events = [{"event": "bot", **message._asdict()} for message in messages]
+            turn.state.outbox[:0] = plain(events)
+            del turn.state.outbox[:-MAX_HISTORY]
+            return []
+
+        if messages:
+            await self._turn(conversation_id, keep)
 
     async def _turn(
         self,

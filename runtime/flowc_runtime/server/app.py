@@ -6,15 +6,19 @@ from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import BaseRoute
 
-from flowc_runtime.errors import StoreError
-from flowc_runtime.server import operations, rest
+from flowc_runtime.errors import ConfigError, StoreError
+from flowc_runtime.server import callback, operations, rest, updates
 from flowc_runtime.server.gateway import Gateway, json_response
 
 
 def create_app(gateway: Gateway) -> Starlette:
     routes = [
         *rest.routes(gateway),
+        *callback.routes(gateway),
+        *updates.routes(gateway),
+        *_a2a_routes(gateway),
         *operations.routes(gateway),  # last: a conversation's id may hold a slash
     ]
     cors = Middleware(
@@ -31,6 +35,19 @@ def create_app(gateway: Gateway) -> Starlette:
             (HTTPException, StoreError, Exception), _refuse
         ),
     )
+
+
+def _a2a_routes(gateway: Gateway) -> list[BaseRoute]:
+    if not gateway.settings.a2a:
+        return []
+    try:
+        from flowc_runtime.server import a2a
+
+        return a2a.routes(gateway)
+    except ImportError as error:
+        raise ConfigError(
+            f"--a2a needs the package `a2a-sdk[http-server]`: {error}"
+        ) from None
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -45,6 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="understand messages with the offline matcher, not a model",
     )
+    add("--a2a", action="store_true", help="offer the assistant as an A2A agent too")
     add(
         "--no-health-check",
         dest="health_check",
@@ -94,6 +95,7 @@ def run(
         name=name or assistant.package,
         token=args.token and args.token.strip(),
         cors=[origin.rstrip("/") for origin in args.cors],
+        a2a=args.a2a,
         max_body=args.max_body,
         max_queue=args.max_queue,
         max_turns=args.max_turns,

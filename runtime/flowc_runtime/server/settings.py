@@ -8,6 +8,7 @@ class ServerSettings(NamedTuple):
     name: str = "assistant"
     token: str | None = None
     cors: Sequence[str] = ()  # origins, or "*"
+    a2a: bool = False  # offer the assistant as an A2A agent too
     max_body: int = 1024 * 1024  # bytes
     max_queue: int = 8  # turns of one conversation, running or waiting
     max_turns: int = 1000  # likewise, of all conversations

@@ -1,0 +1,189 @@
+"""One external agent, through the official SDK. Whatever goes wrong is a `CallError`."""
+
+import asyncio
+import math
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import httpx
+from a2a import types
+from a2a.client import A2AClientError, Client, ClientConfig, ClientFactory
+from a2a.utils import errors
+
+from flowc_runtime.agents import cards
+from flowc_runtime.agents.a2a.discovery import discover
+from flowc_runtime.agents.a2a.http import open_client
+from flowc_runtime.agents.specs import ExternalAgent
+from flowc_runtime.auth import Credentials
+from flowc_runtime.environment import expand
+from flowc_runtime.errors import CallError, ConfigError
+
+if TYPE_CHECKING:
+    from flowc_runtime.services import Services
+
+REQUEST_TIMEOUT = 10.0  # to look a task up, or to cancel it
+FIRST_RETRY = 0.25  # seconds; it doubles
+MAX_PAUSE = 5.0
+
+
+class Unreachable(CallError):
+    """The request was never delivered, so it is safe to make again."""
+
+
+class TaskGone(CallError):
+    pass
+
+
+class Connection(NamedTuple):
+    client: Client
+    streams: bool
+    pushes: bool  # to us, so it is configured on both sides
+
+
+class RemoteAgent:
+    def __init__(self, spec: ExternalAgent, services: "Services") -> None:
+        self.owner = f"the agent `{spec.name}`"
+        self._spec = spec
+        self._override = services.address("agent", spec.name)
+        self._credentials = Credentials(spec.auth, self.owner)
+        self._attempts = max(1, int(self.number("max_retries", spec.max_retries)))
+        self._http = open_client(self._credentials)
+        self._connection: Connection | None = None
+        services.closing.push_async_callback(self._http.aclose)
+
+    def number(self, key: str, value: float | str) -> float:
+        """A setting that may have come from a variable."""
+        with suppress(ValueError):
+            if 0 <= (number := float(expand(str(value), self.owner))) < math.inf:
+                return number
+        raise ConfigError(f"the `{key}` of {self.owner} must be a number, 0 or more")
+
+    def redact(self, text: str) -> str:
+        """The agent's own words, fit for one line of a log."""
+        return " ".join(self._credentials.redact(text).split())[:300]
+
+    async def connect(self) -> Connection:
+        """Read the card and see that the agent answers. It gets no message and no task."""
+        attempt = 0
+        while self._connection is None:
+            try:
+                self._connection = await self._open()
+            except CallError as error:
+                await self._pause_or_raise(attempt := attempt + 1, error)
+        return self._connection
+
+    async def send(
+        self, request: types.SendMessageRequest, patience: float
+    ) -> AsyncGenerator[types.StreamResponse]:
+        """The agent's events, each within `patience` seconds of the last."""
+        client = (await self.connect()).client
+        for attempt in range(1, self._attempts + 1):
+            events = client.send_message(request)
+            try:
+                async with aclosing(cast(AsyncGenerator[types.StreamResponse], events)):
+                    while True:
+                        async with self._talking(patience):
+                            event = await anext(events, None)
+                        if event is None:
+                            return
+                        yield event
+            except Unreachable as error:
+                await self._pause_or_raise(attempt, error)
+
+    async def get_task(self, id: str, seconds: float = REQUEST_TIMEOUT) -> types.Task:
+        client = (await self.connect()).client
+        async with self._talking(min(seconds, REQUEST_TIMEOUT)):
+            return await client.get_task(types.GetTaskRequest(id=id))
+
+    async def cancel_task(self, id: str) -> None:
+        client = (await self.connect()).client
+        async with self._talking(REQUEST_TIMEOUT):
+            with suppress(errors.TaskNotCancelableError, errors.TaskNotFoundError):
+                await client.cancel_task(types.CancelTaskRequest(id=id))
+
+    async def _open(self) -> Connection:
+        card, interface = await discover(self._spec, self._override, self._credentials)
+        pushes = bool(self._spec.push_notification_url) and cards.offers(
+            card, "pushNotifications"
+        )
+        streams = cards.offers(card, "streaming") and not pushes
+        # Cards are often wrong about the version, so the agent itself is asked.
+        stated = self._client(interface, streams)
+        other = self._client(interface._replace(legacy=not interface.legacy), streams)
+        if not await self._understands(stated):
+            with suppress(CallError):
+                if await self._understands(other):
+                    return Connection(other, streams, pushes)
+        return Connection(stated, streams, pushes)
+
+    def _client(self, interface: cards.Interface, streams: bool) -> Client:
+        card = types.AgentCard(capabilities={"streaming": streams})
+        card.supported_interfaces.add(
+            url=interface.url,
+            protocol_binding=interface.binding,
+            protocol_version="0.3" if interface.legacy else "1.0",
+            tenant=interface.tenant,
+        )
+        config = ClientConfig(
+            httpx_client=self._http,
+            polling=not streams,
+            supported_protocol_bindings=[interface.binding],
+        )
+        return ClientFactory(config).create(card)
+
+    async def _understands(self, client: Client) -> bool:
+        """Whether it knows this version's way of asking for a task, which does not exist."""
+        async with self._talking(REQUEST_TIMEOUT):
+            try:
+                await client.get_task(types.GetTaskRequest(id=str(uuid.uuid4())))
+            except errors.TaskNotFoundError:
+                pass
+            except errors.A2AError as error:
+                if isinstance(error, A2AClientError) and error.__cause__:
+                    raise  # no answer in the protocol at all
+                return False
+        return True
+
+    async def _pause_or_raise(self, attempt: int, error: CallError) -> None:
+        if attempt >= self._attempts:
+            raise error
+        await asyncio.sleep(min(FIRST_RETRY * 2 ** (attempt - 1), MAX_PAUSE))
+
+    @asynccontextmanager
+    async def _talking(self, seconds: float) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError:
+            raise CallError(
+                f"{self.owner} did not answer within {round(seconds, 2):g} s"
+            ) from None
+        except errors.TaskNotFoundError:
+            raise TaskGone(f"{self.owner} no longer knows the task") from None
+        except Exception as error:  # the SDK raises anything at a malformed reply
+            raise self._explain(error) from None
+
+    def _explain(self, error: Exception) -> CallError:
+        """Without the SDK's own text where that quotes the address, which may be secret."""
+        match error.__cause__:
+            case httpx.ConnectError() | httpx.ConnectTimeout() as cause:
+                why = self.redact(str(cause)) or "timed out"
+                return Unreachable(f"{self.owner} cannot be reached ({why})")
+            case httpx.HTTPStatusError(response=response) if (
+                isinstance(error, A2AClientError) or response.status_code == 404
+            ):
+                hint = " (redirects are not followed)" if response.is_redirect else ""
+                problem = f"HTTP {response.status_code}{hint}"
+            case httpx.HTTPError() as cause:
+                problem = f"the connection broke ({type(cause).__name__})"
+            case _ if isinstance(error, CallError):
+                problem = str(error)
+            case _ if isinstance(error, errors.A2AError):
+                problem = self.redact(f"{type(error).__name__}: {error}")
+            case (
+                _
+            ):  # its text may quote the reply, cut so that no secret would be known
+                problem = f"its reply is malformed ({type(error).__name__})"
+        return CallError(f"{self.owner} failed: {problem}")

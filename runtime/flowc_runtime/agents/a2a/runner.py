@@ -1,0 +1,198 @@
+"""A flow's call of an external agent: sending the user's message, and awaiting the outcome."""
+
+import asyncio
+import logging
+import time
+import uuid
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any, cast
+
+from a2a import helpers, types
+
+from flowc_runtime.agents import AgentCall, AgentResult, push_tokens
+from flowc_runtime.agents.a2a.remote import MAX_PAUSE, RemoteAgent, TaskGone
+from flowc_runtime.agents.a2a.task import Memory, RemoteTask
+from flowc_runtime.agents.custom import hooks
+from flowc_runtime.agents.custom.base import A2AAgent
+from flowc_runtime.agents.custom.loading import load_agent
+from flowc_runtime.agents.custom.schemas import AgentInput, AgentOutput, AgentStatus
+from flowc_runtime.agents.specs import ExternalAgent
+from flowc_runtime.auth import http_url
+from flowc_runtime.environment import expand
+from flowc_runtime.errors import CallError
+from flowc_runtime.values import plain
+
+if TYPE_CHECKING:
+    from flowc_runtime.services import Services
+    from flowc_runtime.turn import Turn
+
+log = logging.getLogger("flowc")
+
+DEFAULT_TIMEOUT = 600.0  # for one answer, however lively its stream
+_IDS = ("context_id", "task_id")
+
+
+class A2ARunner:
+    def __init__(self, spec: ExternalAgent, services: "Services") -> None:
+        self._name = spec.name
+        self._hooks = load_agent(spec, A2AAgent, services)
+        self.remote = remote = RemoteAgent(spec, services)
+        timeout = remote.number("timeout", spec.timeout or 0)
+        polling_time = remote.number("max_polling_time", spec.max_polling_time)
+        self._stream_time = timeout or DEFAULT_TIMEOUT
+        self._silence = timeout or polling_time
+        self._polling_time = min(self._silence, polling_time)
+        self._first_pause = max(
+            0.01, remote.number("polling_initial_delay", spec.polling_initial_delay)
+        )
+        self._push_url = ""
+        if configured := spec.push_notification_url:
+            base = services.address("push") or expand(configured, remote.owner)
+            base = http_url(base, f"the push updates of {remote.owner}").rstrip("/")
+            self._push_url = base.removesuffix(push_tokens.PATH) + push_tokens.PATH
+
+    async def run(self, turn: "Turn[Any]", call: AgentCall) -> AgentResult:
+        memory = cast(Memory, call.memory)
+        task = RemoteTask(self._name, memory)
+        in_hand = "sent" in memory and "task_id" in memory
+        if call.cause == "update" or (call.cause == "resume" and in_hand):
+            output = await self._catch_up(turn, task)
+            return await hooks.conclude(self._hooks, turn, output)
+        if call.cause == "resume" and "asked" in memory:
+            return AgentResult("input_required", call.last_question)
+        ids = {key: call.memory[key] for key in _IDS if key in memory}
+        return await hooks.run_agent(
+            self._hooks,
+            turn,
+            hooks.build_input(turn, self._name, ids),
+            lambda input: self._send(turn, memory, input),
+        )
+
+    async def cancel(self, memory: dict[str, Any]) -> None:
+        if task_id := memory.get("task_id"):
+            await self.remote.cancel_task(task_id)
+
+    async def _send(
+        self, turn: "Turn[Any]", memory: Memory, input: AgentInput
+    ) -> AgentOutput:
+        connection = await self.remote.connect()
+        task = RemoteTask(self._name, memory)
+        request = types.SendMessageRequest(message=_message(input, memory))
+        memory["sent"] = request.message.message_id
+        if connection.pushes:
+            memory["channel"] = turn.channel
+            if "token" not in memory or "task_id" not in memory:
+                memory["token"] = push_tokens.issue(turn.conversation_id)
+            config = request.configuration.task_push_notification_config
+            config.url, config.token = self._push_url, memory["token"]
+
+        async def exchange() -> None:
+            if connection.streams:
+                await self._stream(turn, task, request)
+                return
+            deadline = time.monotonic() + self._polling_time
+            async for event in self.remote.send(request, self._polling_time):
+                task.take(event)
+            if not connection.pushes:
+                await self._poll(turn, task, deadline)
+
+        # This saves the memory first, and with it the token that early updates will show.
+        await turn.outside("agent", self._name, exchange, repeatable=False)
+        return self._outcome(turn, task)
+
+    async def _stream(
+        self, turn: "Turn[Any]", task: RemoteTask, request: types.SendMessageRequest
+    ) -> None:
+        deadline = time.monotonic() + self._stream_time
+        async with aclosing(self.remote.send(request, self._silence)) as events:
+            async for event in events:
+                task.take(event)
+                if task.settled:
+                    return
+                if time.monotonic() > deadline:
+                    raise self._too_slow(self._stream_time)
+                await self._relay(turn, task)
+        raise CallError(f"{self.remote.owner} closed its stream with the task undone")
+
+    async def _poll(self, turn: "Turn[Any]", task: RemoteTask, deadline: float) -> None:
+        pause, failure = self._first_pause, None
+        while not task.settled:
+            await self._relay(turn, task)
+            if (left := deadline - time.monotonic()) <= 0:
+                raise failure or self._too_slow(self._polling_time)
+            await asyncio.sleep(min(pause, left))
+            pause = min(pause * 2, MAX_PAUSE)
+            seconds = max(deadline - time.monotonic(), 1)
+            try:
+                task.take_task(
+                    await self.remote.get_task(task.memory["task_id"], seconds)
+                )
+            except CallError as error:
+                if failure or isinstance(error, TaskGone):
+                    raise
+                failure = error  # one look may fail, but not two in a row
+            else:
+                failure = None
+
+    async def _catch_up(self, turn: "Turn[Any]", task: RemoteTask) -> AgentOutput:
+        """Ask after a task in the background, or one that a crash cut us off from."""
+        memory = task.memory
+        turn.channel = turn.channel or memory.get("channel")
+
+        async def ask() -> None:
+            if "token" not in memory:
+                await self._poll(turn, task, time.monotonic() + self._polling_time)
+                return
+            try:
+                task.take_task(await self.remote.get_task(memory["task_id"]))
+            except CallError as error:
+                silence = time.time() - memory.setdefault("silent_since", time.time())
+                if isinstance(error, TaskGone) or silence > self._polling_time:
+                    raise
+                log.warning("%s; it will be asked again", error)
+            else:
+                memory.pop("silent_since", None)
+
+        await turn.outside("agent", self._name, ask, repeatable=True)
+        return self._outcome(turn, task)
+
+    async def _relay(self, turn: "Turn[Any]", task: RemoteTask) -> None:
+        for text in task.progress():
+            turn.say_text(text)
+        await turn.flush()
+
+    def _outcome(self, turn: "Turn[Any]", task: RemoteTask) -> AgentOutput:
+        for text in task.progress():
+            turn.say_text(text)
+        for event in turn.events:
+            is_ours = (
+                event["event"] == "agent_started" and event["agent_id"] == self._name
+            )
+            if is_ours and (context_id := task.memory.get("context_id")):
+                cast(dict[str, Any], event).setdefault("context_id", context_id)
+        if not task.settled:
+            return AgentOutput(id=self._name, status=AgentStatus.WORKING)
+        output = task.conclude()
+        if output.error_message:
+            output.error_message = self.remote.redact(output.error_message)
+        return output
+
+    def _too_slow(self, seconds: float) -> CallError:
+        return CallError(f"{self.remote.owner} did not finish within {seconds:g} s")
+
+
+def _message(input: AgentInput, memory: Memory) -> types.Message:
+    """Made from what `process_input` returned, and from nothing else but the ids."""
+    slots = {slot.name: slot.value for slot in input.slots if slot.value is not None}
+    context_id, task_id = (input.metadata.get(key, memory.get(key)) for key in _IDS)
+    return types.Message(
+        message_id=str(uuid.uuid4()),
+        role=types.Role.ROLE_USER,
+        context_id=context_id,
+        task_id=task_id,
+        parts=[
+            helpers.new_text_part(input.user_message),
+            helpers.new_data_part(plain(slots)),
+        ],
+        metadata=plain(input.metadata) or None,
+    )
