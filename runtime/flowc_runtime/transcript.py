@@ -1,7 +1,9 @@
 """Events as lines for a person to read: in the chat, in test failures and in snapshots."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from flowc_runtime.events import Event
@@ -77,3 +79,16 @@ def transcript(events: Iterable[Event], *, details: bool = False) -> Iterator[st
 def _spoken(speaker: str, lines: list[str]) -> Iterator[str]:
     for number, line in enumerate(lines or [""]):
         yield printable(f"{'' if number else f'{speaker}:':5} {line}".rstrip())
+
+
+@contextmanager
+def log_sent_to(handler: logging.Handler) -> Iterator[None]:
+    """Inside, the runtime's log goes to `handler` alone, to be shown beside a transcript."""
+    logger = logging.getLogger("flowc")
+    propagate, logger.propagate = logger.propagate, False
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = propagate

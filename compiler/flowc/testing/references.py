@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from flowc import ir
 from flowc.codes import names as codes
@@ -87,12 +88,12 @@ class Names:
         return name, key.span_of(len(key) - len(name), len(key))
 
     def _check_action_stub(self, stub: ActionStub) -> None:
-        for event in stub.events:
-            if event.get("event") == "slot" and isinstance(event.get("name"), Text):
-                self._check("slot", event["name"], event["name"].span)
-        for response in stub.responses:
-            if isinstance(name := response.get("response"), Text):
-                self._check("response", name, name.span)
+        entries: list[dict[Any, Any]] = [*stub.events, *stub.responses]
+        for entry in entries:
+            kind = "slot" if entry.get("event") == "slot" else "response"
+            name = entry.get("name" if kind == "slot" else "response")
+            if isinstance(name, Text):
+                self._check(kind, name, name.span)
 
     def _check_tool_stub(
         self, name: str, span: Span, results: Sequence[ToolStub]

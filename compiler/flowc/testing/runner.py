@@ -3,8 +3,6 @@
 import io
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from flowc import ir
@@ -16,7 +14,7 @@ from flowc.testing.stubs import stand_ins
 from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError, payloads
 from flowc_runtime.models.access import missing_for_commands
 from flowc_runtime.models.recording import Tape
-from flowc_runtime.transcript import describe
+from flowc_runtime.transcript import describe, log_sent_to
 
 CONVERSATION = "test"
 
@@ -39,7 +37,9 @@ class Runner:
     async def run(self, case: Case) -> Result:
         """Each case has an assistant of its own, whose store is memory."""
         result, started = Result(case), time.perf_counter()
-        with _captured_log() as log:
+        handler = logging.StreamHandler(log := io.StringIO())
+        handler.addFilter(_adds_to_transcript)
+        with log_sent_to(handler):
             try:
                 await self._run(result)
             except FlowcError as error:
@@ -155,16 +155,6 @@ def _failure(miss: Unmet, events: list[Event]) -> Failure:
     return Failure(expectation.span, message, got or ["nothing of the kind"])
 
 
-@contextmanager
-def _captured_log() -> Iterator[io.StringIO]:
-    """What the transcript's own `error` lines do not already say."""
-    logger, text = logging.getLogger("flowc"), io.StringIO()
-    handler = logging.StreamHandler(text)
-    handler.addFilter(lambda r: r.levelno == logging.WARNING or bool(r.exc_info))
-    propagate, logger.propagate = logger.propagate, False
-    logger.addHandler(handler)
-    try:
-        yield text
-    finally:
-        logger.removeHandler(handler)
-        logger.propagate = propagate
+def _adds_to_transcript(record: logging.LogRecord) -> bool:
+    """An error is in the transcript already, but not its traceback."""
+    return record.levelno == logging.WARNING or bool(record.exc_info)
