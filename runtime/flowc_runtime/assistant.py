@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic
 
+from flowc_runtime import project_folder
 from flowc_runtime.agents.specs import ExternalAgent
 from flowc_runtime.bot import Bot
 from flowc_runtime.config import EMPTY
@@ -37,6 +38,7 @@ class Assistant(Generic[SlotsT]):
 
     @cached_property
     def _program(self) -> Program:
+        project_folder.make_importable(self.package)
         return Program(self.package)
 
     @asynccontextmanager
