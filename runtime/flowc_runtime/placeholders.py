@@ -26,8 +26,6 @@ def split(text: str) -> tuple[str, ...]:
 
 def fill(text: str, look_up: Callable[[str], str | None]) -> str:
     """`text` with its placeholders replaced. An unknown name stays as written."""
-    if "{" not in text:
-        return text
     parts = list(split(text))
     for index in range(1, len(parts), 2):
         value = look_up(parts[index])

@@ -1,8 +1,10 @@
 """A compiled package, as the engine reads it. Each module loads when it is first needed."""
 
+from __future__ import annotations
+
 import importlib
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from types import ModuleType
 from typing import Any
 
@@ -44,6 +46,7 @@ class Program:
             s.attribute: name for name, s in self.slots.items() if s.attribute
         }
         self._flows: dict[str, Flow[Any]] = {}
+        self.step = cache(self._find_step)
 
     def module(self, name: str) -> ModuleType:
         return importlib.import_module(f"{self.package}.{name}")
@@ -57,7 +60,7 @@ class Program:
             flow = self._flows[flow_id] = self.module(self.entries[flow_id].module).flow
         return flow
 
-    def step(self, place: Place) -> FlowStep:
+    def _find_step(self, place: Place) -> FlowStep:
         return self.flow(place.flow).steps[place.step]
 
     def has(self, place: Place) -> bool:
@@ -87,5 +90,7 @@ class Program:
 
     @cached_property
     def validations(self) -> Mapping[str, Validation]:
+        if not any(slot.validated for slot in self.slots.values()):
+            return {}
         rules: Mapping[str, Validation] = self.module("validations").rules
         return rules

@@ -1,5 +1,7 @@
 """Responses: choosing a variation and filling it in."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,14 +32,14 @@ class Variation(NamedTuple):
 
 
 class Response:
-    __slots__ = ("_variations", "_written", "name")
+    __slots__ = ("_variations", "_written", "fixed", "name")
 
     def __init__(self, name: str, *variations: str | Variation) -> None:
         self.name = name
         self._written = variations
-        self._variations: list[Variation] | None = (
-            None  # made on first use, for start-up's sake
-        )
+        # Thousands are made at start-up, so these two wait for the first use.
+        self._variations: list[Variation] | None = None
+        self.fixed: str | None = None  # the text, if there is nothing to choose or fill
 
     @property
     def variations(self) -> list[Variation]:
@@ -45,52 +47,58 @@ class Response:
             self._variations = [
                 Variation(v) if isinstance(v, str) else v for v in self._written
             ]
+            for only in self._variations[:1]:
+                bare = [Variation(only.text, rephrase=only.rephrase)]
+                if self._variations == bare and "{" not in (only.text or ""):
+                    self.fixed = only.text
         return self._variations
 
-    def choose(self, turn: "Turn[Any]") -> Variation | None:
+    def choose(self, turn: Turn[Any]) -> Variation | None:
         """One of the most specific variations that fit: by channel first, then condition."""
         variations = self.variations
-        if (
-            len(variations) == 1
-            and not variations[0].when
-            and not variations[0].channel
-        ):
+        if len(variations) == 1 and not (variations[0].when or variations[0].channel):
             return variations[0]
         for channel in (turn.channel, None):
             here = [v for v in variations if v.channel == channel]
             fitting = [v for v in here if v.when and v.when(turn)]
             if fitting := fitting or [v for v in here if not v.when]:
                 return (
-                    fitting[0]
-                    if len(fitting) == 1
-                    else turn.services.random.choice(fitting)
+                    turn.services.random.choice(fitting) if fitting[1:] else fitting[0]
                 )
         return None
 
 
 def render(
-    name: str, variation: Variation, turn: "Turn[Any]", variables: Mapping[str, Any]
+    name: str, variation: Variation, turn: Turn[Any], variables: Mapping[str, Any]
 ) -> BotEvent:
-    fill = _fill_jinja if variation.jinja else _fill_placeholders
     text = variation.text
     if variation.translations:
         text = variation.translations.get(turn.slots["language"], text)
-    message: BotEvent = {
-        "event": "bot",
-        "text": text and fill(text, turn, variables, str),
-        "response": name,
-    }
+    if text and "{" in text:
+        fill = _fill_jinja if variation.jinja else _fill_placeholders
+        text = fill(text, turn, variables, str)
+    message: BotEvent = {"event": "bot", "text": text, "response": name}
+    if variation.buttons or variation.image or variation.attachment or variation.custom:
+        _add_parts(message, variation, turn, variables)
+    return message
+
+
+def _add_parts(
+    message: BotEvent,
+    variation: Variation,
+    turn: Turn[Any],
+    variables: Mapping[str, Any],
+) -> None:
+    fill = _fill_jinja if variation.jinja else _fill_placeholders
 
     def fill_all(value: Any) -> Any:
-        if isinstance(value, str):
+        if isinstance(value, str) and "{" in value:
             return fill(value, turn, variables, payloads.escaper(value))
-        if isinstance(value, Mapping):
+        if isinstance(value, dict):
             return {key: fill_all(item) for key, item in value.items()}
-        return (
-            [fill_all(item) for item in value]
-            if isinstance(value, list | tuple)
-            else value
-        )
+        if isinstance(value, list | tuple):
+            return [fill_all(item) for item in value]
+        return value
 
     if variation.buttons:
         language = turn.slots["language"]
@@ -98,18 +106,17 @@ def render(
             fill_all({**button, **button.translations.get(language, EMPTY)})
             for button in variation.buttons
         ]
-    if variation.image is not None:
+    if variation.image:
         message["image"] = fill_all(variation.image)
-    if variation.attachment is not None:
+    if variation.attachment:
         message["attachment"] = fill_all(variation.attachment)
-    if variation.custom is not None:
+    if variation.custom:
         message["custom"] = fill_all(variation.custom)
-    return message
 
 
 def _fill_placeholders(
     text: str,
-    turn: "Turn[Any]",
+    turn: Turn[Any],
     variables: Mapping[str, Any],
     escape: Callable[[str], str],
 ) -> str:
@@ -123,12 +130,10 @@ def _fill_placeholders(
 
 def _fill_jinja(
     text: str,
-    turn: "Turn[Any]",
+    turn: Turn[Any],
     variables: Mapping[str, Any],
     escape: Callable[[str], str],
 ) -> str:
-    if "{" not in text:
-        return text
     from flowc_runtime import templates
 
     def prepare(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Slots: their definitions, and the base of the generated `Slots` class."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from flowc_runtime.events import Event
@@ -38,7 +39,6 @@ class BaseSlots:
     It has no public methods, so that any name can be a slot's.
     """
 
-    __slots__ = ("_definitions", "_events", "_renamed", "_values")
     _values: dict[str, Any]
     _definitions: Mapping[str, Slot]
     _renamed: Mapping[str, str]
@@ -51,23 +51,28 @@ class BaseSlots:
         renamed: Mapping[str, str],
         events: list[Event] | None = None,
     ) -> None:
-        assign = object.__setattr__
-        assign(self, "_values", values)
-        assign(self, "_definitions", definitions)
-        assign(self, "_renamed", renamed)
-        assign(self, "_events", events)
+        fields = self.__dict__  # past `__setattr__`, which is for slots
+        fields["_values"] = values
+        fields["_definitions"] = definitions
+        fields["_renamed"] = renamed
+        fields["_events"] = events
 
     def __getitem__(self, name: str) -> Any:
-        values = self._values
-        return values[name] if name in values else self._definitions[name].initial
+        if name in (values := self._values):
+            return values[name]
+        initial = self._definitions[name].initial
+        if initial is not None and isinstance(initial, list | dict):
+            # An action may change it in place, and other conversations must not see that.
+            initial = values[name] = deepcopy(initial)
+        return initial
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if self._events is None:
+        if (events := self._events) is None:
             raise TypeError(
                 "these slots are a snapshot; change them with `bot.set_slots`"
             )
         self._values[name] = value
-        self._events.append({"event": "slot", "name": name, "value": value})
+        events.append({"event": "slot", "name": name, "value": value})
 
     def __contains__(self, name: object) -> bool:
         return name in self._definitions
@@ -90,7 +95,4 @@ class BaseSlots:
                 raise AttributeError(f"no slot is named {attribute!r}") from None
 
         def __setattr__(self, attribute, value):
-            if attribute.startswith("_"):
-                object.__setattr__(self, attribute, value)
-            else:
-                self[self._renamed.get(attribute, attribute)] = value
+            self[self._renamed.get(attribute, attribute)] = value

@@ -1,5 +1,7 @@
 """One turn of one conversation: what a step, an action or an agent works with."""
 
+from __future__ import annotations
+
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -28,48 +30,41 @@ OnProgress = Callable[[Message], Awaitable[None]]
 class Turn(Generic[SlotsT]):
     """Generated code uses `slots`, `context`, `say`, `run`, `run_if_exists` and `call_tool`."""
 
-    # What came in.
-    text = ""
-    metadata: Mapping[str, Any] = EMPTY
-    channel: str | None = None
-    intent: str | None = None  # of an `/intent{...}` payload
+    # What few turns change.
     entities: Mapping[str, Any] = EMPTY
-    received = 0.0  # seconds since the epoch
-    overtook = (
-        False  # it was sent before the previous reply, so it does not answer that
-    )
-    on_progress: OnProgress | None = None
-
-    # The engine's notes, which last as long as the turn.
-    frame: Frame | None = None  # whose step is running
-    steps = 0
-    failures = 0
-    followups = 0
-    identify: Callable[[], str] | None = (
-        None  # the message, once its commands are applied
-    )
-    checkpointed = False
+    failures = followups = 0
+    checkpointed = session_started = False
     for_agent = False  # the message goes to the agent that is waiting
-    restarting: str | None = None
-    repeated = False  # the pending question has been said again already
-    session_started = False
     spared: frozenset[str] = frozenset()  # slots that a cancelled flow must not reset
-    rephrasing = False
 
-    def __init__(
-        self, services: "Services", conversation_id: str, lease: "Lease"
-    ) -> None:
+    def __init__(self, services: Services, conversation_id: str, lease: Lease) -> None:
         self.services = services
-        self.program = services.program
+        self.program = program = services.program
         self.conversation_id = conversation_id
         self.lease = lease
-        self.state = lease.state
+        self.state = state = lease.state
         self.events: list[Event] = []
-        self.slots: SlotsT = self.program.view(self.state.slots, self.events)
+        self.slots: SlotsT = program.view(state.slots, self.events)
+
+        # What came in.
+        self.text = ""
+        self.metadata: Mapping[str, Any] = EMPTY
+        self.channel: str | None = None
+        self.intent: str | None = None  # of an `/intent{...}` payload
+        self.received = 0.0  # seconds since the epoch
+        self.overtook = False  # sent before the previous reply, so no answer to it
+        self.on_progress: OnProgress | None = None
+
+        # The engine's notes, which last as long as the turn.
+        self.frame: Frame | None = None  # whose step is running
+        self.steps = 0
+        self.repeated = False  # the open question has been said again already
+        self.restarting: str | None = None  # an agent
+        self.rephrasing = False
         self.to_rephrase: list[tuple[BotEvent, Variation]] = []
-        self.abandoned: list[
-            tuple[str, dict[str, Any]]
-        ] = []  # agents, with their memories
+        self.abandoned: list[tuple[str, dict[str, Any]]] = []  # agents and memories
+        # Gives the message's identity, once its commands have been applied.
+        self.identify: Callable[[], str] | None = None
 
     @property
     def context(self) -> dict[str, Any]:
@@ -84,7 +79,12 @@ class Turn(Generic[SlotsT]):
 
     def say(self, response: Response, variables: Mapping[str, Any] = EMPTY) -> None:
         self.events.append({"event": "action", "name": response.name})
-        self.post(self.render(response, variables))
+        if response.fixed is None or self.rephrasing:
+            self.post(self.render(response, variables))
+        else:
+            self.post(
+                {"event": "bot", "text": response.fixed, "response": response.name}
+            )
 
     def render(
         self, response: Response, variables: Mapping[str, Any] = EMPTY
@@ -140,7 +140,7 @@ class Turn(Generic[SlotsT]):
         arguments: Mapping[str, Any],
         *,
         repeatable: bool = False,
-    ) -> "ToolResult[Any]":
+    ) -> ToolResult[Any]:
         """Make a flow's MCP call. Arguments that are None are left out."""
         from flowc_runtime.tools.result import ToolResult
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from flowc_runtime.slots import Slot
 
+_FITS_AS_IT_IS = {"text": str, "bool": bool}
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -15,14 +16,14 @@ class Misfit(ValueError):
 
 def coerce(slot: Slot, value: Any) -> Any:
     """A user's or a model's `value` in the slot's type. Raises `Misfit`."""
-    if value is None:
-        return None
+    if value is None or type(value) is _FITS_AS_IT_IS.get(slot.type):
+        return value
     match slot.type:
         case "any":
             return plain(value)
         case "list":
             return _as_list(value)
-        case _ if not isinstance(value, str | int | float):
+        case _ if not isinstance(value, (str, int, float)):
             raise Misfit
         case "text":
             return _spell(value)

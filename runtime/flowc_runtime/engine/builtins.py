@@ -1,5 +1,7 @@
 """The built-in actions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
 Action = Callable[["Turn[Any]"], None]
 
 
-def _cancel_flow(turn: "Turn[Any]") -> None:
+def _cancel_flow(turn: Turn[Any]) -> None:
     frames = turn.state.stack
     if (ids := turn.context.get("canceled_frames")) is not None:
         stack.cancel(turn, [frame for frame in frames if frame.id in ids])
@@ -22,7 +24,7 @@ def _cancel_flow(turn: "Turn[Any]") -> None:
         stack.cancel(turn, stack.segment(frames, roots[-1]))
 
 
-def _clarify_flows(turn: "Turn[Any]") -> None:
+def _clarify_flows(turn: Turn[Any]) -> None:
     if turn.frame is not None and (names := turn.frame.context.get("names")):
         most = turn.slots["max_clarification_options"]
         shown = (
@@ -31,14 +33,14 @@ def _clarify_flows(turn: "Turn[Any]") -> None:
         turn.frame.context["clarification_options"] = interruptions.alternatives(shown)
 
 
-def _clean_stack(turn: "Turn[Any]") -> None:
+def _clean_stack(turn: Turn[Any]) -> None:
     running = stack.running(turn)
     stack.discard(
         turn, [f for f in turn.state.stack if f not in running], "the flows changed"
     )
 
 
-def _repeat_bot_messages(turn: "Turn[Any]") -> None:
+def _repeat_bot_messages(turn: Turn[Any]) -> None:
     this_turn = set(map(id, turn.events))
     last_reply = []
     for message in reversed(turn.state.history):
@@ -53,27 +55,27 @@ def _repeat_bot_messages(turn: "Turn[Any]") -> None:
         turn.repeated = True
 
 
-def _reset_routing(turn: "Turn[Any]") -> None:
+def _reset_routing(turn: Turn[Any]) -> None:
     for name in list(turn.state.slots):
         slot = turn.program.slots.get(name)
         if slot is not None and not slot.shared and not slot.builtin:
             stack.reset_slot(turn, name)
 
 
-def _restart(turn: "Turn[Any]") -> None:
+def _restart(turn: Turn[Any]) -> None:
     _say("utter_restart")(turn)
     sessions.restart(turn)
 
 
 def _say(name: str) -> Action:
-    def say(turn: "Turn[Any]") -> None:
+    def say(turn: Turn[Any]) -> None:
         if response := turn.program.responses.get(name):
             turn.say(response)
 
     return say
 
 
-def _nothing(turn: "Turn[Any]") -> None:
+def _nothing(turn: Turn[Any]) -> None:
     pass
 
 

@@ -1,5 +1,7 @@
 """Collecting a slot: taking a value in, checking it, and asking until one passes."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import stack
@@ -21,37 +23,38 @@ STRICT_TYPES = {
 }
 
 
-async def collect(
-    turn: "Turn[Any]", frame: Frame, step: Collect, arriving: bool
-) -> bool:
+async def collect(turn: Turn[Any], frame: Frame, step: Collect, arriving: bool) -> bool:
     """Whether the slot holds a valid value. If not, ask for one."""
-    slots, name = turn.slots, step.slot
+    slots, name, program = turn.slots, step.slot, turn.program
     if arriving and step.ask_before_filling:
         turn.state.misfits.pop(name, None)
         if slots[name] is not None:
             slots[name] = None
-    if _PATTERN in turn.program.entries and frame.flow != _PATTERN:
-        if arriving or slots[name] is None:
+    if _PATTERN in program.entries and frame.flow != _PATTERN:
+        if arriving or (value := slots[name]) is None:
             _push_collect_pattern(turn, step)
             return False
     else:
-        check(turn, name, step.reject)
+        value = check(turn, name, step.reject)
         if step.validate is not None:
             await turn.run(step.validate, repeatable=True)
-            if (
-                frame not in turn.state.stack
-            ):  # the action has restarted the conversation
+            if frame not in turn.state.stack:  # it has restarted the conversation
                 return False
-        if slots[name] is None:
-            await _ask(turn, step, arriving)
-            return False
-    stack.record(
-        turn, frame, Passed("collect", name, slots[name], turn.program.slots[name].type)
-    )
-    return True
+            value = slots[name]
+    if value is not None:
+        stack.record(
+            turn, frame, Passed("collect", name, value, program.slots[name].type)
+        )
+        return True
+    if arriving or not turn.repeated:
+        if step.ask is not None:
+            turn.say(step.ask)
+        if step.ask_action is not None:
+            await turn.run(step.ask_action, repeatable=True)
+    return False
 
 
-def give(turn: "Turn[Any]", name: str, value: Any) -> None:
+def give(turn: Turn[Any], name: str, value: Any) -> None:
     """Set a slot to a user's value. One that does not fit is refused, and never stays."""
     try:
         turn.slots[name] = coerce(turn.program.slots[name], value)
@@ -61,27 +64,28 @@ def give(turn: "Turn[Any]", name: str, value: Any) -> None:
         turn.slots[name] = None
 
 
-def check(turn: "Turn[Any]", name: str, reject: "Rejector[Any] | None" = None) -> None:
-    """Clear the slot, and say why, if its value has the wrong type or breaks a rule."""
+def check(turn: Turn[Any], name: str, reject: Rejector[Any] | None = None) -> Any:
+    """The slot's value. One of the wrong type, or against a rule, is cleared with a reason."""
     slot, value = turn.program.slots[name], turn.slots[name]
     if value is not None and slot.type in STRICT_TYPES:
         try:
             if (fitted := coerce(slot, value)) != value:
-                turn.slots[name] = fitted
+                value = turn.slots[name] = fitted
         except Misfit:
             turn.state.misfits[name] = value
             value = None
     if value is None:
         if name in turn.state.misfits:
             explain_misfit(turn, name)
-        return
+        return None
     own_rule = turn.program.validations[name].reject if slot.validated else None
     if response := (own_rule and own_rule(turn)) or (reject and reject(turn)):
         turn.say(response)
-        turn.slots[name] = None
+        value = turn.slots[name] = None
+    return value
 
 
-def explain_misfit(turn: "Turn[Any]", name: str) -> None:
+def explain_misfit(turn: Turn[Any], name: str) -> None:
     value = turn.state.misfits.pop(name)
     turn.slots[name] = None
     response = STRICT_TYPES.get(turn.program.slots[name].type, "utter_slot_rejection")
@@ -89,23 +93,21 @@ def explain_misfit(turn: "Turn[Any]", name: str) -> None:
 
 
 def validate(
-    turn: "Turn[Any]", names: list[str], *, beneath: Frame | None = None
+    turn: Turn[Any], names: list[str], *, beneath: Frame | None = None
 ) -> None:
     """Start `pattern_validate_slot` for each of these slots that has rules of its own.
 
     The one given last is checked first.
     """
-    if not (names := [name for name in names if turn.program.slots[name].validated]):
-        return
     frames = turn.state.stack
     settled = {
         f.context.get("validate") for f in frames if f.flow == "pattern_validate_slot"
     }
     patterns = []
     for name in names:
-        if name in settled or turn.slots[name] is None:
+        rules = turn.program.validations.get(name)
+        if rules is None or name in settled or turn.slots[name] is None:
             continue
-        rules = turn.program.validations[name]
         if rules.ask is None and rules.ask_action is None:
             check(turn, name)
             continue
@@ -119,7 +121,7 @@ def validate(
     stack.lift(frames, patterns, beneath)
 
 
-def run_rejections(turn: "Turn[Any]") -> None:
+def run_rejections(turn: Turn[Any]) -> None:
     """`check`, for the slot that the running pattern is about."""
     frames, context = turn.state.stack, turn.context
     if "validate" in context:
@@ -131,16 +133,7 @@ def run_rejections(turn: "Turn[Any]") -> None:
         )
 
 
-async def _ask(turn: "Turn[Any]", step: Collect, arriving: bool) -> None:
-    if turn.repeated and not arriving:
-        return
-    if step.ask is not None:
-        turn.say(step.ask)
-    if step.ask_action is not None:
-        await turn.run(step.ask_action, repeatable=True)
-
-
-def _push_collect_pattern(turn: "Turn[Any]", step: Collect) -> None:
+def _push_collect_pattern(turn: Turn[Any], step: Collect) -> None:
     stack.push(
         turn,
         _PATTERN,

@@ -1,5 +1,7 @@
 """Changing an earlier answer, and rewinding to where it was given."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +36,7 @@ def way_back(root: Frame, kind: str, names: Collection[str]) -> Path | None:
     return next(iter(reachable.values())) if len(reachable) == len(names) else None
 
 
-def start(turn: "Turn[Any]", root: Frame, values: dict[str, Any]) -> Frame | None:
+def start(turn: Turn[Any], root: Frame, values: dict[str, Any]) -> Frame | None:
     """The frame that deals with a correction; None if it has come too late."""
     allowed = {
         name: v for name, v in values.items() if way_back(root, "collect", [name])
@@ -55,7 +57,7 @@ def start(turn: "Turn[Any]", root: Frame, values: dict[str, Any]) -> Frame | Non
     return stack.new_frame(turn, PATTERN, context)
 
 
-def apply(turn: "Turn[Any]") -> None:
+def apply(turn: Turn[Any]) -> None:
     """Make the change that the running correction pattern holds."""
     values = {
         name: value
@@ -71,7 +73,7 @@ def apply(turn: "Turn[Any]") -> None:
     collecting.validate(turn, list(values), beneath=turn.frame)
 
 
-def rewind(turn: "Turn[Any]", root: Frame, path: Path) -> None:
+def rewind(turn: Turn[Any], root: Frame, path: Path) -> None:
     """Put the flow back at a step that it has passed, inside the calls that led there."""
     if not all(map(turn.program.has, path)):
         raise LookupError(f"step {path[-1].step} of {path[-1].flow} is gone")
@@ -97,7 +99,7 @@ def rewind(turn: "Turn[Any]", root: Frame, path: Path) -> None:
     frames[at : at + 1] = rebuilt
 
 
-def _asks_anyway(turn: "Turn[Any]", root: Frame, name: str) -> bool:
+def _asks_anyway(turn: Turn[Any], root: Frame, name: str) -> bool:
     path = way_back(root, "collect", [name])
     if path is None or not turn.program.has(path[-1]):
         return False

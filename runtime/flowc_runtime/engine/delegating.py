@@ -1,5 +1,7 @@
 """A flow's `call` of an agent: starting it, passing messages on, and waiting for it."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.agents import AgentCall, Cause
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 
-def current(turn: "Turn[Any]") -> dict[str, Any] | None:
+def current(turn: Turn[Any]) -> dict[str, Any] | None:
     """The record of the agent that the top frame waits for: `status`, `question`, `memory`."""
     wait = stack.waiting_for(turn)
     if not isinstance(wait, Delegate):
@@ -24,7 +26,7 @@ def current(turn: "Turn[Any]") -> dict[str, Any] | None:
 
 
 async def delegate(
-    turn: "Turn[Any]", frame: Frame, step: Delegate, arriving: bool
+    turn: Turn[Any], frame: Frame, step: Delegate, arriving: bool
 ) -> bool:
     """Whether the agent has finished."""
     name, root = step.agent.name, stack.chain(turn.state.stack, frame)[0]
@@ -83,7 +85,7 @@ async def delegate(
     return True
 
 
-async def cancel_abandoned(turn: "Turn[Any]") -> None:
+async def cancel_abandoned(turn: Turn[Any]) -> None:
     """Tell each agent that the conversation has left. It is too late to fail over this."""
     for name, memory in turn.abandoned:
         try:
@@ -94,7 +96,7 @@ async def cancel_abandoned(turn: "Turn[Any]") -> None:
 
 
 def _begin(
-    turn: "Turn[Any]", root: Frame, frame: Frame, step: Delegate
+    turn: Turn[Any], root: Frame, frame: Frame, step: Delegate
 ) -> dict[str, Any]:
     name = step.agent.name
     if name in turn.state.agents_run:  # what it found last time would end it at once
@@ -117,7 +119,7 @@ def _begin(
     return root.agents[name]
 
 
-def _ask(turn: "Turn[Any]", question: BotEvent) -> None:
+def _ask(turn: Turn[Any], question: BotEvent) -> None:
     turn.events.append({"event": "action", "name": "action_agent_request_user_input"})
     if question["text"]:
         turn.post(question)

@@ -1,5 +1,7 @@
 """Applying what an action or an agent's hook returns: responses and events in rasa-sdk's form."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -19,7 +21,7 @@ _MESSAGE_KEYS = ("text", "buttons", "image", "attachment", "custom", "elements")
 
 
 async def apply(
-    turn: "Turn[Any]",
+    turn: Turn[Any],
     events: Sequence[Mapping[str, Any]],
     responses: Sequence[Mapping[str, Any]] = (),
 ) -> None:
@@ -39,7 +41,7 @@ async def apply(
         await turn.run_if_exists(followup)
 
 
-def _apply_event(turn: "Turn[Any]", event: Mapping[str, Any]) -> None:
+def _apply_event(turn: Turn[Any], event: Mapping[str, Any]) -> None:
     match event.get("event"):
         case "slot" if event.get("name") in turn.slots:
             turn.slots[event["name"]] = plain(event.get("value"))
@@ -70,7 +72,7 @@ def _apply_event(turn: "Turn[Any]", event: Mapping[str, Any]) -> None:
             log.warning("flowc has no use for the event %r, and ignores it", other)
 
 
-def _respond(turn: "Turn[Any]", fields: dict[str, Any]) -> None:
+def _respond(turn: Turn[Any], fields: dict[str, Any]) -> None:
     message: BotEvent = {"event": "bot", "text": None, "response": None}
     if name := fields.get("response") or fields.get("template"):
         if response := turn.program.responses.get(name):

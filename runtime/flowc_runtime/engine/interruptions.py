@@ -1,5 +1,7 @@
 """One flow interrupting another, and the way back."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import stack
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
 PATTERN = "pattern_continue_interrupted"
 
 
-def interrupt(turn: "Turn[Any]") -> None:
+def interrupt(turn: Turn[Any]) -> None:
     """Pause the active flow, because the top frame is about to start."""
     frames = turn.state.stack
     if not (roots := stack.started_flows(frames)):
@@ -34,7 +36,7 @@ def interrupt(turn: "Turn[Any]") -> None:
         set_agent_aside(turn, roots[-1], wait.agent.name)
 
 
-def set_agent_aside(turn: "Turn[Any]", root: Frame, name: str) -> None:
+def set_agent_aside(turn: Turn[Any], root: Frame, name: str) -> None:
     if (agent := root.agents.get(name)) and agent["status"] == "input_required":
         agent["status"] = "interrupted"
         turn.events.append(
@@ -42,7 +44,7 @@ def set_agent_aside(turn: "Turn[Any]", root: Frame, name: str) -> None:
         )
 
 
-def resume(turn: "Turn[Any]", frame: Frame) -> None:
+def resume(turn: Turn[Any], frame: Frame) -> None:
     frame.interrupted = False
     turn.events.append(
         {
@@ -53,7 +55,7 @@ def resume(turn: "Turn[Any]", frame: Frame) -> None:
     )
 
 
-def offer_to_continue(turn: "Turn[Any]", frame: Frame) -> None:
+def offer_to_continue(turn: Turn[Any], frame: Frame) -> None:
     frame.paused = False
     ids = [root.flow for root in stack.started_flows(turn.state.stack)]
     if not ids:
@@ -70,7 +72,7 @@ def offer_to_continue(turn: "Turn[Any]", frame: Frame) -> None:
     )
 
 
-def go_back_to(turn: "Turn[Any]", root: Frame) -> None:
+def go_back_to(turn: Turn[Any], root: Frame) -> None:
     """Make `root` the active flow. The others stay paused."""
     frames = turn.state.stack
     running = stack.running(turn)
@@ -81,7 +83,7 @@ def go_back_to(turn: "Turn[Any]", root: Frame) -> None:
     stack.lift(frames, stack.segment(frames, root), turn.frame)
 
 
-def continue_chosen(turn: "Turn[Any]") -> None:
+def continue_chosen(turn: Turn[Any]) -> None:
     roots = stack.started_flows(turn.state.stack)
     choice = turn.slots["interrupted_flow_to_continue"]
     if len(roots) > 1 and choice is not None:
@@ -97,7 +99,7 @@ def continue_chosen(turn: "Turn[Any]") -> None:
         go_back_to(turn, roots[-1])
 
 
-def cancel_all(turn: "Turn[Any]") -> None:
+def cancel_all(turn: Turn[Any]) -> None:
     frames = turn.state.stack
     stack.cancel(
         turn, [f for r in stack.started_flows(frames) for f in stack.segment(frames, r)]

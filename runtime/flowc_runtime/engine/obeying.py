@@ -1,5 +1,7 @@
 """Carrying out a message's commands on the stack. What is pushed last runs first."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +31,7 @@ _SUPERSEDED = (
 
 
 def obey(
-    turn: "Turn[Any]",
+    turn: Turn[Any],
     commands: Sequence[Command],
     *,
     vetted: bool = False,
@@ -39,7 +41,7 @@ def obey(
 
     `quietly` is for a message that has had its answer, if it asks for nothing new.
     """
-    agent = delegating.current(turn)
+    agent = delegating.current(turn) if turn.program.agents else None
     if agent and agent["status"] == "working" and CancelFlow() not in commands:
         stack.push(turn, "pattern_external_agent_processing")
         turn.for_agent = True  # so that a lost update is made up for
@@ -54,7 +56,7 @@ def obey(
         stack.push(turn, "pattern_cannot_handle", reason="cannot_handle_default")
 
 
-def _carry_out(turn: "Turn[Any]", plan: Plan) -> None:
+def _carry_out(turn: Turn[Any], plan: Plan) -> None:
     frames = turn.state.stack
     if len(frames) > 1 and _goes_on_with_paused_flow(turn, plan):
         _drop(turn, interruptions.PATTERN)
@@ -63,8 +65,9 @@ def _carry_out(turn: "Turn[Any]", plan: Plan) -> None:
         _restart_agent(turn, plan, turn.restarting)
     if plan.starting:
         _start_flows(turn, plan)
-    frames += reversed(plan.patterns)
-    collecting.validate(turn, plan.filled)
+    frames += plan.patterns[::-1]
+    if turn.program.validations:
+        collecting.validate(turn, plan.filled)
     if turn.state.misfits:
         _explain_stray_misfits(turn, plan)
     if plan.corrected:
@@ -73,7 +76,7 @@ def _carry_out(turn: "Turn[Any]", plan: Plan) -> None:
         frames.append(cancellation)
 
 
-def _goes_on_with_paused_flow(turn: "Turn[Any]", plan: Plan) -> bool:
+def _goes_on_with_paused_flow(turn: Turn[Any], plan: Plan) -> bool:
     """Whether the message makes the question about going back needless."""
     if not plan.roots or plan.asked in plan.filled:
         return False
@@ -85,7 +88,7 @@ def _goes_on_with_paused_flow(turn: "Turn[Any]", plan: Plan) -> bool:
     return not collects.isdisjoint(plan.filled)
 
 
-def _cancellation(turn: "Turn[Any]", plan: Plan) -> Frame:
+def _cancellation(turn: Turn[Any], plan: Plan) -> Frame:
     frames, entries = turn.state.stack, turn.program.entries
     turn.spared = frozenset(
         name
@@ -103,7 +106,7 @@ def _cancellation(turn: "Turn[Any]", plan: Plan) -> Frame:
     return stack.new_frame(turn, "pattern_cancel_flow", context)
 
 
-def _restart_agent(turn: "Turn[Any]", plan: Plan, name: str) -> None:
+def _restart_agent(turn: Turn[Any], plan: Plan, name: str) -> None:
     if (path := corrections.way_back(plan.roots[-1], "agent", [name])) is None:
         turn.say(turn.program.responses["utter_correction_too_late"])
     elif all(map(turn.program.has, path)):
@@ -112,7 +115,7 @@ def _restart_agent(turn: "Turn[Any]", plan: Plan, name: str) -> None:
         plan.add_pattern("pattern_code_change")
 
 
-def _start_flows(turn: "Turn[Any]", plan: Plan) -> None:
+def _start_flows(turn: Turn[Any], plan: Plan) -> None:
     frames = turn.state.stack
     # "No, do this instead" answers a pattern's question too, and that pattern goes first.
     held: list[Frame] = []
@@ -136,7 +139,7 @@ def _start_flows(turn: "Turn[Any]", plan: Plan) -> None:
         stack.lift(frames, held)
 
 
-def _explain_stray_misfits(turn: "Turn[Any]", plan: Plan) -> None:
+def _explain_stray_misfits(turn: Turn[Any], plan: Plan) -> None:
     """A refused value is explained when its slot is asked; these never will be."""
     entries, frames = turn.program.entries, turn.state.stack
     for name in plan.filled:
@@ -145,7 +148,7 @@ def _explain_stray_misfits(turn: "Turn[Any]", plan: Plan) -> None:
             collecting.explain_misfit(turn, name)
 
 
-def _correct(turn: "Turn[Any]", plan: Plan) -> None:
+def _correct(turn: Turn[Any], plan: Plan) -> None:
     frames, values = turn.state.stack, plan.corrected
     pending = stack.find(frames, corrections.PATTERN)
     if pending and pending not in stack.segment(frames, plan.roots[-1]):
@@ -161,7 +164,7 @@ def _correct(turn: "Turn[Any]", plan: Plan) -> None:
         stack.lift(frames, [frame], pending)
 
 
-def _drop(turn: "Turn[Any]", *patterns: str) -> None:
+def _drop(turn: Turn[Any], *patterns: str) -> None:
     """Remove these patterns from the stack, with the frames that serve them."""
     frames, doomed = turn.state.stack, list[Frame]()
     for below, frame in zip([None, *frames], frames, strict=False):
@@ -172,6 +175,6 @@ def _drop(turn: "Turn[Any]", *patterns: str) -> None:
         stack.discard(turn, doomed, "the user moved on")
 
 
-def _takes_any_text(turn: "Turn[Any]") -> bool:
+def _takes_any_text(turn: Turn[Any]) -> bool:
     listening = isinstance(stack.waiting_for(turn), Listen)
     return listening and turn.state.stack[-1].flow not in stack.ASKING_PATTERNS

@@ -3,11 +3,14 @@
 What a command does decides its place in the turn; the order of the message does not.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime import commands as c
 from flowc_runtime.engine import collecting, corrections, interruptions, stack
+from flowc_runtime.events import CommandEvent
 from flowc_runtime.program import is_pattern
 from flowc_runtime.state import Frame
 from flowc_runtime.values import Misfit, coerce, plain
@@ -29,39 +32,41 @@ _FIRST = {c.CancelFlow: -2, c.SetSlot: -1}
 class Plan:
     """Slots are filled as the plan is made. Changes to the stack are only noted."""
 
-    cancelling = False
-    continuing = False  # with the agent
-    obeyed = False
-
     def __init__(
-        self, turn: "Turn[Any]", commands: Sequence[c.Command], vetted: bool
+        self, turn: Turn[Any], commands: Sequence[c.Command], vetted: bool
     ) -> None:
         self.turn, self.vetted = turn, vetted
         self.roots = stack.started_flows(turn.state.stack)
-        self.asked = stack.asked_slot(turn)
-        self.wanted = [
-            command.id for command in commands if isinstance(command, c.StartFlow)
-        ]
+        self.asked, collect = stack.open_question(turn)
+        self.commands = commands
+        self.obeyed = self.cancelling = self.continuing = False
         self.filled: list[str] = []
         self.corrected: dict[str, Any] = {}
         self.starting: list[str] = []
         self.patterns: list[Frame] = []  # in the order in which they run
 
-        collect = stack.asked_collect(turn)
         forced = collect.slot if collect and collect.force else None
-        for command in sorted(
-            commands, key=lambda command: _FIRST.get(type(command), 0)
-        ):
-            if forced and not (
-                isinstance(command, c.SetSlot) and command.name == forced
-            ):
-                refusal: str | None = f"only `{forced}` may be set here"
+        if len(commands) > 1:
+            commands = sorted(commands, key=lambda it: _FIRST.get(type(it), 0))
+        for command in commands:
+            event: CommandEvent = {
+                "event": "command",
+                "command": repr(command),
+                "dropped": None,
+            }
+            turn.events.append(event)
+            if isinstance(command, c.SetSlot) and forced in (None, command.name):
+                event["dropped"] = self._take_value(command.name, command.value)
+            elif forced:
+                event["dropped"] = f"only `{forced}` may be set here"
             else:
-                refusal = self._take(command)
-            self.obeyed |= refusal is None
-            turn.events.append(
-                {"event": "command", "command": repr(command), "dropped": refusal}
-            )
+                event["dropped"] = self._take(command)
+            self.obeyed |= event["dropped"] is None
+
+    @property
+    def wanted(self) -> list[str]:
+        """The flows that the message asks for, whether or not they may start."""
+        return [it.id for it in self.commands if isinstance(it, c.StartFlow)]
 
     @property
     def redirects(self) -> bool:
@@ -87,8 +92,6 @@ class Plan:
         """Note a command down, or say why it is dropped."""
         turn = self.turn
         match command:
-            case c.SetSlot(name, value):
-                return self._take_value(name, value)
             case c.StartFlow(flow):
                 if flow not in turn.program.entries or (
                     is_pattern(flow) and not self.vetted
@@ -147,7 +150,7 @@ class Plan:
             flows = [frame.flow for frame in turn.state.stack] + self.wanted
             if not slot.model or not any(flow in slot.model for flow in flows):
                 return "its mappings do not let a model set it"
-        if self._is_earlier_answer(name):
+        if name != self.asked and self._is_earlier_answer(name):
             try:
                 value = coerce(slot, value)
             except Misfit:
@@ -161,7 +164,7 @@ class Plan:
         return None
 
     def _is_earlier_answer(self, name: str) -> bool:
-        if name == self.asked or self.cancelling or not self.roots:
+        if self.cancelling or not self.roots:
             return False
         entries = self.turn.program.entries
         new_flows = [f for f in self.wanted if f in entries and not self.in_progress(f)]

@@ -1,5 +1,7 @@
 """Turning a message into commands: by its payload, or by asking the understanding seam."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +22,7 @@ _PATTERN_OF_INTENT = {
 
 
 async def read(
-    turn: "Turn[Any]",
+    turn: Turn[Any],
     payload: Payload | None,
     commands: Sequence[Command] | None,
     quietly: bool,
@@ -52,11 +54,11 @@ async def read(
         )
 
 
-def _refuse(turn: "Turn[Any]", error_type: str, **info: Any) -> None:
+def _refuse(turn: Turn[Any], error_type: str, **info: Any) -> None:
     stack.push(turn, "pattern_internal_error", error_type=error_type, info=info)
 
 
-def _permitted(turn: "Turn[Any]", pairs: list[SetSlot]) -> list[SetSlot]:
+def _permitted(turn: Turn[Any], pairs: list[SetSlot]) -> list[SetSlot]:
     """Anyone can type a payload, so it sets only what the conversation has offered."""
     entries, asked = turn.program.entries, stack.asked_slot(turn)
 
@@ -78,7 +80,7 @@ def _permitted(turn: "Turn[Any]", pairs: list[SetSlot]) -> list[SetSlot]:
     return [pair for pair in pairs if pair not in closed]
 
 
-def _was_offered(turn: "Turn[Any]", pairs: list[SetSlot]) -> bool:
+def _was_offered(turn: Turn[Any], pairs: list[SetSlot]) -> bool:
     return any(
         payloads.parse(str(button.get("payload"))) == pairs
         for message in turn.state.history
@@ -87,7 +89,7 @@ def _was_offered(turn: "Turn[Any]", pairs: list[SetSlot]) -> bool:
     )
 
 
-def _obey_intent(turn: "Turn[Any]", intent: Intent, quietly: bool) -> None:
+def _obey_intent(turn: Turn[Any], intent: Intent, quietly: bool) -> None:
     if intent.name == "session_end":
         sessions.end(turn, for_good=True)
         return
@@ -112,7 +114,7 @@ def _obey_intent(turn: "Turn[Any]", intent: Intent, quietly: bool) -> None:
 
 
 def _mapped(
-    turn: "Turn[Any]",
+    turn: Turn[Any],
     slot: str,
     mapping: IntentMapping,
     intent: Intent,

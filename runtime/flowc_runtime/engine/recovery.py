@@ -1,5 +1,7 @@
 """Picking a conversation up after a redeploy, or after a crash in the middle of a turn."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import collecting, corrections, stack
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 
-def adopt(turn: "Turn[Any]") -> bool:
+def adopt(turn: Turn[Any]) -> bool:
     """Fit a conversation that another build may have saved. True if a flow had to go."""
     frames, program = turn.state.stack, turn.program
     lost: list[Frame] = []
@@ -36,7 +38,7 @@ def adopt(turn: "Turn[Any]") -> bool:
     return bool(lost)
 
 
-def give_up_cut_off_call(turn: "Turn[Any]") -> None:
+def give_up_cut_off_call(turn: Turn[Any]) -> None:
     """If a crash left a call that may or may not have happened, drop its flow and say so."""
     unfinished = turn.state.unfinished
     if unfinished is None or (call := unfinished["call"]) is None:
@@ -63,7 +65,7 @@ def _fits(program: Program, frame: Frame) -> bool:
     )
 
 
-def _ask_again_for_misfits(turn: "Turn[Any]", root: Frame) -> bool:
+def _ask_again_for_misfits(turn: Turn[Any], root: Frame) -> bool:
     """Rewind to answers that their slots can no longer hold. False if there is no way back."""
     names = {
         passed.name for passed in root.passed.values() if not _still_fits(turn, passed)
@@ -80,7 +82,7 @@ def _ask_again_for_misfits(turn: "Turn[Any]", root: Frame) -> bool:
     return True
 
 
-def _still_fits(turn: "Turn[Any]", passed: Passed) -> bool:
+def _still_fits(turn: Turn[Any], passed: Passed) -> bool:
     slot = turn.program.slots.get(passed.name) if passed.kind == "collect" else None
     if slot is None:
         return True

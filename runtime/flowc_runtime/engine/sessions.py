@@ -1,5 +1,7 @@
 """Beginning, ending and wiping a session."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import stack
@@ -9,7 +11,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 
-def has_expired(turn: "Turn[Any]") -> bool:
+def has_expired(turn: Turn[Any]) -> bool:
     settings = turn.program.settings
     return (
         settings.start_session_after_expiry
@@ -17,7 +19,7 @@ def has_expired(turn: "Turn[Any]") -> bool:
     )
 
 
-async def open_new(turn: "Turn[Any]") -> None:
+async def open_new(turn: Turn[Any]) -> None:
     """Run `action_session_start`, which is the project's own if it has one."""
     turn.state.status = "active"
     _clear(turn)
@@ -26,7 +28,7 @@ async def open_new(turn: "Turn[Any]") -> None:
     turn.session_started = True
 
 
-def begin(turn: "Turn[Any]", *, carry_over: bool | None = None) -> None:
+def begin(turn: Turn[Any], *, carry_over: bool | None = None) -> None:
     if turn.session_started:
         return
     turn.session_started = True
@@ -39,7 +41,7 @@ def begin(turn: "Turn[Any]", *, carry_over: bool | None = None) -> None:
     turn.events.append({"event": "session_started"})
 
 
-def restart(turn: "Turn[Any]") -> None:
+def restart(turn: Turn[Any]) -> None:
     stack.discard(turn, turn.state.stack[:], "a restart", reset=False)
     turn.state.misfits.clear()
     turn.state.slots.clear()
@@ -48,15 +50,17 @@ def restart(turn: "Turn[Any]") -> None:
     turn.events.append({"event": "restart"})
 
 
-def end(turn: "Turn[Any]", *, for_good: bool) -> None:
+def end(turn: Turn[Any], *, for_good: bool) -> None:
     stack.discard(turn, turn.state.stack[:], "the session is over")
     turn.state.status = "ended" if for_good else "new"
     turn.events.append({"event": "session_ended"})
 
 
-def _clear(turn: "Turn[Any]") -> None:
+def _clear(turn: Turn[Any]) -> None:
     """Drop what belongs to a session, but for the running flow and this turn's messages."""
     state = turn.state
+    if not state.updated:  # there has been no earlier turn
+        return
     running = stack.running(turn)
     stack.discard(
         turn,
@@ -71,6 +75,6 @@ def _clear(turn: "Turn[Any]") -> None:
     state.misfits.clear()
 
 
-def _note_metadata(turn: "Turn[Any]") -> None:
+def _note_metadata(turn: Turn[Any]) -> None:
     if turn.metadata:
         turn.slots["session_started_metadata"] = plain(dict(turn.metadata))

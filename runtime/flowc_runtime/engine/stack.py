@@ -4,11 +4,13 @@ A *root* is a frame that no other called. A user's flow, the flows that it has c
 the patterns on top of those make a *segment*.
 """
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.flow import Collect, Wait
 from flowc_runtime.program import is_pattern
-from flowc_runtime.state import Frame, Passed
+from flowc_runtime.state import Frame, Passed, Path
 
 if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
@@ -21,14 +23,14 @@ ASKING_PATTERNS = {
 
 
 def new_frame(
-    turn: "Turn[Any]", flow: str, context: dict[str, Any], caller: Frame | None = None
+    turn: Turn[Any], flow: str, context: dict[str, Any], caller: Frame | None = None
 ) -> Frame:
     turn.state.frames += 1
     user = caller.user if caller else not is_pattern(flow)
     return Frame(turn.state.frames, flow, user, caller is not None, context)
 
 
-def push(turn: "Turn[Any]", flow: str, **context: Any) -> None:
+def push(turn: Turn[Any], flow: str, **context: Any) -> None:
     turn.state.stack.append(new_frame(turn, flow, context))
 
 
@@ -59,7 +61,7 @@ def segment(stack: list[Frame], root: Frame) -> list[Frame]:
     return stack[start:end]
 
 
-def running(turn: "Turn[Any]") -> list[Frame]:
+def running(turn: Turn[Any]) -> list[Frame]:
     """The frame whose step is running, with its callers."""
     stack = turn.state.stack
     return chain(stack, turn.frame) if turn.frame and turn.frame in stack else []
@@ -81,7 +83,7 @@ def find(stack: list[Frame], flow: str) -> Frame | None:
     return None
 
 
-def waiting_for(turn: "Turn[Any]", frame: Frame | None = None) -> Wait | None:
+def waiting_for(turn: Turn[Any], frame: Frame | None = None) -> Wait | None:
     """What `frame`, or else the top frame, is waiting for."""
     if frame is None and turn.state.stack:
         frame = turn.state.stack[-1]
@@ -90,46 +92,46 @@ def waiting_for(turn: "Turn[Any]", frame: Frame | None = None) -> Wait | None:
     return turn.program.step(frame.place).wait
 
 
-def asked_collect(turn: "Turn[Any]") -> Collect | None:
-    """The collect step whose question is open."""
+def open_question(turn: Turn[Any]) -> tuple[str | None, Collect | None]:
+    """The slot that the user has been asked for, and the collect step that asks."""
     for frame in reversed(turn.state.stack):
+        if frame.flow == "pattern_validate_slot":
+            return frame.context.get("validate"), None
         if frame.flow != "pattern_collect_information":
-            wait = waiting_for(turn, frame)
-            return wait if isinstance(wait, Collect) else None
-    return None
+            if frame.phase == "waiting" and frame.place is not None:
+                wait = turn.program.step(frame.place).wait
+                if isinstance(wait, Collect):
+                    return wait.slot, wait
+            break
+    return None, None
 
 
-def asked_slot(turn: "Turn[Any]") -> str | None:
-    stack = turn.state.stack
-    if (
-        stack
-        and (field := ASKING_PATTERNS.get(stack[-1].flow))
-        and field in stack[-1].context
-    ):
-        return str(stack[-1].context[field])
-    collect = asked_collect(turn)
-    return collect.slot if collect else None
+def asked_slot(turn: Turn[Any]) -> str | None:
+    return open_question(turn)[0]
 
 
-def record(turn: "Turn[Any]", frame: Frame, passed: Passed) -> None:
+def record(turn: Turn[Any], frame: Frame, passed: Passed) -> None:
     """Note that `frame` has passed its step. In a loop, only the latest pass counts."""
-    frames = chain(turn.state.stack, frame)
-    path = tuple([f.place for f in frames if f.place])
-    frames[0].passed.pop(path, None)
-    frames[0].passed[path] = passed
+    root = frame
+    path: Path = (frame.place,) if frame.place else ()
+    if frame.called:
+        root, *_ = frames = chain(turn.state.stack, frame)
+        path = tuple(f.place for f in frames if f.place)
+    root.passed.pop(path, None)
+    root.passed[path] = passed
 
 
-def step_id(turn: "Turn[Any]", frame: Frame) -> str | None:
+def step_id(turn: Turn[Any], frame: Frame) -> str | None:
     return turn.program.step(frame.place).id if frame.place else None
 
 
-def flow_name(turn: "Turn[Any]", flow: str) -> str:
+def flow_name(turn: Turn[Any], flow: str) -> str:
     """What to call a flow in front of the user."""
     entry = turn.program.entries[flow]
     return entry.translations.get(turn.slots["language"]) or entry.name or flow
 
 
-def can_start(turn: "Turn[Any]", flow: str) -> bool:
+def can_start(turn: Turn[Any], flow: str) -> bool:
     """Whether a message may start `flow`: it is a user's flow, and its guard holds."""
     entry = turn.program.entries.get(flow)
     if entry is None or is_pattern(flow):
@@ -137,7 +139,7 @@ def can_start(turn: "Turn[Any]", flow: str) -> bool:
     return entry.guard if isinstance(entry.guard, bool) else entry.guard(turn)
 
 
-def reset_slot(turn: "Turn[Any]", name: str) -> None:
+def reset_slot(turn: Turn[Any], name: str) -> None:
     turn.state.slots.pop(name, None)
     turn.state.misfits.pop(name, None)
     turn.events.append(
@@ -145,7 +147,7 @@ def reset_slot(turn: "Turn[Any]", name: str) -> None:
     )
 
 
-def reset_flow_slots(turn: "Turn[Any]", root: Frame) -> None:
+def reset_flow_slots(turn: Turn[Any], root: Frame) -> None:
     """Reset the slots of a flow that has left the stack.
 
     A flow that it interrupted gets back its own answers, which it will not ask for again.
@@ -167,7 +169,7 @@ def reset_flow_slots(turn: "Turn[Any]", root: Frame) -> None:
             reset_slot(turn, name)
 
 
-def abandon_agents(turn: "Turn[Any]", root: Frame, reason: str) -> None:
+def abandon_agents(turn: Turn[Any], root: Frame, reason: str) -> None:
     for name, agent in root.agents.items():
         turn.abandoned.append((name, agent["memory"]))
         turn.events.append(
@@ -182,7 +184,7 @@ def abandon_agents(turn: "Turn[Any]", root: Frame, reason: str) -> None:
 
 
 def discard(
-    turn: "Turn[Any]", frames: list[Frame], reason: str, *, reset: bool = True
+    turn: Turn[Any], frames: list[Frame], reason: str, *, reset: bool = True
 ) -> None:
     """Take frames off the stack with no pattern to follow. They may be another build's."""
     turn.state.stack[:] = [f for f in turn.state.stack if f not in frames]
@@ -200,7 +202,7 @@ def discard(
                     reset_slot(turn, passed.name)
 
 
-def cancel(turn: "Turn[Any]", frames: list[Frame]) -> None:
+def cancel(turn: Turn[Any], frames: list[Frame]) -> None:
     """Mark frames as cancelled. They leave as soon as the running pattern has had its say."""
     frames = [f for f in frames if f not in running(turn)]
     for frame in frames:

@@ -1,11 +1,13 @@
 """Running the top frame, step by step, until something waits for the user."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import collecting, delegating, interruptions, stack
 from flowc_runtime.errors import CallError, StoreError
 from flowc_runtime.events import FlowEvent
-from flowc_runtime.flow import Call, Collect, Delegate, Exit, FlowStep, Wait
+from flowc_runtime.flow import Call, Collect, Delegate, Exit, FlowStep
 from flowc_runtime.responses import Response
 from flowc_runtime.state import Frame
 
@@ -19,7 +21,7 @@ MAX_FAILURES = 3  # likewise; more means that the patterns which deal with them 
 _LAST_RESORT = Response("utter_internal_error_rasa", "Something went wrong on my side.")
 
 
-async def run(turn: "Turn[Any]") -> None:
+async def run(turn: Turn[Any]) -> None:
     frames = turn.state.stack
     while frames and turn.state.status == "active":
         frame = turn.frame = frames[-1]
@@ -39,7 +41,7 @@ async def run(turn: "Turn[Any]") -> None:
 
 
 def fail(
-    turn: "Turn[Any]", error: Exception, frame: Frame | None, doing: str = ""
+    turn: Turn[Any], error: Exception, frame: Frame | None, doing: str = ""
 ) -> None:
     """Log `error`, cancel the flow that `frame` works for, and start the error pattern."""
     turn.report(error, doing)
@@ -66,21 +68,31 @@ def fail(
     )
 
 
-async def _advance(turn: "Turn[Any]", frame: Frame) -> bool:
+async def _advance(turn: Turn[Any], frame: Frame) -> bool:
     """Take one step. False if the frame has to wait for the user."""
     turn.steps += 1
     if turn.steps > MAX_STEPS:
         raise CallError(
             f"more than {MAX_STEPS} steps ran in one turn; is a flow looping?"
         )
-    if frame.place is None:
-        _start(turn, frame)
-        return True
     if frame.interrupted:
         interruptions.resume(turn, frame)
-    step = turn.program.step(frame.place)
-    if step.wait is not None and not await _is_ready(turn, frame, step.wait):
-        return bool(turn.state.stack) and turn.state.stack[-1] is not frame
+    step = (
+        _start(turn, frame) if frame.place is None else turn.program.step(frame.place)
+    )
+
+    if (wait := step.wait) is not None:
+        arriving, frame.phase = frame.phase == "arrived", "waiting"
+        if isinstance(wait, Collect):
+            ready = await collecting.collect(turn, frame, wait, arriving)
+        elif isinstance(wait, Delegate):
+            ready = await delegating.delegate(turn, frame, wait, arriving)
+        else:
+            ready = not arriving
+            if arriving and isinstance(wait, Call):
+                turn.state.stack.append(stack.new_frame(turn, wait.flow, {}, frame))
+        if not ready:
+            return turn.state.stack[-1:] != [frame]
 
     if (tracer := turn.services.tracer) is None:
         target = await step.body(turn)
@@ -99,33 +111,19 @@ async def _advance(turn: "Turn[Any]", frame: Frame) -> bool:
     return True
 
 
-async def _is_ready(turn: "Turn[Any]", frame: Frame, wait: Wait) -> bool:
-    """Whether what the step waits for has happened. If not, set it going."""
-    arriving, frame.phase = frame.phase == "arrived", "waiting"
-    if isinstance(wait, Collect):
-        return await collecting.collect(turn, frame, wait, arriving)
-    if isinstance(wait, Delegate):
-        return await delegating.delegate(turn, frame, wait, arriving)
-    if arriving and isinstance(wait, Call):
-        turn.state.stack.append(stack.new_frame(turn, wait.flow, {}, caller=frame))
-    return not arriving
-
-
-def _start(turn: "Turn[Any]", frame: Frame) -> None:
+def _start(turn: Turn[Any], frame: Frame) -> FlowStep:
     if frame.user and not frame.called and len(turn.state.stack) > 1:
         interruptions.interrupt(turn)
     event: FlowEvent = {"event": "flow_started", "flow_id": frame.flow}
     if frame.context:
         event["context"] = frame.context
     turn.events.append(event)
-    first = next(iter(turn.program.flow(frame.flow).steps.values()), None)
-    if first is None:
-        frame.phase = "ended"
-    else:
-        frame.place, frame.phase = first.place, "arrived"
+    first = next(iter(turn.program.flow(frame.flow).steps.values()))
+    frame.place, frame.phase = first.place, "arrived"
+    return first
 
 
-def _leave(turn: "Turn[Any]", frame: Frame) -> None:
+def _leave(turn: Turn[Any], frame: Frame) -> None:
     frames = turn.state.stack
     frames.pop()
     turn.events.append(

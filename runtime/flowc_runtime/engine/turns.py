@@ -1,5 +1,7 @@
 """The course of a turn, from the loaded state to the state that is saved."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Awaitable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -18,7 +20,7 @@ _MAX_KEPT = 10_000  # characters of one message, in the history
 
 
 async def answer(
-    turn: "Turn[Any]", commands: Sequence[Command] | None, key: str | None
+    turn: Turn[Any], commands: Sequence[Command] | None, key: str | None
 ) -> None:
     """Answer the user's message."""
     state, text = turn.state, turn.text
@@ -61,7 +63,7 @@ async def answer(
     await steps.run(turn)
 
 
-async def follow_agent(turn: "Turn[Any]") -> None:
+async def follow_agent(turn: Turn[Any]) -> None:
     """With no message from the user, see whether the background agent has news."""
     await recover(turn)
     if (agent := delegating.current(turn)) and agent["status"] == "working":
@@ -72,18 +74,18 @@ async def follow_agent(turn: "Turn[Any]") -> None:
             await steps.run(turn)
 
 
-async def ensure_session(turn: "Turn[Any]") -> None:
+async def ensure_session(turn: Turn[Any]) -> None:
     if turn.state.status == "new" or sessions.has_expired(turn):
         await _open_session(turn)
 
 
-async def _open_session(turn: "Turn[Any]") -> None:
+async def _open_session(turn: Turn[Any]) -> None:
     recovery.give_up_cut_off_call(turn)
     await _attempt(turn, sessions.open_new(turn), "starting the session")
     turn.state.unfinished = None
 
 
-async def recover(turn: "Turn[Any]") -> bool:
+async def recover(turn: Turn[Any]) -> bool:
     """Deal with what a redeploy or a crash left behind. True if there was anything."""
     state = turn.state
     crashed = state.unfinished is not None
@@ -96,7 +98,7 @@ async def recover(turn: "Turn[Any]") -> bool:
     return False
 
 
-async def wrap_up(turn: "Turn[Any]") -> None:
+async def wrap_up(turn: Turn[Any]) -> None:
     if turn.abandoned:
         await delegating.cancel_abandoned(turn)
     if turn.to_rephrase:
@@ -105,7 +107,7 @@ async def wrap_up(turn: "Turn[Any]") -> None:
     del turn.state.history[:-MAX_HISTORY]
 
 
-async def _attempt(turn: "Turn[Any]", work: Awaitable[None], doing: str) -> None:
+async def _attempt(turn: Turn[Any], work: Awaitable[None], doing: str) -> None:
     try:
         await work
     except StoreError:

@@ -24,7 +24,7 @@ class Situation:
         """Those of `prompt_variables.COMMANDS`, with `flows` as the ones on offer."""
         frames = turn.state.stack
         root = next(reversed(stack.started_flows(frames)), None)
-        asked, collect = stack.asked_slot(turn), stack.asked_collect(turn)
+        asked, collect = stack.open_question(turn)
         current = root.flow if root else frames[-1].flow if asked else None
 
         described = {
