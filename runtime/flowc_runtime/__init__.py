@@ -4,8 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from flowc_runtime.agents.specs import ExternalAgent, ReActAgent, ToolSource
-from flowc_runtime.assistant import Assistant
-from flowc_runtime.bot import Bot
 from flowc_runtime.commands import (
     CancelFlow,
     CannotHandle,
@@ -47,7 +45,6 @@ from flowc_runtime.flow import END, Flow, FlowEntry, Step, Validation, link
 from flowc_runtime.reply import Button, Message, Reply
 from flowc_runtime.responses import Response, Variation
 from flowc_runtime.slots import BaseSlots, IntentMapping, Slot
-from flowc_runtime.turn import Turn
 
 if TYPE_CHECKING:
     from flowc_runtime.agents.custom.base import A2AAgent
@@ -63,15 +60,20 @@ if TYPE_CHECKING:
         AgentToolResult,
         AgentToolSchema,
     )
+    from flowc_runtime.assistant import Assistant
+    from flowc_runtime.bot import Bot
+    from flowc_runtime.turn import Turn
 else:
 
     def __getattr__(name):
-        """The classes of custom agents need pydantic, so they load on first use."""
-        if name in __all__:
-            for part in ("schemas", "events", "channel", "base", "mcp"):
-                module = import_module(f"flowc_runtime.agents.custom.{part}")
-                if hasattr(module, name):
-                    return getattr(module, name)
+        """These load on first use: the compiler needs no engine, and the engine no pydantic."""
+        custom = (
+            f"agents.custom.{m}"
+            for m in ("schemas", "events", "channel", "base", "mcp")
+        )
+        for part in ("assistant", "bot", "turn", *custom) if name in __all__ else ():
+            if value := getattr(import_module(f"{__name__}.{part}"), name, None):
+                return globals().setdefault(name, value)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -15,7 +15,7 @@ from flowc_runtime.engine import turns
 from flowc_runtime.events import BotEvent
 from flowc_runtime.reply import Message, Reply, SlotsT
 from flowc_runtime.services import Services
-from flowc_runtime.state import MAX_HISTORY, MAX_REPLIES, State
+from flowc_runtime.state import MAX_HISTORY, State
 from flowc_runtime.stores import Store
 from flowc_runtime.turn import OnProgress, Turn
 from flowc_runtime.values import plain
@@ -68,9 +68,7 @@ class Bot(Generic[SlotsT]):
             state.updated = time.time()
             messages, state.outbox = state.outbox, []
             if idempotency_key is not None:
-                state.replies[idempotency_key] = messages
-                if len(state.replies) > MAX_REPLIES:
-                    del state.replies[next(iter(state.replies))]
+                state.keep_reply(idempotency_key, [*turn.flushed, *messages])
             return messages
 
         return await self._turn(conversation_id, answer)

@@ -71,8 +71,8 @@ class Frame:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        frame = cls.__new__(cls)
-        for name in cls.__slots__:
+        frame = cls(data["id"], data["flow"], data["user"], data["called"], {})
+        for name in data.keys() & cls.__slots__:
             setattr(frame, name, data[name])
         frame.place = data["place"] and Place(*data["place"])
         frame.passed = {
@@ -97,7 +97,7 @@ class State:
         "unfinished",
         "task",
     )
-    __slots__ = (*_PLAIN, "stack", "checked_by")
+    __slots__ = (*_PLAIN, "stack", "checked_by", "_unknown")
 
     def __init__(self) -> None:
         self.slots: dict[str, Any] = {}
@@ -114,8 +114,16 @@ class State:
         self.frames = 0  # how many there have been, for their ids
         # In a checkpoint: the message being answered, and the call that must not be repeated.
         self.unfinished: dict[str, str | None] | None = None
-        self.task: dict[str, Any] | None = None  # the latest, when served as an A2A agent
+        self.task: dict[str, Any] | None = (
+            None  # the latest, when served as an A2A agent
+        )
         self.checked_by: object = None  # the program that the stack is known to fit
+        self._unknown: dict[str, Any] = {}  # a later release's, kept through a rollback
+
+    def keep_reply(self, key: str, messages: list[BotEvent]) -> None:
+        self.replies[key] = messages
+        if len(self.replies) > MAX_REPLIES:
+            del self.replies[next(iter(self.replies))]
 
     @property
     def working(self) -> bool:
@@ -130,6 +138,7 @@ class State:
         """For `json.dumps`. It shares its lists and dicts with the state."""
         return {
             "version": VERSION,
+            **self._unknown,
             **{name: getattr(self, name) for name in self._PLAIN},
             "stack": [frame.to_json() for frame in self.stack],
         }
@@ -142,7 +151,10 @@ class State:
                 f" format {VERSION}; upgrade it"
             )
         state = cls()
-        for name in cls._PLAIN:
-            setattr(state, name, data[name])
+        for name, value in data.items():
+            if name in cls._PLAIN:
+                setattr(state, name, value)
+            elif name not in ("version", "stack"):
+                state._unknown[name] = value
         state.stack = [Frame.from_json(frame) for frame in data["stack"]]
         return state

@@ -34,6 +34,8 @@ class Turn(Generic[SlotsT]):
     entities: Mapping[str, Any] = EMPTY
     failures = followups = 0
     checkpointed = session_started = False
+    flushed: tuple[BotEvent, ...] = ()
+    stale = False  # the question that the message may answer no longer stands
     for_agent = False  # the message goes to the agent that is waiting
     spared: frozenset[str] = frozenset()  # slots that a cancelled flow must not reset
 
@@ -234,6 +236,7 @@ class Turn(Generic[SlotsT]):
         if self.on_progress is not None and self.state.outbox:
             await self.checkpoint(None)
             messages, self.state.outbox = self.state.outbox, []
+            self.flushed += tuple(messages)
             for message in messages:
                 await self.on_progress(Message.of(message))
 

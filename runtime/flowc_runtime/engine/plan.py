@@ -150,6 +150,8 @@ class Plan:
             flows = [frame.flow for frame in turn.state.stack] + self.wanted
             if not slot.model or not any(flow in slot.model for flow in flows):
                 return "its mappings do not let a model set it"
+        if turn.stale and not self._is_for_new_flow(name):
+            return "it answers a question that no longer stands"
         if name != self.asked and self._is_earlier_answer(name):
             try:
                 value = coerce(slot, value)
@@ -164,12 +166,19 @@ class Plan:
         return None
 
     def _is_earlier_answer(self, name: str) -> bool:
-        if self.cancelling or not self.roots:
-            return False
-        entries = self.turn.program.entries
-        new_flows = [f for f in self.wanted if f in entries and not self.in_progress(f)]
         return (
-            self.turn.slots[name] is not None
+            bool(self.roots)
+            and not self.cancelling
+            and self.turn.slots[name] is not None
             and corrections.has_passed(self.roots[-1], "collect", name)
-            and not any(name in entries[flow].collects for flow in new_flows)
+            and not self._is_for_new_flow(name)
+        )
+
+    def _is_for_new_flow(self, name: str) -> bool:
+        entries = self.turn.program.entries
+        return any(
+            flow in entries
+            and name in entries[flow].collects
+            and not self.in_progress(flow)
+            for flow in self.wanted
         )

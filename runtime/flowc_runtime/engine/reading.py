@@ -1,4 +1,4 @@
-"""Turning a message into commands: by its payload, or by asking the understanding seam."""
+"""What a message asks for, where no model is needed to tell."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from flowc_runtime.slots import IntentMapping
 if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
+_SILENCES = "consecutive_silence_timeouts"
 _PATTERN_OF_INTENT = {
     "restart": "pattern_restart",
     "session_start": "pattern_session_start",
@@ -21,37 +22,32 @@ _PATTERN_OF_INTENT = {
 }
 
 
-async def read(
+def read(
     turn: Turn[Any],
     payload: Payload | None,
     commands: Sequence[Command] | None,
     quietly: bool,
-) -> None:
-    """Apply what the message asks for."""
+) -> bool:
+    """Apply what the message asks for. False if it is text that has yet to be understood."""
     limit = turn.program.settings.max_characters
-    if isinstance(payload, Intent):
-        turn.intent, turn.entities = payload
-    if turn.intent != "silence_timeout" and turn.state.slots.get(
-        "consecutive_silence_timeouts"
-    ):
-        stack.reset_slot(turn, "consecutive_silence_timeouts")
+    if turn.state.slots.get(_SILENCES) and turn.intent != "silence_timeout":
+        stack.reset_slot(turn, _SILENCES)
 
-    if payload is None and 0 <= limit < len(turn.text):
-        _refuse(turn, "rasa_internal_error_user_input_too_long", max_characters=limit)
-    elif isinstance(payload, Intent):
+    if isinstance(payload, Intent):
         _obey_intent(turn, payload, quietly)
     elif isinstance(payload, StartFlow):
         obeying.obey(turn, [payload], quietly=quietly)
     elif payload is not None:
         obeying.obey(turn, _permitted(turn, payload), vetted=True, quietly=quietly)
+    elif 0 <= limit < len(turn.text):
+        _refuse(turn, "rasa_internal_error_user_input_too_long", max_characters=limit)
     elif commands is not None:
         obeying.obey(turn, commands, quietly=quietly)
     elif not turn.text.strip():
         _refuse(turn, "rasa_internal_error_user_input_empty")
     else:
-        obeying.obey(
-            turn, await turn.services.understanding.understand(turn), quietly=quietly
-        )
+        return False
+    return True
 
 
 def _refuse(turn: Turn[Any], error_type: str, **info: Any) -> None:

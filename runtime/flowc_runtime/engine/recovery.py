@@ -15,27 +15,27 @@ if TYPE_CHECKING:
 
 
 def adopt(turn: Turn[Any]) -> bool:
-    """Fit a conversation that another build may have saved. True if a flow had to go."""
+    """Fit a conversation that another build may have saved. True if that changed its place."""
     frames, program = turn.state.stack, turn.program
+    turn.state.checked_by = program
     lost: list[Frame] = []
     for frame in frames:
         if frame not in lost and not _fits(program, frame):
             root = stack.chain(frames, frame)[0]
-            if not root.user and (
-                roots := stack.started_flows(frames[: frames.index(root)])
-            ):
-                root = roots[
-                    -1
-                ]  # the flow cannot go on without the pattern that served it
+            beneath = stack.started_flows(frames[: frames.index(root)])
+            if beneath and not root.user:  # it cannot go on without the pattern
+                root = beneath[-1]
             lost += [f for f in stack.segment(frames, root) if f not in lost]
-    for root in stack.started_flows(frames):
-        if root not in lost and not _ask_again_for_misfits(turn, root):
-            lost += stack.segment(frames, root)
-    turn.state.checked_by = program
+    moved = False
+    for root in stack.started_flows(frames) if frames else ():
+        if root not in lost and (names := _misfits(turn, root)):
+            moved = True
+            if not _ask_again(turn, root, names):
+                lost += stack.segment(frames, root)
     if lost:
         stack.discard(turn, lost, "the flows changed")
         stack.push(turn, "pattern_code_change")
-    return bool(lost)
+    return moved or bool(lost)
 
 
 def give_up_cut_off_call(turn: Turn[Any]) -> None:
@@ -65,13 +65,12 @@ def _fits(program: Program, frame: Frame) -> bool:
     )
 
 
-def _ask_again_for_misfits(turn: Turn[Any], root: Frame) -> bool:
+def _misfits(turn: Turn[Any], root: Frame) -> set[str]:
+    return {it.name for it in root.passed.values() if not _still_fits(turn, it)}
+
+
+def _ask_again(turn: Turn[Any], root: Frame, names: set[str]) -> bool:
     """Rewind to answers that their slots can no longer hold. False if there is no way back."""
-    names = {
-        passed.name for passed in root.passed.values() if not _still_fits(turn, passed)
-    }
-    if not names:
-        return True
     path = corrections.way_back(root, "collect", names)
     if path is None or not all(map(turn.program.has, path)):
         return False

@@ -11,12 +11,11 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 
-def has_expired(turn: Turn[Any]) -> bool:
-    settings = turn.program.settings
-    return (
-        settings.start_session_after_expiry
-        and 0 < settings.session_minutes * 60 < turn.received - turn.state.updated
-    )
+def is_due(turn: Turn[Any]) -> bool:
+    """Whether a new session must begin, as there is none or it has expired."""
+    state, settings = turn.state, turn.program.settings
+    expired = 0 < settings.session_minutes * 60 < turn.received - state.updated
+    return state.status == "new" or (expired and settings.start_session_after_expiry)
 
 
 async def open_new(turn: Turn[Any]) -> None:

@@ -33,8 +33,6 @@ async def run(turn: Turn[Any]) -> None:
             try:
                 if not await _advance(turn, frame):
                     break
-            except StoreError:
-                raise
             except Exception as error:
                 fail(turn, error, frame)
     turn.frame = None
@@ -44,6 +42,8 @@ def fail(
     turn: Turn[Any], error: Exception, frame: Frame | None, doing: str = ""
 ) -> None:
     """Log `error`, cancel the flow that `frame` works for, and start the error pattern."""
+    if isinstance(error, StoreError):  # with no store, the turn cannot go on at all
+        raise error
     turn.report(error, doing)
     turn.failures += 1
     turn.steps = 0

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime import payloads
 from flowc_runtime.commands import Command
-from flowc_runtime.engine import delegating, reading, recovery, sessions, steps
-from flowc_runtime.errors import StoreError
+from flowc_runtime.engine import delegating, obeying, reading, recovery, sessions, steps
 from flowc_runtime.events import UserEvent
 from flowc_runtime.state import MAX_HISTORY
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 _MAX_KEPT = 10_000  # characters of one message, in the history
+_REOPENING = ("restart", "session_start")
 
 
 async def answer(
@@ -25,15 +26,9 @@ async def answer(
     """Answer the user's message."""
     state, text = turn.state, turn.text
     payload = payloads.parse(text) if commands is None else None
-    intent = payload.name if isinstance(payload, payloads.Intent) else None
-    expired = state.status == "new" or sessions.has_expired(turn)
-
-    def identify() -> str:
-        return (
-            f"key {key}"
-            if key
-            else f"text {zlib.crc32(ascii((text, commands)).encode()):x}"
-        )
+    if isinstance(payload, payloads.Intent):
+        turn.intent, turn.entities = payload
+    identify = partial(_identity, text, commands, key)
 
     # A client that got no reply sends its message again. It must not be obeyed twice.
     if state.unfinished is not None and state.unfinished["message"] == identify():
@@ -43,23 +38,27 @@ async def answer(
     heard: UserEvent = {"event": "user", "text": text[:_MAX_KEPT]}
     turn.events.append(heard)
     state.history.append(heard)
-    if state.status in ("paused", "ended") and intent not in (
-        "restart",
-        "session_start",
-    ):
+    if state.status in ("paused", "ended") and turn.intent not in _REOPENING:
         return
-    if expired or intent == "session_start":
+    if turn.intent == "session_start" or sessions.is_due(turn):
         await _open_session(turn)
     state.status = "active"
-    if recovered := await recover(turn):
-        turn.overtook = turn.repeated = True
+    settled = state.unfinished is None and state.checked_by is turn.program
+    if recovered := not settled and await recover(turn):
+        turn.overtook = turn.repeated = turn.stale = True
 
-    await _attempt(
-        turn, reading.read(turn, payload, commands, recovered), "reading the message"
-    )
+    try:
+        if not reading.read(turn, payload, commands, recovered):
+            commands = await turn.services.understanding.understand(turn)
+            obeying.obey(turn, commands, quietly=recovered)
+    except Exception as error:
+        steps.fail(turn, error, None, "reading the message")
     turn.identify = identify
     for action in turn.program.every_turn:
-        await _attempt(turn, turn.run(action), f"running {action}")
+        try:
+            await turn.run(action)
+        except Exception as error:
+            steps.fail(turn, error, None, f"running {action}")
     await steps.run(turn)
 
 
@@ -67,7 +66,7 @@ async def follow_agent(turn: Turn[Any]) -> None:
     """With no message from the user, see whether the background agent has news."""
     await recover(turn)
     if (agent := delegating.current(turn)) and agent["status"] == "working":
-        if sessions.has_expired(turn):
+        if sessions.is_due(turn):
             sessions.end(turn, for_good=False)
         else:
             turn.for_agent = True
@@ -75,27 +74,8 @@ async def follow_agent(turn: Turn[Any]) -> None:
 
 
 async def ensure_session(turn: Turn[Any]) -> None:
-    if turn.state.status == "new" or sessions.has_expired(turn):
+    if sessions.is_due(turn):
         await _open_session(turn)
-
-
-async def _open_session(turn: Turn[Any]) -> None:
-    recovery.give_up_cut_off_call(turn)
-    await _attempt(turn, sessions.open_new(turn), "starting the session")
-    turn.state.unfinished = None
-
-
-async def recover(turn: Turn[Any]) -> bool:
-    """Deal with what a redeploy or a crash left behind. True if there was anything."""
-    state = turn.state
-    crashed = state.unfinished is not None
-    if not crashed and state.checked_by is turn.program:
-        return False
-    recovery.give_up_cut_off_call(turn)
-    if recovery.adopt(turn) or crashed:
-        await steps.run(turn)
-        return True
-    return False
 
 
 async def wrap_up(turn: Turn[Any]) -> None:
@@ -107,10 +87,38 @@ async def wrap_up(turn: Turn[Any]) -> None:
     del turn.state.history[:-MAX_HISTORY]
 
 
-async def _attempt(turn: Turn[Any], work: Awaitable[None], doing: str) -> None:
+async def _open_session(turn: Turn[Any]) -> None:
+    if turn.state.unfinished is not None:
+        recovery.give_up_cut_off_call(turn)
+        _close_unfinished_turn(turn)
+    turn.stale = bool(turn.state.stack)
     try:
-        await work
-    except StoreError:
-        raise
+        await sessions.open_new(turn)
     except Exception as error:
-        steps.fail(turn, error, None, doing)
+        steps.fail(turn, error, None, "starting the session")
+    turn.state.unfinished = None
+
+
+async def recover(turn: Turn[Any]) -> bool:
+    """Deal with what a redeploy or a crash left behind. True if there was anything."""
+    crashed = turn.state.unfinished is not None
+    recovery.give_up_cut_off_call(turn)
+    if not recovery.adopt(turn) and not crashed:
+        return False
+    await steps.run(turn)
+    _close_unfinished_turn(turn)
+    return True
+
+
+def _close_unfinished_turn(turn: Turn[Any]) -> None:
+    """What has been said by now is the reply that a late retry of that message gets."""
+    state = turn.state
+    kind, _, key = ((state.unfinished or {}).get("message") or "").partition(" ")
+    if kind == "key":
+        state.keep_reply(key, state.outbox[:])
+
+
+def _identity(text: str, commands: Sequence[Command] | None, key: str | None) -> str:
+    if key is not None:
+        return f"key {key}"
+    return f"text {zlib.crc32(ascii((text, commands)).encode()):x}"

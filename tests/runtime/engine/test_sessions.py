@@ -21,6 +21,16 @@ async def test_an_expired_session_drops_its_flows(talk, monkeypatch, carry_over,
     assert chat.slots.payee == payee
 
 
+async def test_a_yes_after_the_session_expired_confirms_nothing(talk, monkeypatch):
+    flow = "f: {description: f, steps: [{collect: sure}, {action: utter_sent}]}"
+    chat = await talk(bank(flow))
+    await chat(StartFlow("f"))
+    later = time.time() + 3601
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert await chat(SetSlot("sure", True)) == ["ask_rephrase"]
+    assert await chat(StartFlow("f")) == ["ask_sure"]
+
+
 async def test_restart_forgets_everything(talk):
     chat = await talk(bank(responses="utter_restart: [{text: Afresh.}]"))
     await chat(StartFlow("pay"), SetSlot("payee", "Bo"))
