@@ -13,6 +13,7 @@ from typing import Any, Self
 from flowc import ir, output
 from flowc.analysis import collector_paused
 from flowc.emit import emit
+from flowc.progress import progress
 from flowc_runtime import Assistant
 
 _numbers = itertools.count(1)
@@ -25,7 +26,7 @@ class Build:
     """
 
     def __init__(self, project: ir.Project) -> None:
-        with collector_paused():
+        with collector_paused(), progress("Writing Python"):
             self.files = emit(project)
         with ExitStack() as stack:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="flowc-"))

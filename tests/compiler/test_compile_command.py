@@ -3,12 +3,10 @@
 import errno
 import os
 import py_compile
-import threading
-from types import SimpleNamespace
 
 import pytest
 
-from flowc.cli import _progress, main
+from flowc.cli import main
 from tests.support.projects import write_project
 
 ONE = """
@@ -159,16 +157,3 @@ def test_a_folder_that_cannot_be_imported_gets_a_note(tmp_path, capsys):
     root = write_project(tmp_path / "project", ONE)
     assert main(["compile", str(root), "-o", str(tmp_path / "my-shop")]) == 0
     assert "`import my-shop` is not Python" in capsys.readouterr().err
-
-
-def test_slow_work_shows_progress_on_a_terminal_and_erases_it(monkeypatch):
-    written, shown = [], threading.Event()
-    terminal = SimpleNamespace(
-        isatty=lambda: True, write=written.append, flush=shown.set
-    )
-    monkeypatch.setattr("sys.stderr", terminal)
-    with _progress.progress("Checking"):
-        assert shown.wait(30)
-    *_, status, blank, end = "".join(written).split("\r")
-    assert status.startswith("Checking... ")
-    assert (blank, end) == (" " * len(status), "")

@@ -11,6 +11,8 @@ from flowc.codes.data import SLOT_NEVER_SET, SLOT_WAS_RESET
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc_runtime import placeholders
 
+_BRACED = re.compile(r"\{\s*([^{}\s]+)\s*\}")
+
 
 class _Read(NamedTuple):
     slot: str
@@ -174,9 +176,10 @@ def _placeholders(variation: ir.Variation) -> Iterator[ir.Name]:
         )
     else:
         names = list(placeholders.split(text.text)[1::2])
+    first = {found[1]: found.span(1) for found in [*_BRACED.finditer(text.text)][::-1]}
     for name in names:
-        if found := re.search(rf"\{{\s*({re.escape(name)})\s*\}}", text.text):
-            yield ir.Name(name, text.at(*found.span(1)))
+        if name in first:
+            yield ir.Name(name, text.at(*first[name]))
 
 
 def _tests(conditions: list[ir.Condition]) -> Iterator[_Read]:

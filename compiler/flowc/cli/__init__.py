@@ -5,6 +5,8 @@ Only the chosen one is imported, which keeps `flowc --help` instant.
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import sys
 
@@ -30,6 +32,8 @@ COMMANDS = {
         'eval "$(flowc completion bash)"',
     ),
 }
+# These make many objects and little garbage, then exit: collecting only costs time.
+_ONE_BUILD = ("check", "compile", "graph", "bundle")
 
 
 def build_parser(*commands: str) -> argparse.ArgumentParser:
@@ -59,7 +63,11 @@ def build_parser(*commands: str) -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:  # the process is ours
+        argv = sys.argv[1:]
+        if argv and argv[0] in _ONE_BUILD:
+            gc.disable()
+            atexit.register(gc.freeze)  # Python collects at exit even so
     args = build_parser(*argv[:1]).parse_args(argv)
     try:
         status: int = args.run(args)

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from flowc.progress import progress
+
 if TYPE_CHECKING:  # imported late, so that `--help` and completion stay instant
     from flowc.analysis import Analysis
     from flowc.load import ProjectPaths
@@ -67,7 +69,9 @@ def analyse_project(args: argparse.Namespace, *, warnings: bool = True) -> "Anal
     """Analyse the project that `args` name, and print its diagnostics on stderr."""
     from flowc.analysis import analyse
 
-    analysis = analyse(project_paths(args))
+    paths = project_paths(args)
+    with progress("Checking the project"):
+        analysis = analyse(paths)
     if analysis.failed(strict=warnings):
         print_diagnostics(analysis, sys.stderr)
     return analysis

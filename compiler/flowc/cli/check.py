@@ -10,6 +10,7 @@ from flowc.cli._project import (
     print_diagnostics,
     project_paths,
 )
+from flowc.progress import progress
 
 if TYPE_CHECKING:
     from flowc.analysis import Analysis
@@ -46,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
     paths = project_paths(args)
     if args.fix:
         try:
-            analysis, fixed = fix_project(paths, args.unsafe_fixes)
+            with progress("Fixing the project"):
+                analysis, fixed = fix_project(paths, args.unsafe_fixes)
         except OSError as error:
             print(
                 f"error: cannot fix {error.filename}: {error.strerror}", file=sys.stderr
@@ -55,7 +57,8 @@ def run(args: argparse.Namespace) -> int:
         remarks = sys.stdout if args.format == "text" else sys.stderr
         print(f"Fixed {count(fixed, 'problem')}.", file=remarks)
     else:
-        analysis = analyse(paths)
+        with progress("Checking the project"):
+            analysis = analyse(paths)
     _report(analysis, args)
     return int(analysis.failed(args.strict))
 

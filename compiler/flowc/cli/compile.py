@@ -6,8 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from flowc.cli._progress import progress
 from flowc.cli._project import add_project_arguments, print_diagnostics, project_paths
+from flowc.progress import progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,22 +30,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from flowc import output
-    from flowc.analysis import analyse, collector_paused
+    from flowc.analysis import analyse
     from flowc.emit import emit
 
     folder: Path = args.output
     if os.path.lexists(folder) and not os.path.isdir(folder):
         args.parser.error(f"{folder} is a file: DIR is the package's folder")
     paths = project_paths(args)
-    with collector_paused():
-        with progress("Checking the project"):
-            analysis = analyse(paths)
-        if analysis.diagnostics:
-            print_diagnostics(analysis, sys.stderr)
-        if analysis.failed(args.strict):
-            return 1
-        with progress("Writing Python"):
-            files = emit(analysis.project)
+    with progress("Checking the project"):
+        analysis = analyse(paths)
+    if analysis.diagnostics:
+        print_diagnostics(analysis, sys.stderr)
+    if analysis.failed(args.strict):
+        return 1
+    with progress("Writing Python"):
+        files = emit(analysis.project)
     try:
         if args.check:
             return _check(files, folder)

@@ -22,22 +22,16 @@ def suggest(name: str, known: Iterable[str]) -> Suggestion | None:
     """The nearest of `known`: a slip of case first, then by edit distance."""
     if len(name) > _LONGEST_NAME:
         return None
-    folded, pairs = _fold(name), _letter_pairs(name)
-    shortlist = heapq.nsmallest(
-        _SHORTLIST,
-        {((pairs ^ _letter_pairs(o)).bit_count(), o) for o in known if o != name},
-    )
-    ranked = []
-    for unlikeness, other in shortlist:
-        limit = _tolerance(folded, _fold(other))
-        distance = _distance(folded, _fold(other), limit)
-        if distance <= limit:
+    folded, ranked = _fold(name), []
+    for unlikeness, other in _shortlist(name, tuple(known)):
+        distance = _distance(folded, _fold(other))
+        if distance <= _tolerance(folded, _fold(other)):
             ranked.append((distance, unlikeness, other))
     if not ranked:
         return None
     (distance, _, best), *rivals = sorted(ranked)
     alone = not rivals or rivals[0][0] > distance
-    return Suggestion(str(best), alone and distance <= min(2, len(name) // 4))
+    return Suggestion(best, alone and distance <= min(2, len(name) // 4))
 
 
 def unknown_name(
@@ -69,6 +63,22 @@ def _fold(name: str) -> str:
     return name.casefold().replace("-", "_").replace(" ", "_")
 
 
+def _shortlist(name: str, known: tuple[str, ...]) -> list[tuple[int, str]]:
+    """The other names that differ least in their pairs of letters, and by how many."""
+    names, pairs = _index(known)
+    own = _letter_pairs(name)
+    unlikeness = [(own ^ other).bit_count() for other in pairs]
+    nearest = heapq.nsmallest(_SHORTLIST + 1, zip(unlikeness, names, strict=True))
+    return [each for each in nearest if each[1] != name][:_SHORTLIST]
+
+
+@lru_cache(maxsize=8)
+def _index(known: tuple[str, ...]) -> tuple[list[str], list[int]]:
+    """Made once, since many unknown names may be looked up among the same thousands."""
+    names = sorted({str(name) for name in known if len(name) <= 2 * _LONGEST_NAME})
+    return names, [_letter_pairs(name) for name in names]
+
+
 @lru_cache(maxsize=1 << 16)
 def _letter_pairs(name: str) -> int:
     """The neighbouring letters of a name as bits, so that likeness is one XOR."""
@@ -85,21 +95,23 @@ def _tolerance(name: str, other: str) -> int:
     return max(1, (max(len(name), len(other)) - shared) // 3)
 
 
-def _distance(a: str, b: str, limit: int) -> int:
-    """Edits from `a` to `b`, a swap of neighbours being one. Gives up past `limit`."""
-    if abs(len(a) - len(b)) > limit:
-        return limit + 1
-    shared = len(commonprefix([a, b]))
-    a, b = a[shared:], b[shared:]
-    before = previous = list(range(len(b) + 1))
-    for i, x in enumerate(a, 1):
-        row = [i]
-        for j, y in enumerate(b, 1):
-            cost = min(previous[j] + 1, row[-1] + 1, previous[j - 1] + (x != y))
-            if i > 1 and j > 1 and x == b[j - 2] and y == a[i - 2]:
-                cost = min(cost, before[j - 2] + 1)
-            row.append(cost)
-        if min(row) > limit:
-            return limit + 1
-        before, previous = previous, row
-    return previous[-1]
+def _distance(a: str, b: str) -> int:
+    """Edits from `a` to `b`, a swap of neighbours being one.
+
+    This is Hyyrö's bit-parallel form of the usual table. A column is two integers with a
+    bit for each letter of `a`: where going down it `rises` by one, and where it `falls`.
+    """
+    places: dict[str, int] = {}
+    for index, letter in enumerate(a):
+        places[letter] = places.get(letter, 0) | 1 << index
+    column = (1 << len(a)) - 1
+    rises, falls, level, matched = column, 0, 0, 0
+    for letter in b:
+        matches = places.get(letter, 0)
+        swaps = (~level & matches) << 1 & matched
+        # Where a cell equals the one above and to its left.
+        level = ((matches & rises) + rises) ^ rises | matches | falls | swaps
+        gains, losses = (falls | ~(level | rises)) << 1 | 1, (level & rises) << 1
+        rises, falls = (losses | ~(level | gains)) & column, level & gains & column
+        matched = matches
+    return len(b) + rises.bit_count() - falls.bit_count()
