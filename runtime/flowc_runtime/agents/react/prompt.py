@@ -44,7 +44,7 @@ It is {{ current_datetime.strftime("%A %Y-%m-%d, %H:%M %Z") }}.
 {% endif -%}
 {% for slot in slots if slot.value is not none %}{% if loop.first %}
 What is known so far:
-{% endif %}- {{ slot.name }}: {{ slot.value | to_json_escaped_string }}
+{% endif %}- {{ slot.name }}: {{ slot.value | to_json_escaped_string | truncate(2000) }}
 {% endfor %}"""
 
 
@@ -66,7 +66,7 @@ def system_message(
         if spec.include_date_time
         else None,
         "enable_filler_messages": spec.filler_messages,
-        "restarted": call.cause == "restart",
+        "restarted": call.memory.setdefault("restarted", call.cause == "restart"),
         "resumed_after_interruption": resumed,
         # As the model put it: what the user was sent may hold what a hook keeps from it.
         "resumed_last_request": _last_request(call) if resumed else None,

@@ -17,7 +17,7 @@ from flowc_runtime.agents.custom.schemas import AgentToolContext, AgentToolResul
 from flowc_runtime.agents.specs import ToolSource
 from flowc_runtime.errors import CallError, ConfigError, StoreError
 from flowc_runtime.slots import Slot
-from flowc_runtime.values import Misfit, coerce, plain
+from flowc_runtime.values import Misfit, coerce, plain, whole
 
 if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
@@ -230,8 +230,8 @@ class SlotSetter(Tool):
         if response is None:
             return None
         # Unfilled but for this value: other slots may be hidden from the model.
-        text = variation and (variation.text or "").replace(f"{{{name}}}", str(value))
-        return text or response.name
+        text = (variation and variation.text) or response.name
+        return text.replace(f"{{{name}}}", str(whole(value)))
 
 
 class Completer(Tool):
