@@ -99,9 +99,10 @@ class Outline:
                 _open(stack, at - line.start() + 0.5, None)
                 at = dash.end()
             if key := _KEY.match(text, at, last):
-                node = _open(stack, at - line.start(), key["key"].strip("\"'"))
-                first = at + (text[at] in "\"'")
-                self.words.append(Word(first, first + len(node.key or ""), node, True))
+                quotes = text[at] in "\"'"
+                inside = at + quotes, key.end("key") - quotes
+                node = _open(stack, at - line.start(), text[slice(*inside)])
+                self.words.append(Word(*inside, node, True))
                 at = key.end()
             elif at == line.start("content"):
                 _open(stack, at - line.start(), None)

@@ -53,8 +53,10 @@ class Server(LanguageServer):
         """Notices files that change on disk, which not every editor reports."""
         asyncio.get_running_loop().call_later(POLL_SECONDS, self.poll)
         for project in self._projects.values():
-            before, project.on_disk = project.on_disk, stamp(project.paths)
-            project.stale |= project.on_disk != before
+            if project.snapshot and project.snapshot.is_assistant:
+                now = stamp(project.paths, also=project.snapshot.sources)
+                project.stale |= now != project.on_disk
+                project.on_disk = now
         self._refresh()
 
     def locate(self, uri: str) -> tuple[Snapshot, str] | None:

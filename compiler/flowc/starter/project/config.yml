@@ -1,0 +1,7 @@
+language: en
+pipeline:
+  - name: CompactLLMCommandGenerator
+    llm:
+      model_group: main
+policies:
+  - name: FlowPolicy
