@@ -1,0 +1,125 @@
+"""Agents' custom classes, read and never run: is each there, and of the right kind?"""
+
+import ast
+from collections.abc import Iterator
+
+from flowc import ir
+from flowc.check import classes_hooks
+from flowc.check.agents import lacks_protocol
+from flowc.check.classes_lineage import Lineage, trace
+from flowc.check.tools import listed
+from flowc.codes import agents as agent_codes
+from flowc.codes import classes as codes
+from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.suggest import unknown_name
+from flowc.load.python import Module, ProjectPython
+
+
+def check(project: ir.Project) -> Iterator[Diagnostic]:
+    python = ProjectPython(project.root)
+    for agent in project.agents.values():
+        if (path := agent.module) is None or "${" in path.text:
+            continue
+        if lineage := trace(python, path.text):
+            yield from _base(project, agent, path, lineage)
+            yield from classes_hooks.findings(python, lineage)
+        else:
+            yield from _not_found(python, path)
+
+
+def _not_found(python: ProjectPython, path: ir.Name) -> Iterator[Diagnostic]:
+    if module := python.module(path.text):
+        classes = _classes(module)
+        yield codes.UNKNOWN_CLASS.at(
+            path.span,
+            f"`{path.text}` is a module, and the path must end in a class",
+            help=f"did you mean `{path.text}.{classes[-1]}`?" if classes else None,
+        )
+        return
+    module_name, _, name = path.text.rpartition(".")
+    if not module_name or "/" in path.text or name == "py":
+        yield codes.UNKNOWN_CLASS.at(
+            path.span,
+            f"`{path.text}` is not a dotted path to a class",
+            help="write it like `sub_agents.helper.custom_agent.Helper`",
+        )
+    elif (module := python.module(module_name)) is None:
+        top = module_name.partition(".")[0]
+        nearby = python.under(top) or python.under("sub_agents")
+        yield unknown_name(
+            codes.MODULE_NOT_IN_PROJECT,
+            path.span,
+            f"the project has no module `{module_name}`, so its class is unchecked",
+            path.text,
+            [f"{it.name}.{name}" for it in nearby if name in it.definitions],
+            otherwise="it must be installed where the assistant runs",
+        )
+    elif module.error:
+        line = f" at line {module.error.lineno}" if module.error.lineno else ""
+        message = f"{module.file} cannot be parsed{line}: {module.error.msg}"
+        yield codes.INVALID_PYTHON.at(path.span, message)
+    elif not _may_supply(module, name):
+        classes = _classes(module)
+        yield unknown_name(
+            codes.UNKNOWN_CLASS,
+            path.span,
+            f"{module.file} has no class named `{name}`",
+            name,
+            classes,
+            otherwise=f"it has {listed(classes)}" if classes else None,
+        )
+
+
+def _classes(module: Module) -> list[str]:
+    found = module.definitions.items()
+    return [name for name, node in found if isinstance(node, ast.ClassDef)]
+
+
+def _may_supply(module: Module, name: str) -> bool:
+    """By an assignment, or from somewhere that cannot be read."""
+    return (
+        isinstance(module.definitions.get(name), ast.Assign | ast.AnnAssign)
+        or "__getattr__" in module.definitions
+        or any(local in (name, "*") for local, _, _ in module.imports)
+    )
+
+
+def _base(
+    project: ir.Project, agent: ir.Agent, path: ir.Name, lineage: Lineage
+) -> Iterator[Diagnostic]:
+    if lacks_protocol(agent) or not (lineage.base or lineage.complete):
+        return
+    module, node = lineage.classes[0]
+    base, name = lineage.base, node.name
+    notes = (Note(classes_hooks.heading(module, node), "the class"),)
+    is_external = isinstance(agent, ir.ExternalAgent)
+    if base is None or is_external != (base == "A2AAgent"):
+        kind, wanted = (
+            ("an A2A", "`A2AAgent`")
+            if is_external
+            else ("a ReAct", "`MCPOpenAgent` or `MCPTaskAgent`")
+        )
+        yield codes.WRONG_BASE_CLASS.at(
+            path.span,
+            f"`{agent.name.text}` is {kind} agent, so `{name}` must extend {wanted}",
+            help=f"it extends `{base}`" if base else None,
+            notes=notes,
+        )
+        return
+    for _, step in project.own_steps():
+        if not isinstance(step, ir.CallAgent) or step.agent.text != agent.name.text:
+            continue
+        if base == "MCPOpenAgent" and step.exit_if:
+            yield agent_codes.MISPLACED_EXIT_IF.at(
+                step.exit_if[0].source.span,
+                f"`exit_if` cannot end `{name}`, an `MCPOpenAgent`, which decides for itself",
+                help="remove it, or let the class extend `MCPTaskAgent`",
+                notes=notes,
+            )
+        elif base == "MCPTaskAgent" and not step.exit_if:
+            yield agent_codes.MISSING_EXIT_IF.at(
+                step.agent.span,
+                f"`{name}` is an `MCPTaskAgent`, so this call needs an `exit_if` to end it",
+                help="add one, or let the class extend `MCPOpenAgent`",
+                notes=notes,
+            )

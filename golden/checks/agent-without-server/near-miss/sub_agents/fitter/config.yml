@@ -1,0 +1,6 @@
+agent:
+  name: fitter
+  description: takes measurements
+connections:
+  mcp_servers:
+    - name: shop

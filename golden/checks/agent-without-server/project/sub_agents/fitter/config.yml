@@ -1,0 +1,3 @@
+agent:
+  name: fitter
+  description: takes measurements

@@ -1,0 +1,7 @@
+agent:
+  name: fitter
+  description: takes measurements
+connections:
+  mcp_servers:
+    - name: shop
+    - name: outlet

@@ -1,0 +1,5 @@
+agent:
+  name: fitter
+  description: takes measurements
+configuration:
+  agent_card: sub_agents/fitter/card.json

@@ -1,0 +1,5 @@
+flows:
+  fitting:
+    description: arrange a fitting
+    steps:
+      - call: fitter

@@ -1,0 +1,2 @@
+mcp_servers:
+  - {name: shop, url: "https://shop.example/mcp", type: https}

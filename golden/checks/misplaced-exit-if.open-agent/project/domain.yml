@@ -1,0 +1,2 @@
+slots:
+  size: {type: float}

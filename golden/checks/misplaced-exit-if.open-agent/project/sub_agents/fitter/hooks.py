@@ -1,0 +1,5 @@
+from flowc_runtime import MCPOpenAgent
+
+
+class Fitter(MCPOpenAgent):
+    pass

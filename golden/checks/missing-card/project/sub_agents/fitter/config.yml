@@ -1,0 +1,4 @@
+agent:
+  name: fitter
+  description: takes measurements
+  protocol: A2A

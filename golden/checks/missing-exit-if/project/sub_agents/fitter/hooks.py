@@ -1,0 +1,5 @@
+from flowc_runtime import MCPTaskAgent
+
+
+class Fitter(MCPTaskAgent):
+    pass

@@ -1,0 +1,6 @@
+flows:
+  fitter:
+    description: arrange a fitting
+    steps:
+      - noop: true
+        next: END

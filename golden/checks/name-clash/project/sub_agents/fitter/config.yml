@@ -1,0 +1,6 @@
+agent:
+  name: fitter
+  description: takes measurements
+  protocol: A2A
+configuration:
+  agent_card: sub_agents/fitter/card.json

@@ -1,0 +1,7 @@
+from rasa.agents.protocol.a2a.a2a_agent import A2AAgent
+from rasa.shared.core.trackers import DialogueStateTracker
+
+
+class Fitter(A2AAgent):
+    async def process_input(self, input):
+        return input

@@ -1,0 +1,5 @@
+from company.agents import Audited
+
+
+class Fitter(Audited):
+    pass
