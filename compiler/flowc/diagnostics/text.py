@@ -96,10 +96,10 @@ class _Page:
             return
         end = span.end_column - 1 if span.end_line == span.line else len(line)
         before, marked, after = _window(line, span.column - 1, end)
-        marker = ("-" if style == "note" else "^") * max(1, _width(marked))
+        marker = ("-" if style == "note" else "^") * max(1, columns(marked))
         number = self._paint(f"{span.line:>{len(margin)}} │", "frame")
         yield f"{number} {before}{self._paint(marked, style)}{after}"
-        yield f"{bar} {' ' * _width(before)}{self._paint(f'{marker} {label}', style)}"
+        yield f"{bar} {' ' * columns(before)}{self._paint(f'{marker} {label}', style)}"
 
     def _paint(self, text: str, style: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour else text
@@ -131,7 +131,7 @@ def _printable(text: str) -> str:
     )
 
 
-def _width(text: str) -> int:
+def columns(text: str) -> int:
     return sum(
         2 if unicodedata.east_asian_width(c) in "WF" else 1
         for c in text

@@ -1,0 +1,107 @@
+"""A turn's events, as the entries that the chat shows."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from flowc.inspector.recording import Call, Recording
+from flowc_runtime.events import BotEvent, Event, ModelEvent, ToolEvent
+from flowc_runtime.program import is_pattern
+from flowc_runtime.reply import Message
+from flowc_runtime.values import whole
+
+Entry = dict[str, Any]
+
+_LONGEST_VALUE = 20_000  # characters
+
+
+def shown(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(whole(value), ensure_ascii=False, indent=indent, default=str)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+
+
+def entries(recording: Recording) -> Iterator[Entry]:
+    tool_calls = [call for call in recording.calls if call.kind == "tool"]
+    iterations = Counter[str]()
+    for event in recording.events:
+        if event["event"] == "bot":
+            yield _message(event)
+        elif event["event"] == "tool":
+            yield _tool(event, tool_calls)
+        elif event["event"] == "model":
+            yield _model(event, iterations)
+        elif entry := _other(event):
+            yield entry
+
+
+def _message(event: BotEvent) -> Entry:
+    message = Message.of(event)
+    extras = {key: getattr(message, key) for key in ("image", "attachment", "custom")}
+    return {
+        "kind": "bot",
+        "text": message.text,
+        "response": message.response,
+        "buttons": [{"title": b.title, "payload": b.payload} for b in message.buttons],
+        "parts": {key: shown(value, 2) for key, value in extras.items() if value},
+    }
+
+
+def _tool(event: ToolEvent, unmatched: list[Call]) -> Entry:
+    parts = {"arguments": shown(event["arguments"], 2)}
+    # An agent's calls may finish in any order, so each is found by what was asked.
+    asked = event["server"], event["name"], event["arguments"]
+    for call in unmatched:
+        if (call.server, call.name, call.arguments) == asked:
+            unmatched.remove(call)
+            if call.error is not None:
+                parts["error"] = call.error
+            elif call.result is not None:
+                data = call.result.get("structuredContent")
+                parts["result"] = shown(data or call.result.get("content"), 2)
+            break
+    return {
+        "kind": "tool",
+        "text": ".".join(filter(None, (event["server"], event["name"]))),
+        "note": "failed" if event["failed"] else _duration(event["seconds"]),
+        "failed": event["failed"],
+        "parts": parts,
+    }
+
+
+def _model(event: ModelEvent, iterations: Counter[str]) -> Entry:
+    tokens = f"{event['input_tokens']:,} + {event['output_tokens']:,} tokens"
+    note = f"{tokens}, {_duration(event['seconds'])}"
+    if agent := event.get("agent_id"):
+        iterations[agent] += 1
+        return {"kind": "agent", "text": f"iteration {iterations[agent]}", "note": note}
+    text = f"{event['model']} for {event['purpose']}"
+    return {"kind": "model", "text": text, "note": note}
+
+
+def _other(event: Event) -> Entry | None:
+    match event:
+        case {"event": "command", "command": command, "dropped": reason}:
+            note = reason and f"dropped: {reason}"
+            return {"kind": "command", "text": command, "note": note, "failed": reason}
+        case {"event": "slot", "name": name, "value": value}:
+            return {"kind": "slot", "text": f"{name} = {shown(value)}"}
+        case {"event": "action", "name": str(name)} if not name.startswith("utter_"):
+            return {"kind": "action", "text": name}
+        case {"event": "error", "message": message}:
+            return {"kind": "error", "text": message}
+        case {"event": str(kind), "agent_id": agent}:
+            failed = event.get("status") == "fatal_error"
+            note = "failed" if failed else kind.removeprefix("agent_")
+            return {"kind": "agent", "text": agent, "note": note, "failed": failed}
+        case {"flow_id": "pattern_collect_information"}:
+            pass
+        case {"event": "flow_completed", "flow_id": str(flow)} if is_pattern(flow):
+            pass
+        case {"event": str(kind), "flow_id": flow} if kind.startswith("flow_"):
+            return {"kind": "flow", "text": flow, "note": kind.removeprefix("flow_")}
+    return None
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"

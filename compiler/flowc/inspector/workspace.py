@@ -1,0 +1,148 @@
+"""The project under inspection: its latest build, and one conversation with it."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from flowc.analysis import Analysis, analyse
+from flowc.build import Build
+from flowc.inspector.recording import RecordedServices, Recording
+from flowc.load import ProjectPaths
+from flowc.watch import Stamp, stamp
+from flowc_runtime import Bot
+from flowc_runtime.commands import Command
+from flowc_runtime.models.access import missing_for_commands
+from flowc_runtime.program import Program
+from flowc_runtime.services import Options, Services
+from flowc_runtime.state import State
+from flowc_runtime.stores.memory import MemoryStore
+
+log = logging.getLogger("flowc")
+
+_POLL_SECONDS = 0.3
+
+
+class Refusal(Exception):
+    """A request that cannot be met. Its text is for the user."""
+
+
+@dataclass
+class Exchange:
+    """A user's message, and all that came of it."""
+
+    text: str
+    commands: Sequence[Command] | None  # if they were typed
+    title: str | None  # of the button that was pressed
+    recording: Recording = field(default_factory=Recording)
+
+
+class Running:
+    """A project that compiled, open for conversations."""
+
+    def __init__(self, analysis: Analysis, offline: bool) -> None:
+        self.analysis = analysis
+        self.build = Build(analysis.project)
+        self.program = Program(self.build.package)
+        self.why_offline = _why_offline(self.program, offline)
+        options = Options(offline=self.why_offline is not None)
+        self.services = RecordedServices(self.program, options)
+
+    async def close(self) -> None:
+        try:
+            await self.services.closing.aclose()
+        finally:
+            self.build.close()
+
+
+class Workspace:
+    analysis: Analysis  # of the files as they are now
+
+    def __init__(self, paths: ProjectPaths, offline: bool = False) -> None:
+        self.paths = paths
+        self.running: Running | None = None  # the last build that had no errors
+        self.exchanges: list[Exchange] = []
+        self.build_id = ""
+        self.busy = asyncio.Lock()  # a build is never replaced in the middle of a turn
+        self.answering = False
+        self._offline = offline
+        self._store = (
+            MemoryStore()
+        )  # never the project's own, which may be production's
+        self._conversation = _new_id()
+        self._stamp: Stamp | None = None
+
+    async def state(self) -> State:
+        return await self._store.read(self._conversation) or State()
+
+    @property
+    def version(self) -> str:
+        """Changes whenever there is something new to show."""
+        events = len(self.exchanges[-1].recording.events) if self.exchanges else 0
+        counts = self.build_id, len(self.exchanges), events, self.answering
+        return "-".join(map(str, (self._conversation, *counts)))
+
+    def require_build(self) -> Running:
+        if self.running is None:
+            raise Refusal("The project has errors. Mend them and save the file.")
+        return self.running
+
+    async def send(self, exchange: Exchange) -> None:
+        async with self.busy:
+            services = self.require_build().services
+            services.recording = exchange.recording
+            self.exchanges.append(exchange)
+            self.answering = True
+            try:
+                reply = await Bot[Any](services, self._store).send(
+                    self._conversation, exchange.text, commands=exchange.commands
+                )
+                exchange.recording.events = reply.events
+            finally:
+                self.answering = False
+
+    async def restart(self) -> None:
+        async with self.busy:
+            await self._store.delete(self._conversation)
+            self._conversation, self.exchanges = _new_id(), []
+
+    async def refresh(self) -> None:
+        """Compile again if a file has changed. The conversation goes on, as after a deploy."""
+        before, self._stamp = self._stamp, await asyncio.to_thread(stamp, self.paths)
+        if before == self._stamp:
+            return
+        analysis = await asyncio.to_thread(analyse, self.paths)
+        async with self.busy:
+            if not analysis.failed():
+                # First, so that the project's Python is imported afresh.
+                await self.close()
+                self.running = Running(analysis, self._offline)
+            self.analysis = analysis
+            self.build_id = _new_id()
+
+    async def watch(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            try:
+                await self.refresh()
+            except Exception:  # the next save may well mend it
+                log.exception("the project could not be compiled again")
+
+    async def close(self) -> None:
+        running, self.running = self.running, None
+        if running is not None:
+            await running.close()
+
+
+def _why_offline(program: Program, asked_for: bool) -> str | None:
+    if asked_for:
+        return "the inspector was started with --offline"
+    if program.endpoints.command_generator.model is None:
+        return "config.yml has no command generator"
+    return missing_for_commands(Services(program, Options()))
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex
