@@ -9,8 +9,6 @@ import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 
 def _find_binaries():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
@@ -19,10 +17,6 @@ def _find_binaries():
 
 
 BINARIES = _find_binaries()
-
-needs_cluster = pytest.mark.skipif(
-    BINARIES is None, reason="PostgreSQL is not installed (there is no initdb)"
-)
 
 
 class Cluster:
