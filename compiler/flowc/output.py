@@ -100,7 +100,7 @@ def _replace(changes: list[Change], folder: Path) -> None:
     moves.sort(key=lambda move: (move[1] == entry_point) - (move[0] == entry_point))
     try:
         _stage({c.path: c.new for c in changes if c.new is not None}, new)
-        _move_all(moves)
+        move_all(moves)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         _tidy({folder / change.path for change in changes})
@@ -113,7 +113,7 @@ def _stage(files: Mapping[str, str], folder: Path) -> None:
         (folder / path).write_bytes(text.encode())
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
+def move_all(moves: list[tuple[Path, Path]]) -> None:
     done = []
     try:
         for source, target in moves:

@@ -5,6 +5,7 @@ import importlib
 import sys
 from typing import Any
 
+from flowc_runtime import project_folder
 from flowc_runtime.assistant import Assistant
 
 # name: (summary, the module with its `configure(parser)` and `run(assistant, args)`)
@@ -29,7 +30,8 @@ def main(assistant: Assistant[Any], argv: list[str] | None = None) -> int:
             command.set_defaults(run=module.run, parser=command)
     args = parser.parse_args(argv)
     try:
-        status: int = args.run(assistant, args)
+        with project_folder.entered(project_folder.bundled(assistant.package)):
+            status: int = args.run(assistant, args)
     except KeyboardInterrupt:
         return 130
     return status

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from flowc.analysis import analyse
-from flowc.codes import all_codes
+from flowc.bundle import plan
+from flowc.codes import all_codes, bundling
 from flowc.diagnostics.text import render_text
 from flowc.load import ProjectPaths
 from tests.golden.cases import CHECK_CASES, GoldenFile, code_of
@@ -13,13 +14,19 @@ from tests.golden.cases import CHECK_CASES, GoldenFile, code_of
 WITH_NEAR_MISS = [case for case in CHECK_CASES if (case / "near-miss").is_dir()]
 
 
-def codes(root):
-    return {d.code.name for d in analyse(ProjectPaths(root)).diagnostics}
+def analysed(root, case):
+    if all_codes()[code_of(case)] in vars(bundling).values():
+        return plan(ProjectPaths(root), "shop").analysis
+    return analyse(ProjectPaths(root))
+
+
+def codes(root, case):
+    return {d.code.name for d in analysed(root, case).diagnostics}
 
 
 @pytest.mark.parametrize("case", CHECK_CASES, ids=lambda case: case.name)
 def test_message(case, snapshot):
-    analysis = analyse(ProjectPaths(case / "project"))
+    analysis = analysed(case / "project", case)
     assert code_of(case) in {d.code.name for d in analysis.diagnostics}
     text = render_text(analysis.diagnostics, analysis.sources)
     path = case / "diagnostics.txt"
@@ -30,8 +37,8 @@ def test_message(case, snapshot):
 def test_near_miss_is_quiet(case, tmp_path):
     for layer in ("project", "near-miss"):
         shutil.copytree(case / layer, tmp_path, dirs_exist_ok=True)
-    incidental = codes(case / "project") - {code_of(case)}
-    assert codes(tmp_path) - incidental == set()
+    incidental = codes(case / "project", case) - {code_of(case)}
+    assert codes(tmp_path, case) - incidental == set()
 
 
 def test_every_code_has_a_case_and_a_near_miss():

@@ -3,6 +3,7 @@
 import argparse
 
 from flowc.cli._project import add_project_arguments, analyse_project
+from flowc_runtime import project_folder
 from flowc_runtime.server import command
 
 
@@ -17,5 +18,8 @@ def run(args: argparse.Namespace) -> int:
     analysis = analyse_project(args)
     if analysis.failed(strict=False):
         return 1
-    with Build(analysis.project) as build:
+    with (
+        Build(analysis.project) as build,
+        project_folder.entered(analysis.project.root),
+    ):
         return command.run(build.assistant, args, analysis.project.root.name)

@@ -7,12 +7,14 @@ import logging
 import os
 import socket
 from contextlib import ExitStack
+from importlib.util import find_spec
 from types import FrameType
 from typing import Any
 
 import uvicorn
 
 from flowc_runtime import environment
+from flowc_runtime.actions.dispatch import open_actions
 from flowc_runtime.assistant import Assistant
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.server import logs, telemetry, variables
@@ -56,8 +58,19 @@ async def _serve(
     async with assistant.open(
         store=store, offline=args.offline, health_check=args.health_check, tracer=tracer
     ) as bot:
+        _warm_up(bot._services)
         await _Server(Gateway(bot, settings), args.stop_timeout).serve([listener])
     log.info("stopped")
+
+
+def _warm_up(services: Services) -> None:
+    """Do the slow imports now: during a turn, they would hold up every other."""
+    if services.program.actions:
+        open_actions(services).prepare()
+    for server in services.program.endpoints.mcp_servers:
+        if find_spec("mcp"):  # a bundle has it only if a server is used
+            services.tools(server)
+    _ = services.understanding
 
 
 class _Server(uvicorn.Server):

@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from flowc_runtime import environment
+from flowc_runtime import environment, project_folder
 from flowc_runtime.config import TrackerStore
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.stores import KEEP_SECONDS, Store
@@ -86,7 +86,7 @@ async def _open_sqlite(place: str, options: "_Options", keep_seconds: float) -> 
     if synchronous not in SYNCHRONOUS:
         raise ConfigError(f"a store's `synchronous` is one of {', '.join(SYNCHRONOUS)}")
     options.refuse_others()
-    path = place[1:].replace("%3F", "?").replace("%25", "%")
+    path = project_folder.from_start(place[1:].replace("%3F", "?").replace("%25", "%"))
     return await SqliteStore.open(path, keep_seconds, synchronous)
 
 

@@ -26,6 +26,7 @@ class MemoryStore:
         self._max_conversations = max_conversations
         # With the times at which they expire, the soonest first.
         self._saved: OrderedDict[str, tuple[State, float]] = OrderedDict()
+        self._working: set[str] = set()  # and some that have been forgotten since
         self._queues = Queues()
 
     async def lease(self, conversation_id: str) -> "MemoryLease":
@@ -45,7 +46,10 @@ class MemoryStore:
         return existed
 
     async def working(self) -> list[str]:
-        return [id for id in self._saved if (s := self._find(id)) and s.working]
+        self._working = {
+            id for id in self._working if (s := self._find(id)) and s.working
+        }
+        return list(self._working)
 
     async def close(self) -> None:
         pass
@@ -63,6 +67,8 @@ class MemoryStore:
                 break
             saved.popitem(last=False)
         saved[id] = state, now + self._keep_seconds
+        if state.working:
+            self._working.add(id)
 
 
 class MemoryLease:

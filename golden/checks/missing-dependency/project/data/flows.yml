@@ -1,0 +1,5 @@
+flows:
+  greet:
+    description: say hello
+    steps:
+      - action: utter_hello

@@ -1,0 +1,4 @@
+def today():
+    import acme_rates
+
+    return acme_rates.today()

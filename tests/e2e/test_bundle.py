@@ -1,0 +1,105 @@
+"""A bundle, installed by pip in an empty environment. These tests need a package index."""
+
+import shutil
+import subprocess
+import sys
+import venv
+
+import httpx
+
+from flowc.cli import main
+from tests.support.example import EXAMPLE, services
+from tests.support.projects import write_project
+from tests.support.replicas import Replica
+
+PRICES = """
+actions: [action_price]
+flows:
+  price:
+    description: tell the price of tea
+    steps: [{action: action_price}]
+action_endpoint: {actions_module: actions}
+"""
+ACTION = """
+from pathlib import Path
+
+async def action_price(turn):
+    turn.say_text(Path("db/price.txt").read_text())
+    turn.say_text(Path(__file__).with_name("currency.txt").read_text())
+"""
+
+
+def install(project, folder):
+    """The environment's Python. The bundle's folder is gone by then."""
+    (folder / ".gitignore").write_text("*\n")
+    assert (
+        main(["bundle", str(project), "-o", str(folder / "dist/shop"), "--strict"]) == 0
+    )
+    venv.create(folder / "venv", symlinks=True)
+    python = folder / "venv/bin/python"
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "--disable-pip-version-check",
+    ]
+    subprocess.run(
+        [*pip, "install", "-q", "--no-compile", folder / "dist/shop"], check=True
+    )
+    shutil.rmtree(folder / "dist")
+    for module in ("yaml", "lark", "black", "flowc"):
+        tried = subprocess.run(
+            [python, "-c", f"import {module}"],
+            cwd=folder,
+            capture_output=True,
+            check=False,
+        )
+        assert b"ModuleNotFoundError" in tried.stderr
+    return python
+
+
+def say(replica, message):
+    body = {"sender": "ada", "message": message}
+    response = httpx.post(f"{replica.url}/webhooks/rest/webhook", json=body, timeout=60)
+    return [item["text"] for item in response.json()]
+
+
+def test_the_example_holds_a_conversation_over_http(tmp_path):
+    python = install(EXAMPLE, tmp_path)
+    with (
+        services() as url,
+        Replica(
+            [python, "-m", "shop", "serve", "--offline"],
+            tmp_path,
+            FLOWC_MCP_SHOP_URL=f"{url}/mcp",
+            FLOWC_AGENT_WORKSHOP_URL=f"{url}/workshop",
+        ) as replica,
+    ):
+        say(replica, "I want to rent a bike")
+        say(replica, "city")
+        assert "2 days" in say(replica, "2")[0]
+        replica.kill()
+        replica.start()
+        assert "is reserved" in say(replica, "yes")[0]
+    assert [entry for entry in replica.log if entry["level"] == "error"] == []
+    # What agents import only once they run is there too.
+    late = "import shop; shop.assistant._program; import sub_agents.booking_desk.agent"
+    subprocess.run(
+        [python, "-c", f"{late}, flowc_runtime.agents.react.runner"], check=True
+    )
+
+
+def test_a_small_assistant_finds_its_files_from_any_folder(tmp_path):
+    files = {
+        "actions/tea.py": ACTION,
+        "actions/currency.txt": "euros",
+        "db/price.txt": "3",
+    }
+    project = write_project(tmp_path / "project", PRICES, files)
+    python = install(project, tmp_path)
+    shutil.rmtree(project)
+    with Replica([python, "-m", "shop", "serve"], tmp_path) as replica:
+        assert say(replica, "what is the price of tea?")[:2] == ["3", "euros"]
+    assert (tmp_path / "shop.db").exists()
