@@ -73,7 +73,7 @@ class Variation:
     translations: Mapping[str, Text]
     jinja: bool = False
     rephrase: bool | None = None
-    rephrase_prompt: str | None = None
+    rephrase_prompt: Text | None = None
 
 
 class SlotEquals(NamedTuple):

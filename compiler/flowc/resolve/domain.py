@@ -127,7 +127,7 @@ def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
         translations={str(k): text_of(v) for k, v in written.translation.items()},
         jinja=bool(metadata and (metadata.template or "").lower() == "jinja"),
         rephrase=metadata.rephrase if metadata else None,
-        rephrase_prompt=string(metadata.rephrase_prompt) if metadata else None,
+        rephrase_prompt=_text(metadata.rephrase_prompt) if metadata else None,
     )
 
 

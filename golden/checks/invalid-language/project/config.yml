@@ -1,0 +1,1 @@
+language: en_GB

@@ -1,0 +1,6 @@
+flows:
+  book_table:
+    description: book a table
+    steps:
+      - collect: guests
+      - action: utter_booked

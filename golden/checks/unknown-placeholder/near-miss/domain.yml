@@ -1,0 +1,9 @@
+slots:
+  guests:
+    type: float
+
+responses:
+  utter_ask_guests:
+    - text: For how many?
+  utter_booked:
+    - text: A table for {guests} is yours.

@@ -1,0 +1,3 @@
+pipeline:
+  - name: CompactLLMCommandGenerator
+    prompt_template: prompt.jinja2
