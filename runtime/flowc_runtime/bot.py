@@ -185,6 +185,4 @@ class Bot(Generic[SlotsT]):
             raise
         finally:
             current_turn.reset(outer)
-        return Reply(
-            [Message.of(message) for message in messages], snapshot, turn.events
-        )
+        return Reply(list(map(Message.of, messages)), snapshot, turn.events)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from flowc_runtime.events import Event
@@ -87,12 +88,14 @@ class BaseSlots:
     if not TYPE_CHECKING:  # hidden from mypy, so that it rejects a misspelt slot
 
         def __getattr__(self, attribute):
-            if attribute.startswith("_"):
-                raise AttributeError(attribute)
-            try:
-                return self[self._renamed.get(attribute, attribute)]
-            except KeyError:
-                raise AttributeError(f"no slot is named {attribute!r}") from None
+            name = (
+                None if attribute[0] == "_" else self._renamed.get(attribute, attribute)
+            )
+            if name is None or name not in self._definitions:
+                raise AttributeError(f"no slot is named {attribute!r}")
+            # A failed look-up is slow, so the next one finds a property.
+            setattr(type(self), attribute, property(itemgetter(name)))
+            return self[name]
 
         def __setattr__(self, attribute, value):
             self[self._renamed.get(attribute, attribute)] = value

@@ -19,6 +19,8 @@ def coerce(slot: Slot, value: Any) -> Any:
     if value is None or type(value) is _FITS_AS_IT_IS.get(slot.type):
         return value
     match slot.type:
+        case "float" if type(value) is float and math.isfinite(value):
+            return value
         case "any":
             return plain(value)
         case "list":

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
-from flowc_runtime.commands import CancelFlow, Command
+from flowc_runtime.commands import CancelFlow, Command, SetSlot
 from flowc_runtime.engine import (
     collecting,
     corrections,
@@ -41,7 +41,13 @@ def obey(
 
     `quietly` is for a message that has had its answer, if it asks for nothing new.
     """
-    agent = delegating.current(turn) if turn.program.agents else None
+    if len(commands) == 1 and _is_plain_answer(turn, answer := commands[0]):
+        turn.events.append(
+            {"event": "command", "command": repr(answer), "dropped": None}
+        )
+        collecting.give(turn, answer.name, answer.value)
+        return
+    agent = delegating.current(turn)
     if agent and agent["status"] == "working" and CancelFlow() not in commands:
         stack.push(turn, "pattern_external_agent_processing")
         turn.for_agent = True  # so that a lost update is made up for
@@ -56,6 +62,16 @@ def obey(
         stack.push(turn, "pattern_cannot_handle", reason="cannot_handle_default")
 
 
+def _is_plain_answer(turn: Turn[Any], command: Command) -> TypeGuard[SetSlot]:
+    """Most messages only answer the open question, and need no plan."""
+    if not isinstance(command, SetSlot) or turn.stale:
+        return False
+    if command.name != stack.open_question(turn)[0]:
+        return False
+    slot = turn.program.slots[command.name]
+    return slot.model is True and not slot.validated
+
+
 def _carry_out(turn: Turn[Any], plan: Plan) -> None:
     frames = turn.state.stack
     if len(frames) > 1 and _goes_on_with_paused_flow(turn, plan):
@@ -66,7 +82,7 @@ def _carry_out(turn: Turn[Any], plan: Plan) -> None:
     if plan.starting:
         _start_flows(turn, plan)
     frames += plan.patterns[::-1]
-    if turn.program.validations:
+    if plan.filled:
         collecting.validate(turn, plan.filled)
     if turn.state.misfits:
         _explain_stray_misfits(turn, plan)

@@ -27,7 +27,7 @@ def adopt(turn: Turn[Any]) -> bool:
                 root = beneath[-1]
             lost += [f for f in stack.segment(frames, root) if f not in lost]
     moved = False
-    for root in stack.started_flows(frames) if frames else ():
+    for root in stack.started_flows(frames):
         if root not in lost and (names := _misfits(turn, root)):
             moved = True
             if not _ask_again(turn, root, names):

@@ -152,16 +152,14 @@ def reset_flow_slots(turn: Turn[Any], root: Frame) -> None:
 
     A flow that it interrupted gets back its own answers, which it will not ask for again.
     """
-    names = turn.program.entries[root.flow].resets
-    if not names:
+    if not (names := turn.program.entries[root.flow].resets):
         return
-    answers = {
-        passed.name: passed.value
-        for frame in turn.state.stack
-        if frame.phase != "cancelled"
-        for passed in frame.passed.values()
-        if passed.kind == "collect" and root.user
-    }
+    answers: dict[str, Any] = {}
+    for frame in turn.state.stack if root.user else ():
+        if frame.phase != "cancelled":
+            answers |= {
+                p.name: p.value for p in frame.passed.values() if p.kind == "collect"
+            }
     for name in names:
         if name in answers:
             turn.slots[name] = answers[name]

@@ -91,8 +91,8 @@ async def _advance(turn: Turn[Any], frame: Frame) -> bool:
             ready = not arriving
             if arriving and isinstance(wait, Call):
                 turn.state.stack.append(stack.new_frame(turn, wait.flow, {}, frame))
-        if not ready:
-            return turn.state.stack[-1:] != [frame]
+        if not ready:  # it waits for the user, or for what it has pushed
+            return not turn.state.stack or turn.state.stack[-1] is not frame
 
     if (tracer := turn.services.tracer) is None:
         target = await step.body(turn)

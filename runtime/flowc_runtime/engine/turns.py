@@ -43,6 +43,8 @@ async def answer(
     if turn.intent == "session_start" or sessions.is_due(turn):
         await _open_session(turn)
     state.status = "active"
+    if not state.stack:
+        state.checked_by = turn.program
     settled = state.unfinished is None and state.checked_by is turn.program
     if recovered := not settled and await recover(turn):
         turn.overtook = turn.repeated = turn.stale = True

@@ -54,7 +54,9 @@ async def test_filled_slots_are_checked_and_not_asked_unless_the_step_insists(ta
 )
 async def test_values_take_the_slots_type(talk, slot, given, stored):
     chat = await talk(bank())
-    assert await chat(SetSlot(slot, given)) == ["ask_rephrase"]  # no flow has a use for it
+    assert await chat(SetSlot(slot, given)) == [
+        "ask_rephrase"
+    ]  # no flow has a use for it
     assert chat.slots[slot] == stored
     assert type(chat.slots[slot]) is type(stored)
 

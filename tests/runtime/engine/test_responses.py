@@ -1,7 +1,6 @@
 import pytest
 
 from flowc_runtime import SetSlot, StartFlow
-from flowc_runtime.placeholders import fill
 from tests.runtime.engine.projects import bank
 
 pytestmark = pytest.mark.anyio
@@ -12,15 +11,18 @@ SAY = "say: {description: s, run_pattern_completed: false, steps: [{action: utte
 @pytest.mark.parametrize(
     ("text", "filled"),
     [
-        ("{a} and {unknown}", "{b} and {unknown}"),
-        ("{{a}} {{{b}}}", "{a} {B}"),
+        ("{payee} and {unknown}", "{card} and {unknown}"),
+        ("{{payee}} {{{card}}}", "{payee} {red}"),
         ('/pick{"drink":{"hot":true}}', '/pick{"drink":{"hot":true}}'),
-        ('/pick{{"drink":"{b}"}}', '/pick{"drink":"B"}'),
-        ("{a.__class__} {b!r} {b:>9}", "{a.__class__} {b!r} {b:>9}"),
+        ('/pick{{"drink":"{card}"}}', '/pick{"drink":"red"}'),
+        ("{card.__class__} {card!r} {card:>9}", "{card.__class__} {card!r} {card:>9}"),
+        ("{amount}", "None"),
     ],
 )
-async def test_placeholders_are_filled_once_and_by_name_alone(text, filled):
-    assert fill(text, {"a": "{b}", "b": "B"}.get) == filled
+async def test_placeholders_are_filled_once_and_by_name_alone(talk, text, filled):
+    chat = await talk(bank(SAY, responses=f"utter_it: [{{text: '{text}'}}]"))
+    await chat(StartFlow("say"), SetSlot("payee", "{card}"), SetSlot("card", "red"))
+    assert chat.texts == [filled]
 
 
 async def test_a_users_text_is_never_a_template(talk):
