@@ -81,11 +81,27 @@ def _spoken(speaker: str, lines: list[str]) -> Iterator[str]:
         yield printable(f"{'' if number else f'{speaker}:':5} {line}".rstrip())
 
 
+class _OwnCodeFormatter(logging.Formatter):
+    """A traceback starts where the runtime hands over to the project's own code."""
+
+    def formatException(self, info: Any) -> str:
+        kind, error, start = info
+        frames = start
+        while frames is not None and frames.tb_next is not None:
+            if frames.tb_frame.f_globals.get("__name__", "").startswith(
+                "flowc_runtime."
+            ):
+                start = frames.tb_next
+            frames = frames.tb_next
+        return super().formatException((kind, error, start))
+
+
 @contextmanager
 def log_sent_to(handler: logging.Handler) -> Iterator[None]:
     """Inside, the runtime's log goes to `handler` alone, to be shown beside a transcript."""
     logger = logging.getLogger("flowc")
     propagate, logger.propagate = logger.propagate, False
+    handler.setFormatter(_OwnCodeFormatter())
     logger.addHandler(handler)
     try:
         yield

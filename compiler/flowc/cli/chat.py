@@ -1,10 +1,9 @@
 """`flowc chat`: compile the project and talk to it, as `python -m PKG chat` would."""
 
 import argparse
-from contextlib import chdir
 
 from flowc.cli._project import add_project_arguments, analyse_project
-from flowc_runtime import chat
+from flowc_runtime import chat, project_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +17,8 @@ def run(args: argparse.Namespace) -> int:
     analysis = analyse_project(args, warnings=False)
     if analysis.failed(strict=False):
         return 1
-    # Actions open files by relative path.
-    with Build(analysis.project) as build, chdir(analysis.project.root):
+    with (
+        Build(analysis.project) as build,
+        project_folder.entered(analysis.project.root),
+    ):
         return chat.run(build.assistant, args)

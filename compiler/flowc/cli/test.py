@@ -100,7 +100,6 @@ def _located(args: argparse.Namespace, path: Path) -> Path:
 
 def _run_suite(args: argparse.Namespace, project: "ir.Project", suite: "Suite") -> int:
     import asyncio
-    from contextlib import chdir
 
     from flowc.build import Build
     from flowc.diagnostics.text import wants_colour
@@ -108,6 +107,8 @@ def _run_suite(args: argparse.Namespace, project: "ir.Project", suite: "Suite") 
     from flowc.testing.coverage import Coverage
     from flowc.testing.display import Display, summary
     from flowc.testing.runner import Mode, Runner
+    from flowc_runtime import project_folder
+    from flowc_runtime.understanding.offline import NOTICE
 
     started = time.perf_counter()
     display = Display(project.root, suite.sources, wants_colour(sys.stdout))
@@ -115,8 +116,10 @@ def _run_suite(args: argparse.Namespace, project: "ir.Project", suite: "Suite") 
         coverage = Coverage(project, build.package) if args.coverage else None
         mode = Mode(args.live, args.record, args.offline)
         runner = Runner(project, build.assistant, mode)
-        with chdir(project.root):  # actions open files by relative path
+        with project_folder.entered(project.root):
             results = asyncio.run(_play(runner, suite, display, args.verbose))
+    if any(result.matched_offline for result in results):
+        _say(f"\n{NOTICE}")
     if coverage:
         _say(f"\n{coverage.text(results, display)}")
     if scores := [score for result in results for score in result.scores]:

@@ -69,6 +69,7 @@ class Result:
     log: str = ""  # warnings and tracebacks
     seconds: float = 0.0
     replayed: bool = False
+    matched_offline: bool = False
 
     @property
     def status(self) -> Status:

@@ -123,6 +123,7 @@ class AgentStub(Model):
         Text | None, one_of("a status", "completed", "input_required", "failed")
     ] = None
     message: Str | None = None
+    resumed: Flag = False
     buttons: Items[Table] = Field([])
     slots: Table | None = None
 

@@ -23,6 +23,7 @@ from flowc.testing.cases import Case, Exchange, Stubs
 from flowc.testing.files import CaseFile
 
 USUAL_FOLDERS = ("tests", "e2e", "e2e_tests")
+_STEP_KINDS = ("user", *PLAIN_STEPS)
 T = TypeVar("T")
 
 
@@ -170,7 +171,7 @@ class _Loader:
                 )
             elif step.assertions or step.commands is not None:
                 self._error(step.span, "this belongs on a `user` step, without a dash")
-            elif not any(map(step.has, PLAIN_STEPS)):
+            elif not any(step.has(key) or _near(key, step) for key in _STEP_KINDS):
                 self._error(step.span, "a step needs `user`, or something to check")
             try:
                 if (checks := step.plain_checks(self.reading)) and not asserted:
@@ -213,6 +214,11 @@ class _Loader:
 
     def _error(self, span: Span, message: str) -> None:
         self.reading.report(MISSING_KEY.at(span, message))
+
+
+def _near(key: str, step: files.Step) -> bool:
+    """Whether the step has a misspelling of `key`, which is reported as such."""
+    return suggest(key, step.written.node) is not None
 
 
 def _is_conftest(name: str) -> bool:

@@ -3,6 +3,7 @@
 import io
 import logging
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from flowc import ir
@@ -15,6 +16,7 @@ from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError, payloads
 from flowc_runtime.models.access import missing_for_commands
 from flowc_runtime.models.recording import Tape
 from flowc_runtime.transcript import describe, log_sent_to
+from flowc_runtime.understanding.offline import NOTICE
 
 CONVERSATION = "test"
 
@@ -44,7 +46,8 @@ class Runner:
                 await self._run(result)
             except FlowcError as error:
                 result.failures.append(Failure(case.span, str(error)))
-        result.log = log.getvalue()
+        result.matched_offline = NOTICE in log.getvalue()
+        result.log = log.getvalue().replace(f"{NOTICE}\n", "")
         result.seconds = time.perf_counter() - started
         return result
 
@@ -57,7 +60,7 @@ class Runner:
             tape = self._recordings.replayer(case)
         result.replayed = tape is not None and not tape.recording
         play = _Play(result, tape, Examiner(result) if mode.live else None)
-        asking = [exchange for exchange in case.exchanges if self._asks_model(exchange)]
+        asking = [n for n, each in enumerate(case.exchanges) if self._asks_model(each)]
         async with self._assistant.open(
             store="memory://",
             understanding=play.examiner,
@@ -69,11 +72,16 @@ class Runner:
         ) as bot:
             needs_model = asking and not mode.offline and not result.replayed
             if needs_model and (lack := missing_for_commands(bot._services)):
+                # The turns before it can still be checked.
+                await play.through(bot, case.exchanges[: asking[0]])
                 advice = "" if mode.live or mode.record else _WITHOUT_A_MODEL
                 message = f"this message needs a model, and {lack}{advice}"
-                result.failures.append(Failure(asking[0].span, message))
+                if not result.failures:
+                    result.failures.append(
+                        Failure(case.exchanges[asking[0]].span, message)
+                    )
                 return
-            await play.through(bot)
+            await play.through(bot, case.exchanges)
         if tape is not None and tape.recording:
             self._recordings.keep(result, tape)
 
@@ -108,9 +116,9 @@ class _Play:
         self._complaints.append(message)
         return CallError(message)
 
-    async def through(self, bot: Bot[Any]) -> None:
+    async def through(self, bot: Bot[Any], exchanges: Sequence[Exchange]) -> None:
         result = self._result
-        for exchange in result.case.exchanges:
+        for exchange in exchanges:
             events = await self._send(bot, exchange)
             result.turns.append(events)
             if self._tape is not None and self._tape.failure:

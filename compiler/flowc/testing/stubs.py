@@ -121,15 +121,17 @@ class _Agent:
     ) -> None:
         self._name = name
         self._replies = _in_turn(replies)
+        self._next = next(self._replies, None)
         self._complain = complain
 
     async def run(self, turn: Turn[Any], call: AgentCall) -> AgentResult:
-        if call.cause == "resume" and call.last_question:
-            return AgentResult("input_required", call.last_question)
-        if (stub := next(self._replies, None)) is None:
+        if (stub := self._next) is None:
             raise self._complain(
                 f"the agent `{self._name}` has no stub in `stub_agents`"
             )
+        if call.cause == "resume" and call.last_question and not stub.resumed:
+            return AgentResult("input_required", call.last_question)
+        self._next = next(self._replies)
         message = None if stub.message is None else str(stub.message)
         if stub.status == "failed":
             raise CallError(message or f"the agent {self._name} failed, as stubbed")
