@@ -1,7 +1,6 @@
 """`flowc inspect`: serve the inspector on this machine."""
 
 import argparse
-import contextlib
 import errno
 import os
 import socket
@@ -38,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
     from flowc.inspector.app import create_app
     from flowc.inspector.workspace import Workspace
+    from flowc_runtime import project_folder
 
     if args.port is not None and not 0 <= args.port <= 65535:
         args.parser.error(f"--port: {args.port} is not between 0 and 65535")
@@ -48,8 +48,7 @@ def run(args: argparse.Namespace) -> int:
         port = _USUAL_PORT if args.port is None else args.port
         print(f"error: port {port}: {os.strerror(error.errno or 0)}", file=sys.stderr)
         return 1
-    # The project's actions may open files by relative paths.
-    with listener, contextlib.chdir(workspace.paths.root):
+    with listener, project_folder.entered(workspace.paths.root):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         print(f"The inspector is at {url} (Ctrl+C stops it).", flush=True)
         if not args.no_browser and _has_screen():

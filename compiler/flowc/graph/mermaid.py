@@ -15,8 +15,12 @@ _BRACKETS: dict[Kind, tuple[str, str]] = {
     "tool": ("[(", ")]"),
     "agent": ("{{", "}}"),
 }
-# Mermaid finds markup even inside quotes: HTML, Markdown, `%%{...}%%`, `$$` and `fa:`.
-_SPECIAL = re.compile(r"[^\w .,'=?/·-]|(?<![^\W_])_|_(?![^\W_])|^-|(?<=\d)\.(?= )")
+# Mermaid finds its own syntax even inside quotes, so little may be left as it is.
+_SPECIAL = re.compile(
+    r"[^\w .,'=?/·-]"  # HTML, `%%{...}%%`, `$$`, `fa:`
+    r"|(?<![^\W_])_|_(?![^\W_])|^-|(?<=\d)\.(?= )"  # Markdown's emphasis and lists
+    r"|(?<=direction) "  # `direction LR` swallows its whole line
+)
 
 
 def to_mermaid(charts: Sequence[Chart]) -> str:

@@ -99,8 +99,9 @@ def _stubs(calls: Sequence[Call], project: ir.Project) -> Data:
             actions[call.name].append(_action_stub(call))
         elif call.kind == "tool":
             tools[f"{call.server}.{call.name}"].append(_tool_stub(call))
-        elif call.kind == "agent" and not call.asks_again:
-            agents[call.name].append(_agent_stub(call))
+        elif call.kind == "agent":
+            when = {"resumed": True} if call.resumed else {}
+            agents[call.name].append(when | _agent_stub(call))
     # An empty table counts too: it keeps the test from ever reaching a real one.
     return {
         key: {name: _shortest(replies) for name, replies in stubs.items()}

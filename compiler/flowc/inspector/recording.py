@@ -28,7 +28,7 @@ class Call:
     server: str | None = None
     arguments: Mapping[str, Any] | None = None
     nested: bool = False  # made by an agent or an action
-    asks_again: bool = False  # an agent, after a digression
+    resumed: bool = False  # an agent that had asked something, after a digression
     result: Any = None
     error: str | None = None
     events: Sequence[Event] = ()  # what it did to the turn by itself
@@ -139,7 +139,7 @@ class _Agent:
 
     async def run(self, turn: Turn[Any], call: AgentCall) -> AgentResult:
         with self.services.recording.of(Call("agent", self.spec.name)) as noted:
-            noted.asks_again = call.cause == "resume" and bool(call.last_question)
+            noted.resumed = call.cause == "resume" and bool(call.last_question)
             noted.result = result = await self._real().run(turn, call)
         return result
 

@@ -17,7 +17,12 @@ _LONGEST_VALUE = 20_000  # characters
 
 
 def shown(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(whole(value), ensure_ascii=False, indent=indent, default=str)
+    return _shortened(
+        json.dumps(whole(value), ensure_ascii=False, indent=indent, default=str)
+    )
+
+
+def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
 
 
@@ -57,8 +62,7 @@ def _tool(event: ToolEvent, unmatched: list[Call]) -> Entry:
             if call.error is not None:
                 parts["error"] = call.error
             elif call.result is not None:
-                data = call.result.get("structuredContent")
-                parts["result"] = shown(data or call.result.get("content"), 2)
+                parts["result"] = _result(call.result)
             break
     return {
         "kind": "tool",
@@ -67,6 +71,14 @@ def _tool(event: ToolEvent, unmatched: list[Call]) -> Entry:
         "failed": event["failed"],
         "parts": parts,
     }
+
+
+def _result(raw: dict[str, Any]) -> str:
+    match raw.get("structuredContent") or raw.get("content"):
+        case [{"type": "text", "text": str(text)}]:
+            return _shortened(text)
+        case data:
+            return shown(data, 2)
 
 
 def _model(event: ModelEvent, iterations: Counter[str]) -> Entry:

@@ -72,7 +72,8 @@ class Workspace:
             MemoryStore()
         )  # never the project's own, which may be production's
         self._conversation = _new_id()
-        self._stamp: Stamp | None = None
+        self._stamp: Stamp = {}
+        self._read: set[str] = set()  # files that a build has read, wherever they lie
 
     async def state(self) -> State:
         return await self._store.read(self._conversation) or State()
@@ -110,10 +111,14 @@ class Workspace:
 
     async def refresh(self) -> None:
         """Compile again if a file has changed. The conversation goes on, as after a deploy."""
-        before, self._stamp = self._stamp, await asyncio.to_thread(stamp, self.paths)
-        if before == self._stamp:
+        now = await asyncio.to_thread(stamp, self.paths, self._read)
+        if self.build_id and now == self._stamp:
             return
+        self._stamp = now
         analysis = await asyncio.to_thread(analyse, self.paths)
+        if not self._read.issuperset(analysis.sources):
+            self._read.update(analysis.sources)
+            self._stamp = stamp(self.paths, self._read) | now
         async with self.busy:
             if not analysis.failed():
                 # First, so that the project's Python is imported afresh.

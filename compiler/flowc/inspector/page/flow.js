@@ -111,7 +111,7 @@ function reveal(step) {
   const view = byId("canvas").getBoundingClientRect();
   const beyond = (low, high, margin) =>
     Math.min(0, box[low] - view[low] - margin) || Math.max(0, box[high] - view[high] + margin);
-  byId("canvas").scrollBy(beyond("left", "right", 20), beyond("top", "bottom", view.height / 4));
+  byId("canvas").scrollBy(beyond("left", "right", 20), beyond("top", "bottom", view.height / 6));
 }
 
 /** The scale at which the chart would fill the canvas in one direction. */

@@ -54,7 +54,7 @@ function traced({ kind, text, note, failed, parts }) {
     parts ? "summary" : "div",
     { className: `entry ${kind} ${failed ? "failed" : ""}` },
     element("span", { className: "kind" }, kind),
-    element("span", {}, text, note && element("span", { className: "note" }, ` ${note}`)),
+    element("span", {}, text, note && element("span", { className: "note" }, ` · ${note}`)),
   );
   return parts ? element("details", {}, line, ...labelled(parts)) : line;
 }
