@@ -1,6 +1,5 @@
 """Agents that break the protocol: the flow fails, the log says why, and the next one works."""
 
-import asyncio
 import gzip
 import json
 
@@ -41,10 +40,6 @@ def stream(*steps):
     return StreamingResponse(events(), media_type="text/event-stream")
 
 
-async def silence(scope, receive, send):
-    await asyncio.wait_for(receive(), 60)  # until the client gives up
-
-
 FAULTS = {
     "server error": (lambda: Response("oops", 500), "HTTP 500"),
     "a web page": (lambda: Response("<html>"), "JSON"),
@@ -73,7 +68,6 @@ FAULTS = {
         lambda: JSONResponse(task("failed", f"bad {SECRET}")),
         "bad ***",
     ),
-    "silence": (lambda: silence, "did not answer within 1 s"),
 }
 STREAM_FAULTS = {
     "closed early": (lambda: stream(task("working", "")), "closed its stream"),
@@ -99,7 +93,7 @@ async def test_every_fault(tmp_path, caplog, monkeypatch, streaming):
             "url": server.url,
             "capabilities": {"streaming": streaming},
         }
-        assistant = delegating(tmp_path, card, timeout=1, auth={"token": "${KEY}"})
+        assistant = delegating(tmp_path, card, auth={"token": "${KEY}"})
         async with assistant.open() as bot:
             faults = FAULTS | STREAM_FAULTS if streaming else FAULTS
             for name, (response, cause) in faults.items():
@@ -111,3 +105,21 @@ async def test_every_fault(tmp_path, caplog, monkeypatch, streaming):
                 assert SECRET not in caplog.text
                 reply = await bot.send("ada", "x", commands=COAT)
                 assert said(reply) == ["Fine.", "Done."], name
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+async def test_an_agent_that_never_answers(tmp_path, caplog, streaming):
+    async def answer(request):
+        if not (await request.json())["method"].startswith("tasks/"):
+            await request.receive()  # until the client hangs up
+        return JSONResponse(rpc(error={"code": -32001, "message": "no such task"}))
+
+    with Server(Starlette(routes=[Route("/", answer, methods=["POST"])])) as server:
+        card = {
+            "name": "T",
+            "url": server.url,
+            "capabilities": {"streaming": streaming},
+        }
+        async with delegating(tmp_path, card, timeout=0.2).open() as bot:
+            assert said(await bot.send("ada", "x", commands=COAT)) == [ERROR]
+    assert "did not answer within 0.2 s" in caplog.text

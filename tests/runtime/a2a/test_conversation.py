@@ -70,7 +70,7 @@ async def test_each_bad_ending_fails_the_flow(tmp_path, any_tailor, mode, caplog
         "requires_auth": "its task is auth-required",
         "raise": "the agent `tailor`",
     }
-    assistant = delegating(tmp_path, any_tailor.card(mode), max_polling_time=2)
+    assistant = delegating(tmp_path, any_tailor.card(mode), max_polling_time=4)
     async with assistant.open() as bot:
         for word, cause in endings.items():
             caplog.clear()

@@ -31,6 +31,12 @@ def only_pushes(monkeypatch):
     monkeypatch.setattr(background, "FIRST_WAIT", 3600)
 
 
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(background, "SWEEP", 0.05)
+    monkeypatch.setattr(background, "FIRST_WAIT", 0.05)
+
+
 def pushing(tmp_path, tailor, port, binding="JSONRPC", **configuration):
     card = tailor.card("push", binding)
     return delegating(tmp_path, card, push_notification_url=port.url, **configuration)
@@ -122,9 +128,7 @@ async def test_wrong_repeated_and_late_updates(tmp_path, tailor, port, only_push
         assert await token_of(bot) != token
 
 
-async def test_a_lost_update_is_made_up_for(tmp_path, tailor, port, monkeypatch):
-    monkeypatch.setattr(background, "SWEEP", 0.05)
-    monkeypatch.setattr(background, "FIRST_WAIT", 0.05)
+async def test_a_lost_update_is_made_up_for(tmp_path, tailor, port, eager):
     async with pushing(tmp_path, tailor, port).open() as bot:  # and nothing listens
         texts = await start(bot)
         tailor.set(released=True)
@@ -144,7 +148,9 @@ async def test_a_task_that_ends_while_nothing_runs(
         assert texts + await rest_of(bot) == FINISHED
 
 
-async def test_an_agent_that_stays_away_fails_the_flow(tmp_path, tailor, port, caplog):
+async def test_an_agent_that_stays_away_fails_the_flow(
+    tmp_path, tailor, port, only_pushes, caplog
+):
     assistant = pushing(tmp_path, tailor, port, max_polling_time=1)
     async with assistant.open() as bot:
         await start(bot)
@@ -155,7 +161,7 @@ async def test_an_agent_that_stays_away_fails_the_flow(tmp_path, tailor, port, c
     assert "HTTP 401" in caplog.text
 
 
-async def test_the_end_of_the_session_cancels_the_task(tmp_path, tailor, port):
+async def test_the_end_of_the_session_cancels_the_task(tmp_path, tailor, port, eager):
     project = PROJECT + "session_config: {session_expiration_time: 0.005}\n"
     async with pushing(tmp_path, tailor, port, project=project).open() as bot:
         await start(bot)

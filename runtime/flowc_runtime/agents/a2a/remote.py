@@ -1,7 +1,6 @@
 """One external agent, through the official SDK. Whatever goes wrong is a `CallError`."""
 
 import asyncio
-import math
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -17,8 +16,8 @@ from flowc_runtime.agents.a2a.discovery import discover
 from flowc_runtime.agents.a2a.http import open_client
 from flowc_runtime.agents.specs import ExternalAgent
 from flowc_runtime.auth import Credentials
-from flowc_runtime.environment import expand
-from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.environment import number
+from flowc_runtime.errors import CallError
 
 if TYPE_CHECKING:
     from flowc_runtime.services import Services
@@ -48,17 +47,10 @@ class RemoteAgent:
         self._spec = spec
         self._override = services.address("agent", spec.name)
         self._credentials = Credentials(spec.auth, self.owner)
-        self._attempts = max(1, int(self.number("max_retries", spec.max_retries)))
+        self._attempts = max(1, int(number(spec.max_retries, self.owner) or 0))
         self._http = open_client(self._credentials)
         self._connection: Connection | None = None
         services.closing.push_async_callback(self._http.aclose)
-
-    def number(self, key: str, value: float | str) -> float:
-        """A setting that may have come from a variable."""
-        with suppress(ValueError):
-            if 0 <= (number := float(expand(str(value), self.owner))) < math.inf:
-                return number
-        raise ConfigError(f"the `{key}` of {self.owner} must be a number, 0 or more")
 
     def redact(self, text: str) -> str:
         """The agent's own words, fit for one line of a log."""

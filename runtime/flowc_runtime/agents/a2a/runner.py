@@ -18,7 +18,7 @@ from flowc_runtime.agents.custom.loading import load_agent
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentOutput, AgentStatus
 from flowc_runtime.agents.specs import ExternalAgent
 from flowc_runtime.auth import http_url
-from flowc_runtime.environment import expand
+from flowc_runtime.environment import expand, number
 from flowc_runtime.errors import CallError
 from flowc_runtime.values import plain
 
@@ -37,14 +37,12 @@ class A2ARunner:
         self._name = spec.name
         self._hooks = load_agent(spec, A2AAgent, services)
         self.remote = remote = RemoteAgent(spec, services)
-        timeout = remote.number("timeout", spec.timeout or 0)
-        polling_time = remote.number("max_polling_time", spec.max_polling_time)
+        timeout = number(spec.timeout, remote.owner)
+        polling_time = number(spec.max_polling_time, remote.owner) or 0
         self._stream_time = timeout or DEFAULT_TIMEOUT
         self._silence = timeout or polling_time
         self._polling_time = min(self._silence, polling_time)
-        self._first_pause = max(
-            0.01, remote.number("polling_initial_delay", spec.polling_initial_delay)
-        )
+        self._first_pause = number(spec.polling_initial_delay, remote.owner) or 0.5
         self._push_url = ""
         if configured := spec.push_notification_url:
             base = services.address("push") or expand(configured, remote.owner)

@@ -1,10 +1,12 @@
 """Classes written for Rasa, with its imports."""
 
+import re
 from textwrap import dedent, indent
 
 import pytest
 
 from tests.runtime.models.bank import said
+from tests.runtime.models.react.conftest import PROJECT
 from tests.support.scripted_model import call
 
 pytestmark = pytest.mark.anyio
@@ -31,7 +33,12 @@ def clerk(desk, request):
 
     def open_desk(body, base="MCPOpenAgent", more="", **options):
         source = f"{IMPORTS}\nclass Clerk({base}):{indent(dedent(body), '    ')}"
-        files = {module.replace(".", "/") + ".py": source}
+        # A class serves one kind of call, so the flow of the other kind goes.
+        other = "enquire" if base == "MCPTaskAgent" else "order"
+        flows = re.sub(
+            rf"  {other}:\n(    .*\n)+", "", PROJECT[PROJECT.index("flows:") :]
+        )
+        files = {module.replace(".", "/") + ".py": source, "data/flows.yml": flows}
         return desk(f"module: {module}.Clerk, {more}", files=files, **options)
 
     return open_desk
