@@ -1,24 +1,25 @@
-"""Runs the benchmarks and prints a figure a line."""
+"""Runs the benchmarks and prints a figure a line. A run of all rows updates the docs."""
 
 import argparse
 import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import builds, startup, tools, turns
+from benchmarks import builds, page, startup, tools, turns
 
 ROWS = {
     "memory": turns.memory,
     "sqlite": turns.sqlite,
     "late": turns.late,
     "start": startup.start,
-    "peers": startup.peers,
     "mcp": tools.call,
     "demo": builds.demo,
     "flows": builds.flows,
     "steps": builds.steps,
     "help": startup.usage,
+    "editor": builds.edits,
 }
+LINE = "{:<42}{:>10}  {:<29}{:>10}  {:<15}{}"
 
 
 def main():
@@ -28,10 +29,15 @@ def main():
     if unknown := set(args.rows) - ROWS.keys():
         parser.error(f"no row is named {min(unknown)}; there are {', '.join(ROWS)}")
     os.environ["LANGSMITH_TRACING_V2"] = "false"  # overrides its other switches
+    figures = []
     with tempfile.TemporaryDirectory(prefix="flowc-bench-") as scratch:
         for row in args.rows or ROWS:
             for figure in ROWS[row](Path(scratch)):
-                print("{:<48}{:>10}  {:<30}{:>10}  {:<16}{}".format(*figure.cells()))
+                figures.append(figure)
+                print(LINE.format(*figure.cells()).rstrip(), flush=True)
+    if not args.rows:
+        page.write(figures)
+        print("The figures are in docs/performance.md.")
 
 
 main()

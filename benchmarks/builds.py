@@ -1,11 +1,11 @@
-"""`flowc compile`, as a whole process that writes a new folder."""
+"""`flowc compile`, as a whole process that writes a new folder; and `flowc lsp`."""
 
 import sys
 import tempfile
 from functools import partial
 
 from benchmarks import projects
-from benchmarks.figures import Extra, Figure, Within
+from benchmarks.figures import Figure, Within, mebibytes
 from benchmarks.measuring import FLOWC, ROOT, interleaved, peak_memory, process_time
 
 CALM_DEMO = ROOT.parent / "shared/corpus/calm-demo"
@@ -19,8 +19,7 @@ for file in pathlib.Path(sys.argv[1]).rglob("*.yml"):
 
 
 def demo(scratch):
-    if not CALM_DEMO.is_dir():
-        print(f"skipped: there is no {CALM_DEMO}", file=sys.stderr)
+    if not _has_demo():
         return
     cost = interleaved(
         9,
@@ -49,7 +48,9 @@ def flows(scratch):
     yield Figure(*ours, "loading their YAML", cost["yaml"], Within(10))
     yield Figure(*ours, "100 flows", cost["hundred"], Within(10))
     size = _compile(thousand, scratch, peak_memory)
-    yield Figure("Memory to compile 1,000 flows", size, "the limit", 500, Extra(0))
+    yield Figure(
+        "Memory to compile 1,000 flows", size, "the limit", 500, Within(1), mebibytes
+    )
 
 
 def steps(scratch):
@@ -59,6 +60,22 @@ def steps(scratch):
     short, long = ((cost[n] - cost[4]) / (n - 4) for n in (500, 2000))
     measure = "Compiling a step, in a flow of 2,000"
     yield Figure(measure, long, "in a flow of 500", short, Within(1.25))
+
+
+def edits(scratch):
+    if not _has_demo():
+        return
+    from benchmarks import editor
+
+    median = editor.measure(CALM_DEMO)["edit_median_ms"] / 1000
+    measure = "An edit to its diagnostics, `calm-demo`"
+    yield Figure(measure, median, "the limit", editor.TARGET_MS / 1000, Within(1))
+
+
+def _has_demo():
+    if not (found := CALM_DEMO.is_dir()):
+        print(f"skipped: there is no {CALM_DEMO}", file=sys.stderr)
+    return found
 
 
 def _compile(project, scratch, measure=process_time):

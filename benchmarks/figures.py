@@ -3,81 +3,8 @@
 A goal with no limit only says how to compare them.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import NamedTuple
-
-
-class Faster(NamedTuple):
-    """flowc is at least this many times as fast."""
-
-    limit: float | None = None
-
-    def result(self, ours, theirs):
-        return theirs / ours
-
-    def holds(self, result):
-        return result >= self.limit
-
-    def show(self, result):
-        return f"{result:.3g}× as fast"
-
-
-class Within(NamedTuple):
-    """flowc costs at most this many times as much."""
-
-    limit: float | None = None
-
-    def result(self, ours, theirs):
-        return ours / theirs
-
-    def holds(self, result):
-        return result <= self.limit
-
-    def show(self, result):
-        return f"{result:.3g}× the cost"
-
-
-class Extra(NamedTuple):
-    """flowc needs at most this many MiB more."""
-
-    limit: float | None = None
-
-    def result(self, ours, theirs):
-        return ours - theirs
-
-    def holds(self, result):
-        return result <= self.limit
-
-    def show(self, result):
-        return f"{result:+.3g} MiB"
-
-
-@dataclass(frozen=True)
-class Figure:
-    measure: str
-    ours: float  # seconds of CPU, or MiB if the goal is `Extra`
-    baseline: str
-    theirs: float
-    goal: Faster | Within | Extra
-
-    @property
-    def missed(self):
-        result = self.goal.result(self.ours, self.theirs)
-        return self.goal.limit is not None and not self.goal.holds(result)
-
-    def cells(self):
-        goal = self.goal
-        amount = mebibytes if isinstance(goal, Extra) else duration
-        wanted = "" if goal.limit is None else goal.show(goal.limit).split()[0]
-        return [
-            self.measure,
-            amount(self.ours),
-            self.baseline,
-            amount(self.theirs),
-            goal.show(goal.result(self.ours, self.theirs)),
-            wanted and f"{wanted}: {'**missed**' if self.missed else 'met'}",
-        ]
-
 
 HEADINGS = ["Measure", "flowc", "Against", "Its cost", "Result", "Goal"]
 
@@ -91,3 +18,60 @@ def duration(seconds):
 
 def mebibytes(size):
     return f"{size:.1f} MiB"
+
+
+class Faster(NamedTuple):
+    """flowc is at least this many times as fast."""
+
+    limit: float | None = None
+
+    def result(self, ours, theirs):
+        return f"{theirs / ours:.3g}× as fast"
+
+    def verdict(self, ours, theirs):
+        return f"{self.limit}× or more", theirs >= self.limit * ours
+
+
+class Within(NamedTuple):
+    """flowc costs at most this many times as much."""
+
+    limit: float | None = None
+
+    def result(self, ours, theirs):
+        return f"{ours / theirs:.3g}× as much"
+
+    def verdict(self, ours, theirs):
+        return f"{self.limit}× or less", ours <= self.limit * theirs
+
+
+class Extra(NamedTuple):
+    """flowc needs at most this many MiB more."""
+
+    limit: float | None = None
+
+    def result(self, ours, theirs):
+        return f"{mebibytes(abs(ours - theirs))} {'less' if ours < theirs else 'more'}"
+
+    def verdict(self, ours, theirs):
+        return f"{self.limit} MiB or less", ours <= theirs + self.limit
+
+
+class Figure(NamedTuple):
+    measure: str
+    ours: float
+    baseline: str
+    theirs: float
+    goal: Faster | Within | Extra
+    show: Callable[[float], str] = duration
+
+    @property
+    def result(self):
+        return self.goal.result(self.ours, self.theirs)
+
+    def cells(self):
+        verdict = ""
+        if self.goal.limit is not None:
+            wanted, met = self.goal.verdict(self.ours, self.theirs)
+            verdict = f"{wanted}: {'met' if met else '**missed**'}"
+        ours, theirs = self.show(self.ours), self.show(self.theirs)
+        return [self.measure, ours, self.baseline, theirs, self.result, verdict]

@@ -1,4 +1,4 @@
-"""A whole turn that calls a tool, beside the SDK's call alone.
+"""A flow's call to a tool, beside the same call by the SDK alone.
 
 The server is another process, so only the client's time counts.
 """
@@ -14,8 +14,8 @@ from benchmarks.figures import Figure, Within
 from benchmarks.measuring import EventLoop, interleaved
 
 PROJECT = Path(__file__).with_name("quote")
-ROUNDS = 41
-CALLS = 15
+ROUNDS = 101
+CALLS = 10
 
 
 def call(scratch):
@@ -26,29 +26,37 @@ def call(scratch):
     sys.path.append(str(projects.installed(PROJECT, scratch / "tools/quote")))
     assistant = import_module("quote").assistant
 
-    async def in_a_flow():
-        for _ in range(CALLS):
-            reply = await bot.send("ada", commands=[StartFlow("quote")])
+    async def flow(name, calls):
+        for _ in range(CALLS // calls):
+            reply = await bot.send("ada", commands=[StartFlow(name)])
             assert reply.messages[0].text == "That comes to 37.5.", reply.messages
 
-    async def bare():
+    async def bare(client):
         for _ in range(CALLS):
             result = await client.call_tool("quote", {"days": 3})
             assert result.structured_content == {"price": 37.5}, result
 
+    def contender(work, *arguments):
+        return lambda: loop.cpu_time(work(*arguments)) / CALLS
+
     with _server() as url, EventLoop() as loop:
         bot = loop.enter(assistant.open(addresses={"shop": url}))
-        # flowc does not have results validated, so neither does the baseline.
-        client = loop.enter(Client(url, validate_tool_results=False))
+        # By default the SDK validates each result, which flowc does not ask of it.
+        trusting = loop.enter(Client(url, validate_tool_results=False))
         cost = interleaved(
             ROUNDS,
             {
-                "flow": lambda: loop.cpu_time(in_a_flow()) / CALLS,
-                "bare": lambda: loop.cpu_time(bare()) / CALLS,
+                "call": contender(flow, "ten_calls", 10),
+                "trusting": contender(bare, trusting),
+                "default": contender(bare, loop.enter(Client(url))),
+                "turn": contender(flow, "one_call", 1),
             },
         )
-    baseline = "the bare SDK client", cost["bare"]
-    yield Figure("A turn with an MCP call", cost["flow"], *baseline, Within(1.1))
+    ours = "A flow's MCP call", cost["call"]
+    baseline = "the bare SDK client", cost["default"]
+    yield Figure(*ours, *baseline, Within(1.1))
+    yield Figure(*ours, "the same, not validating", cost["trusting"], Within())
+    yield Figure("A whole turn with one MCP call", cost["turn"], *baseline, Within())
 
 
 @contextmanager

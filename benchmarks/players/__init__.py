@@ -4,6 +4,9 @@ Each module has `start(database=None)`, a context that gives `send(conversation,
 value)`. With a database, a turn is committed to SQLite before `send` returns.
 """
 
+# Those that flowc is measured against, by module.
+NAMES = {"with_burr": "Burr", "with_langgraph": "LangGraph", "by_hand": "by hand"}
+
 
 class Database:
     """An SQLite file, as durable for one player as for another."""

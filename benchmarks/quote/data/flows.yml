@@ -1,8 +1,9 @@
 flows:
-  quote:
+  one_call:
     description: prices a rental
     steps:
-      - call: quote
+      - &call
+        call: quote
         mcp_server: shop
         mapping:
           input:
@@ -10,3 +11,7 @@ flows:
           output:
             - { slot: price, value: result.structuredContent.price }
       - action: utter_price
+  ten_calls:
+    description: prices a rental ten times
+    steps:
+      [*call, *call, *call, *call, *call, *call, *call, *call, *call, *call, action: utter_price]
