@@ -16,6 +16,7 @@ Each top-level key goes to the file where Rasa expects it. `files` adds any othe
 relative path: sub-agents, `pyproject.toml`, `flowc.lock`, the project's Python.
 """
 
+import atexit
 import re
 from collections import defaultdict
 from contextlib import ExitStack
@@ -36,6 +37,7 @@ _KEYS = {
 }
 _FILES = {key: file for file, keys in _KEYS.items() for key in keys.split()}
 _latest_project = ExitStack()
+atexit.register(_latest_project.close)
 
 
 def write_project(root, yaml="", files=None):

@@ -125,14 +125,18 @@ def _idle_loops(
 
 
 def _possible_targets(project: ir.Project, step: ir.Step) -> list[str]:
-    """Leaves out an `else` after branches that cover every answer to a question."""
+    """Leaves out an `else` after branches that cover every answer, or were meant to."""
     tests = [edge.condition for edge in step.edges if edge.condition]
     answered = [
         is_one_of(name, (True, False) if slot.type == "bool" else slot.values)
         for name in {name.text for test in tests for name in test.slots}
         if (slot := project.slots.get(name)) and slot.type in ("bool", "categorical")
     ]
-    covered = not can_hold(answered, [test.tree for test in tests if test.tree])
+    in_error = any(
+        test.tree is None or any(s.text not in project.slots for s in test.slots)
+        for test in tests
+    )
+    covered = in_error or not can_hold(answered, [t.tree for t in tests if t.tree])
     edges = step.edges[:-1] if covered else step.edges
     return [edge.target for edge in edges if edge.target]
 

@@ -72,6 +72,9 @@ def _tools(
         included = None if include is None else {tool.text for tool in include}
         excluded = {tool.text for tool in exclude or ()}
         locked = project.lock.servers.get(server.text)
+        if included and locked:  # a misspelling there has its own diagnostic
+            meant = (suggest(name, locked) for name in included - locked.keys())
+            included |= {near.name for near in meant if near}
         open_ended |= locked is None and included is None
         for tool in {*(locked or ()), *(included or ()), *excluded}:
             names = {tool, f"{server.text}.{tool}"}

@@ -56,6 +56,13 @@ UNKNOWN_MODEL_GROUP = Code(
     "A model group must be listed under `model_groups:` in `endpoints.yml`. Where "
     "the project has no such file, as when Git ignores it, this is a warning.",
 )
+UNKNOWN_INTENT = Code(
+    "unknown-intent",
+    "warning",
+    "Unknown intent",
+    "A flow's `nlu_trigger` is nearly, but not quite, an intent that is built in or "
+    "listed under `intents:` in the domain. If it is another intent, list it too.",
+)
 DUPLICATE_STEP = Code(
     "duplicate-step",
     "error",

@@ -55,6 +55,8 @@ def string(text: str) -> String:
 
 def quote(text: str) -> str:
     """A string literal, in the quotes that black would choose."""
+    if text.isascii() and text.isidentifier():  # most texts are names
+        return f'"{text}"'
     mark = "'" if text.count('"') > text.count("'") else '"'
     return mark + escape(text).replace(mark, "\\" + mark) + mark
 

@@ -362,8 +362,10 @@ def _read_branches(node: Node, reading: Reading) -> list[Branch]:
         first = node.replaced({k: v for k, v in node.items() if k != "else"})
         last = node.replaced({node.key("else"): node["else"]})
         return [If.read(first, reading), Else.read(last, reading)]
-    is_else = "else" in node or any(meant_key(k, ["else"], {}) for k in node)
-    return [(Else if is_else and "if" not in node else If).read(node, reading)]
+    is_else = "if" not in node and (
+        "else" in node or any(meant_key(key, ["else"], {}) for key in node)
+    )
+    return [(Else if is_else else If).read(node, reading)]
 
 
 def _kinds(node: Node) -> list[Text]:

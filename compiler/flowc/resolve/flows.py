@@ -1,16 +1,19 @@
 """Turns each flow into a graph."""
 
+from collections.abc import Iterable, Iterator
+
 from flowc import ir
 from flowc.codes.control import MISPLACED_LINK
-from flowc.codes.names import UNKNOWN_STEP
+from flowc.codes.names import UNKNOWN_INTENT, UNKNOWN_STEP
 from flowc.diagnostics import Span
-from flowc.diagnostics.suggest import unknown_name
+from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.load import Text, flows, steps
 from flowc.resolve.expressions import condition
 from flowc.resolve.outline import Entry, Way, outline
 from flowc.resolve.scope import Scope, data, name_of, string
 from flowc.resolve.steps import Common, head_of, resolve_step
 from flowc_grammar import conditions as tree
+from flowc_runtime.builtin_names import INTENTS
 
 
 def resolve_flow(scope: Scope, flow_id: str, flow: flows.Flow) -> ir.Flow:
@@ -24,14 +27,37 @@ def resolve_flow(scope: Scope, flow_id: str, flow: flows.Flow) -> ir.Flow:
         name=string(flow.name),
         description=str(flow.description or ""),
         guard=_guard(scope, flow.guard),
-        triggers=tuple(name_of(trigger.intent) for trigger in flow.nlu_trigger),
+        triggers=tuple(_intent(scope, each.intent) for each in flow.nlu_trigger),
         always_include=flow.always_include_in_prompt,
         run_completed=flow.run_pattern_completed,
         translations=data(flow.translation),
         persisted_slots=tuple(scope.use("slot", slot) for slot in flow.persisted_slots),
         steps=resolved,
-        broken=graph.broken or "steps" in flow.broken,
+        broken=graph.broken
+        or "steps" in flow.broken
+        or any(slot.text not in scope.slots for slot in _written(resolved.values())),
     )
+
+
+def _written(resolved: Iterable[ir.Step]) -> Iterator[ir.Name]:
+    for step in resolved:
+        if isinstance(step, ir.Collect):
+            yield step.slot
+        elif isinstance(step, ir.SetSlots):
+            yield from (each.slot for each in step.assignments)
+        elif isinstance(step, ir.CallTool):
+            yield from (each.slot for each in step.outputs)
+
+
+def _intent(scope: Scope, written: Text) -> ir.Name:
+    """A trigger needs no declaration, so only a near miss is sure to be a mistake."""
+    name, known = name_of(written), [*scope.loaded.own.intents, *INTENTS]
+    if name.text not in known and name.text not in scope.loaded.hidden:
+        near = suggest(name.text, known)
+        if near and near.confident:
+            message = f"no intent is named `{name.text}`"
+            scope.report(unknown_name(UNKNOWN_INTENT, name.span, message, name.text, known))
+    return name
 
 
 def _guard(scope: Scope, written: Text | None) -> ir.Condition | bool:

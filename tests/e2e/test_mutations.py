@@ -1,0 +1,129 @@
+"""One slip at a time, in real projects, made in memory.
+
+pytest tries a seeded sample. For every slip, and a table of the rates:
+
+    python -m tests.e2e.test_mutations [--seed N] [PROJECT ...]
+"""
+
+import argparse
+import random
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from flowc.analysis import analyse
+from flowc.load import ProjectPaths
+from tests.support.shared import CORPUS, ROOT, SOUND_PROJECTS, needs_shared
+from tests.support.slips import KINDS, NAME, Slips
+
+EXAMPLE = ROOT / "examples/bike_shop"
+PUBLIC = [CORPUS / name for name in SOUND_PROJECTS]
+
+
+class Trial:
+    def __init__(self, root, seed=1):
+        self.slips = Slips(root, seed)
+        self._paths, self._cache = ProjectPaths(root), {}
+        self._before = Counter(map(_gist, self._diagnostics({})))
+
+    def _diagnostics(self, overlay):
+        return analyse(self._paths, overlay, self._cache).diagnostics
+
+    def caused_by(self, slip):
+        after = self._diagnostics({slip.file: self.slips.text_with(slip)})
+        more = Counter(map(_gist, after)) - self._before
+        # Of several that read alike, the new one is taken to be the nearest.
+        after.sort(key=lambda each: abs(each.span.line - slip.line))
+        caused = []
+        for each in after:
+            if more[_gist(each)] > 0:
+                more[_gist(each)] -= 1
+                caused.append(each)
+        return caused
+
+
+def _gist(diagnostic):
+    """What stays the same when a dropped key moves the lines below it."""
+    message = re.sub(r"\d+", "", diagnostic.message)
+    return diagnostic.code.name, diagnostic.span.file, message
+
+
+def complaint(slip, caused):
+    """Why this is not the one diagnostic that a misspelt name deserves, if it is not."""
+    match caused:
+        case [only] if only.span[:2] == (slip.file, slip.line) and re.search(
+            rf"did you mean `\W?(\w+\.)?{slip.old}\W?`", only.help or ""
+        ):
+            return None
+    said = "".join(
+        f"\n    {d.span.line}: {d.code.name}: {d.message}; {d.help}" for d in caused
+    )
+    return f"{slip}{said or ': not reported'}"
+
+
+@pytest.fixture(
+    scope="module",
+    params=[EXAMPLE, *(pytest.param(root, marks=needs_shared) for root in PUBLIC)],
+    ids=lambda root: root.name,
+)
+def sample(request):
+    """Slips of the wanted kinds, each with what it causes: the example's most often."""
+    trial = Trial(request.param)
+    slips = trial.slips.all()
+    random.Random(1).shuffle(slips)
+
+    def take(kinds, count):
+        wanted = [slip for slip in slips if slip.kind in kinds]
+        count *= 8 if request.param == EXAMPLE else 1
+        return [(slip, trial.caused_by(slip)) for slip in wanted[:count]]
+
+    return take
+
+
+def test_a_misspelt_name_gets_one_diagnostic_on_its_line_with_the_right_name(sample):
+    tried = sample([NAME], 10)
+    assert tried
+    complaints = [*filter(None, (complaint(*each) for each in tried))]
+    assert not complaints, "\n".join(complaints)
+
+
+def test_other_slips_are_survived_and_some_are_reported(sample):
+    tried = sample(KINDS[1:], 8)
+    assert any(caused for _, caused in tried)
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Try every slip, and print the rates.")
+    parser.add_argument("projects", nargs="*", type=Path, metavar="PROJECT")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--names", action="store_true", help="misspelt uses only")
+    parser.add_argument("--verbose", action="store_true", help="show every outcome")
+    args = parser.parse_args()
+    tried, reported, once, failed = Counter(), Counter(), Counter(), 0
+    for root in args.projects or [EXAMPLE, *filter(Path.is_dir, PUBLIC)]:
+        trial = Trial(root, args.seed)
+        for slip in trial.slips.all():
+            if args.names and slip.kind != NAME:
+                continue
+            caused = trial.caused_by(slip)
+            tried[slip.kind] += 1
+            reported[slip.kind] += bool(caused)
+            once[slip.kind] += len(caused) == 1
+            if slip.kind == NAME and (text := complaint(slip, caused)):
+                failed += 1
+                print(f"{root.name}/{text}", flush=True)
+            elif args.verbose:
+                print(f"{root.name}/{slip}:", [d.code.name for d in caused], flush=True)
+    print("| Slip | Tried | Reported | By one diagnostic |\n|---|---|---|---|")
+    for kind, count in sorted(tried.items(), key=lambda item: KINDS.index(item[0])):
+        rates = (f"{part[kind] / count:.1%}" for part in (reported, once))
+        print(f"| {kind} | {count:,} | {' | '.join(rates)} |")
+    print(f"\n{failed} misspelt names lacked their one diagnostic with the right name.")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
