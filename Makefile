@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint golden bench
 
 # LIVE=1 puts a real model in place of the scripted one.
 demo: $(VENV)/.run
@@ -16,6 +16,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Refreshes all that is generated and committed. Read the diff afterwards.
+golden: $(VENV)/.dev
+	$(BIN)/pytest tests/golden --snapshot-update
+	$(BIN)/pytest compiler/flowc/starter/project --snapshot-update
+	$(BIN)/python scripts/checks_page.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

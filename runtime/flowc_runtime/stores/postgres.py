@@ -127,7 +127,9 @@ class PostgresStore(DatabaseStore):
             min_size=1,
             max_size=pool_size,
             open=False,
-            reconnect_timeout=1,  # its pauses double; the next statement starts it afresh
+            # Its pauses between attempts double, so it is started afresh each second.
+            reconnect_timeout=1,
+            reconnect_failed=AsyncConnectionPool.check,
         )
 
     @classmethod
@@ -173,7 +175,7 @@ class PostgresStore(DatabaseStore):
     async def _unclaim(self, id: str, claim: int) -> None:
         self._heartbeat.claims.pop(claim, None)
         with suppress(psycopg.Error):  # then it lapses by itself
-            await self._try(_UNCLAIM, {"id": id, "claim": claim})
+            await self._try(_UNCLAIM, {"id": id, "claim": claim}, patience=1)
 
     async def _load(self, id: str) -> Row | None:
         for *columns, numbers, pages in await self._run(_LOAD, id=id):
@@ -217,7 +219,8 @@ class PostgresStore(DatabaseStore):
         deadline, pause = time.monotonic() + self._retry_seconds, 0.005
         while True:
             try:
-                return await self._try(query, parameters)
+                patience = max(deadline - time.monotonic(), 1)
+                return await self._try(query, parameters, patience)
             except psycopg.Error as error:
                 passing = isinstance(error, psycopg.OperationalError)
                 if not passing or self._pool.closed or time.monotonic() > deadline:
@@ -225,8 +228,8 @@ class PostgresStore(DatabaseStore):
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, 0.25)
 
-    async def _try(self, query: str, parameters: dict[str, object]) -> list[Any]:
-        async with self._pool.connection(timeout=1) as connection:
+    async def _try(self, query: str, parameters: dict[str, object], patience: float) -> list[Any]:
+        async with self._pool.connection(timeout=patience) as connection:
             cursor = await connection.execute(query, parameters)
             return await cursor.fetchall() if cursor.description else []
 
