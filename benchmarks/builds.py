@@ -33,9 +33,7 @@ def demo(scratch):
 
 
 def flows(scratch):
-    hundred, thousand = (
-        projects.many_flows(scratch / f"{n} flows", n) for n in (100, 1000)
-    )
+    hundred, thousand = (projects.many_flows(scratch / f"{n} flows", n) for n in (100, 1000))
     cost = interleaved(
         3,
         {
@@ -48,9 +46,7 @@ def flows(scratch):
     yield Figure(*ours, "loading their YAML", cost["yaml"], Within(10))
     yield Figure(*ours, "100 flows", cost["hundred"], Within(10))
     size = _compile(thousand, scratch, peak_memory)
-    yield Figure(
-        "Memory to compile 1,000 flows", size, "the limit", 500, Within(1), mebibytes
-    )
+    yield Figure("Memory to compile 1,000 flows", size, "the limit", 500, Within(1), mebibytes)
 
 
 def steps(scratch):

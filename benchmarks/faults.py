@@ -63,21 +63,14 @@ class Customer:
     """Pays invoices, sending each message to any replica until one answers."""
 
     def __init__(self, name, replicas, evidence, chance, pause):
-        self.name, self.evidence, self.chance, self.pause = (
-            name,
-            evidence,
-            chance,
-            pause,
-        )
+        self.name, self.evidence, self.chance, self.pause = (name, evidence, chance, pause)
         self.connections = [Connection(replica) for replica in replicas]
 
     async def pay_until(self, over):
         number = 0
         try:
             while not over.is_set():
-                await self.pay(
-                    f"{self.name}-{number // PAYMENTS}", f"{self.name}x{number}"
-                )
+                await self.pay(f"{self.name}-{number // PAYMENTS}", f"{self.name}x{number}")
                 number += 1
         except TimeoutError:
             self.evidence.stuck.append(self.name)
@@ -110,9 +103,7 @@ class Customer:
             while reply is None:
                 tries += 1
                 try:
-                    reply = await self.chance.choice(self.connections).say(
-                        sender, message, key
-                    )
+                    reply = await self.chance.choice(self.connections).say(sender, message, key)
                 except OSError:
                     await asyncio.sleep(0.05)
         transcript += [message, *reply]
@@ -128,9 +119,7 @@ def bank(ledger):
     @server.tool()
     async def transfer(reference: str, amount: float) -> str:
         ledger.append(reference)
-        await asyncio.sleep(
-            0.2
-        )  # the money has moved, and the caller does not know yet
+        await asyncio.sleep(0.2)  # the money has moved, and the caller does not know yet
         return "done"
 
     return mcp_server(server)
@@ -156,9 +145,7 @@ async def _play(replicas, cluster, evidence, kills, conversations, seed, pause):
             chance = random.Random(f"{seed} {number}")
             customer = Customer(f"c{number}", replicas, evidence, chance, pause)
             group.create_task(customer.pay_until(over))
-        await asyncio.to_thread(
-            wreak_havoc, replicas, cluster, kills, random.Random(seed)
-        )
+        await asyncio.to_thread(wreak_havoc, replicas, cluster, kills, random.Random(seed))
         over.set()
     connection = Connection(replicas[0])
     for sender in evidence.transcripts:
@@ -172,9 +159,7 @@ def run(folder, kills, conversations, seed, pause=1.0, store_options=""):
         cluster = stack.enter_context(Cluster(fsync=True))
         bank_url = f"{stack.enter_context(bank(evidence.ledger)).url}/mcp"
         replicas = serve_bank(stack, folder, 2, cluster.url + store_options, bank_url)
-        asyncio.run(
-            _play(replicas, cluster, evidence, kills, conversations, seed, pause)
-        )
+        asyncio.run(_play(replicas, cluster, evidence, kills, conversations, seed, pause))
     return evidence
 
 

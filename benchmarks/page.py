@@ -49,9 +49,7 @@ def _headlines(figures):
 
 def _machine():
     described = Path("/proc/cpuinfo")
-    named = described.exists() and re.search(
-        "model name.*: (.*)", described.read_text()
-    )
+    named = described.exists() and re.search("model name.*: (.*)", described.read_text())
     processor = named[1] if named else platform.machine()
     return (
         f"Machine: {os.cpu_count()} cores of {processor}, {platform.system()},"

@@ -53,9 +53,7 @@ def serve_bank(stack: ExitStack, folder, count, store, bank_url="http://127.0.0.
     command = [sys.executable, "-m", "bank", "serve", "--offline", "--store", store]
     return [
         stack.enter_context(
-            Replica(
-                command, folder, f"replica-{n}", BANK_URL=bank_url, FLOWC_TOKEN=TOKEN
-            )
+            Replica(command, folder, f"replica-{n}", BANK_URL=bank_url, FLOWC_TOKEN=TOKEN)
         )
         for n in range(count)
     ]
@@ -85,9 +83,7 @@ class Connection:
 
     async def _request(self, line, body="", headers=""):
         try:
-            self._streams = self._streams or await asyncio.open_connection(
-                "127.0.0.1", self._port
-            )
+            self._streams = self._streams or await asyncio.open_connection("127.0.0.1", self._port)
             reader, writer = self._streams
             writer.write(
                 f"{line} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {TOKEN}\r\n"

@@ -64,9 +64,7 @@ async def soak(folder, conversations):
         [replica] = serve_bank(stack, folder, 1, "sqlite:///soak.db")
         async with asyncio.timeout(LONGEST_SOAK):
             for start in range(0, batch * SAMPLES, batch):
-                await converse(
-                    [replica], (f"c{n}" for n in range(start, start + batch))
-                )
+                await converse([replica], (f"c{n}" for n in range(start, start + batch)))
                 sizes.append(resident_mib(replica))
                 print(f"{start + batch:>13,}{sizes[-1]:>8.1f}", flush=True)
     growth = max(sizes) - sizes[0]
@@ -104,9 +102,7 @@ def main():
         parser.error("--conversations is 20000 to 1000000, and --seconds 1 to 300")
 
     with ExitStack() as stack:
-        folder = Path(
-            stack.enter_context(tempfile.TemporaryDirectory(prefix="flowc-soak-"))
-        )
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="flowc-soak-")))
         is_flat = asyncio.run(soak(folder, args.conversations))
         stores = ["sqlite:///speed.db"]
         if BINARIES is None:
@@ -116,9 +112,7 @@ def main():
         print(f"{'store':<12}{'replicas':>8}{'turns/s':>10}{'p50 ms':>9}{'p99 ms':>9}")
         for store, count in itertools.product(stores, (1, 2)):
             asyncio.run(speed(folder, store, count, args.seconds))
-    print(
-        f"\n{CLIENTS} clients, {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}"
-    )
+    print(f"\n{CLIENTS} clients, {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
     return int(not is_flat)
 
 

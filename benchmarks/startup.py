@@ -19,9 +19,7 @@ def start(scratch):
 
     def contenders(measure):
         def first_reply(player, package):
-            return partial(
-                measure, sys.executable, "-c", _CODE, player, imports=package
-            )
+            return partial(measure, sys.executable, "-c", _CODE, player, imports=package)
 
         return {
             "asyncio": partial(measure, sys.executable, "-c", "import asyncio"),
@@ -45,9 +43,7 @@ def start(scratch):
     yield Figure(measure, size["one"], *floor, Extra(8), mebibytes)
     for peer in ("Burr", "LangGraph"):
         yield Figure(measure, size["one"], peer, size[peer], Extra(), mebibytes)
-    yield Figure(
-        f"{measure}, 1,000 flows", size["thousand"], *floor, Extra(), mebibytes
-    )
+    yield Figure(f"{measure}, 1,000 flows", size["thousand"], *floor, Extra(), mebibytes)
 
 
 def usage(scratch):

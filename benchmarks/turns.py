@@ -32,9 +32,7 @@ def _against_peers(measure, scratch, synchronous, burr, langgraph):
 
         def contender(player, dialogues):
             path = scratch / f"{player}-{synchronous}.db"
-            send = _start(
-                loop, scratch, player, synchronous and Database(path, synchronous)
-            )
+            send = _start(loop, scratch, player, synchronous and Database(path, synchronous))
             return lambda: _turn_cost(loop, send, _new(dialogues))
 
         cost = interleaved(ROUNDS, {p: contender(p, n) for p, n in DIALOGUES.items()})

@@ -13,9 +13,7 @@ from tests.support.projects import compile_to, write_project
 from tests.support.shared import ROOT
 
 PAGES = [ROOT / "README.md", EXAMPLE / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-each_page = pytest.mark.parametrize(
-    "page", PAGES, ids=lambda page: str(page.relative_to(ROOT))
-)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def text_of(page):
@@ -23,24 +21,17 @@ def text_of(page):
 
 
 def blocks(page, language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL
-    )
+    return re.findall(rf"^```{language}\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
 
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
-    return {
-        re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
-        for heading in headings
-    }
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @each_page
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(
-        r"\]\((?!http)([^)#]*)(?:#([^)]*))?\)", text_of(page)
-    ):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]*))?\)", text_of(page)):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
@@ -48,20 +39,14 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = text_of(ROOT / "README.md")
-    assert not [
-        page.name
-        for page in ROOT.glob("docs/*.md")
-        if f"docs/{page.name}" not in readme
-    ]
+    assert not [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme]
 
 
 @each_page
 def test_every_command_shown_is_one_that_flowc_takes(page):
     parser = build_parser(*COMMANDS)
     for block in blocks(page, "(?:sh|console|yaml)"):
-        for line in re.findall(
-            r"^\s*(?:\$ |- run: )?flowc (\w[^>|&\n]*)", block, re.MULTILINE
-        ):
+        for line in re.findall(r"^\s*(?:\$ |- run: )?flowc (\w[^>|&\n]*)", block, re.MULTILINE):
             assert parser.parse_args(shlex.split(line, comments=True)).run
 
 
@@ -76,9 +61,7 @@ def test_the_readmes_first_screen_is_real(tmp_path, monkeypatch, capsys):
     package = compile_to(project, tmp_path / "compiled")
     assert blocks(readme, "python")[0] in text_of(package / "flows/rent_bike.py")
 
-    write_project(
-        project, files={"data/flows.yml": flows.replace("slots.days", "slots.dasy")}
-    )
+    write_project(project, files={"data/flows.yml": flows.replace("slots.days", "slots.dasy")})
     monkeypatch.chdir(project)
     assert main(["check"]) == 1
     assert blocks(readme, "text")[0] in "".join(capsys.readouterr())
@@ -86,10 +69,7 @@ def test_the_readmes_first_screen_is_real(tmp_path, monkeypatch, capsys):
 
 def test_the_readmes_commands_work_in_a_new_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = [
-        shlex.split(line, comments=True)
-        for line in blocks(PAGES[0], "sh")[1].splitlines()
-    ]
+    lines = [shlex.split(line, comments=True) for line in blocks(PAGES[0], "sh")[1].splitlines()]
     for program, *arguments in lines:
         if program == "cd":
             monkeypatch.chdir(*arguments)
@@ -104,8 +84,6 @@ def test_the_python_api_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = blocks(ROOT / "docs/python-api.md", "python")[0]
     names = {}
-    code = compile(
-        source, "python-api.md", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    )
+    code = compile(source, "python-api.md", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     asyncio.run(eval(code, names))
     assert names["reply"].slots.bike == "city"

@@ -12,12 +12,7 @@ COMPILER_ONLY = {"flowc", "flowc_grammar", "yaml", "lark", "black"}
 FORBIDDEN = {
     "runtime/flowc_runtime": COMPILER_ONLY,
     "grammar/flowc_grammar": {"flowc", "flowc_runtime"},
-    "compiler/flowc/diagnostics": {
-        "flowc.load",
-        "flowc.ir",
-        "flowc.check",
-        "flowc.emit",
-    },
+    "compiler/flowc/diagnostics": {"flowc.load", "flowc.ir", "flowc.check", "flowc.emit"},
     "compiler/flowc/load": {"flowc.ir", "flowc.resolve", "flowc.check", "flowc.emit"},
     "compiler/flowc/ir": {"flowc.load", "flowc.resolve", "flowc.check", "flowc.emit"},
     "compiler/flowc/resolve": {"flowc.check", "flowc.emit"},

@@ -42,9 +42,7 @@ def warn(state: Transfer):
 def confirm(state: Transfer):
     question = f"Send {state['amount']} to {state['recipient']}?"
     confirmed = interrupt([*state["remarks"], question])
-    return {
-        "remarks": ["Sent." if confirmed else "Nothing was sent.", "Anything else?"]
-    }
+    return {"remarks": ["Sent." if confirmed else "Nothing was sent.", "Anything else?"]}
 
 
 def build(checkpointer):

@@ -27,9 +27,7 @@ class Analysis:
 
 
 def analyse(
-    paths: ProjectPaths,
-    overlay: Mapping[str, str] | None = None,
-    cache: FileCache | None = None,
+    paths: ProjectPaths, overlay: Mapping[str, str] | None = None, cache: FileCache | None = None
 ) -> Analysis:
     """`overlay` has unsaved texts, by relative path. See `load_project` for `cache`."""
     with collector_paused():
@@ -42,9 +40,7 @@ def analyse(
     }
     ignored = {str(code): code.span for code in loaded.settings.ignore}
     # An anchored value is read once for each alias, and is wrong each time.
-    distinct = {
-        (d.span, d.code.name, d.message): d for d in unsilenced(found, sources, ignored)
-    }
+    distinct = {(d.span, d.code.name, d.message): d for d in unsilenced(found, sources, ignored)}
     diagnostics = [_masked(distinct[key], sources) for key in sorted(distinct)]
     return Analysis(project, diagnostics, sources)
 
@@ -65,9 +61,7 @@ def _other_sources(
     diagnostics: list[Diagnostic], known: Mapping[str, Source], files: Files
 ) -> dict[str, Source]:
     """The files that checks point into and the loader did not read, such as Python."""
-    named = {d.span.file for d in diagnostics} | {
-        n.span.file for d in diagnostics for n in d.notes
-    }
+    named = {d.span.file for d in diagnostics} | {n.span.file for d in diagnostics for n in d.notes}
     for name in sorted(named - known.keys()):
         with suppress(Unreadable):
             files.read(name)

@@ -41,11 +41,7 @@ def _by_file(analysis: Analysis, unsafe: bool) -> dict[str, list[Fix]]:
     fixes: dict[str, list[Fix]] = defaultdict(list)
     for fix in sorted({d.fix for d in analysis.diagnostics if d.fix}):
         file = fix.span.file
-        if (
-            (fix.safe or unsafe)
-            and file in analysis.sources
-            and not file.startswith("<")
-        ):
+        if (fix.safe or unsafe) and file in analysis.sources and not file.startswith("<"):
             fixes[file].append(fix)
     return fixes
 
@@ -56,9 +52,7 @@ def fixed(source: Source, fixes: list[Fix]) -> tuple[str, int]:
     if _is_sound(source.name, text):
         return text, count
     # A replacement clashes with the quotes around it.
-    return _apply(
-        source, [f for f in fixes if _is_sound(source.name, _apply(source, [f])[0])]
-    )
+    return _apply(source, [f for f in fixes if _is_sound(source.name, _apply(source, [f])[0])])
 
 
 def _apply(source: Source, fixes: list[Fix]) -> tuple[str, int]:

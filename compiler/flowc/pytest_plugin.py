@@ -20,9 +20,7 @@ _DOMAINS = ("domain.yml", "domain.yaml", "domain")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini(
-        "flowc_project", "the flowc project's folder, relative to the rootdir"
-    )
+    parser.addini("flowc_project", "the flowc project's folder, relative to the rootdir")
 
 
 @pytest.fixture(scope="module")
@@ -85,9 +83,7 @@ def conversation(_flowc_build: "Build", flowc_project: Path) -> Callable[..., st
     from flowc_runtime.transcript import transcript
 
     async def talk(
-        messages: Sequence["Said"],
-        slots: dict[str, Any] | None,
-        options: dict[str, Any],
+        messages: Sequence["Said"], slots: dict[str, Any] | None, options: dict[str, Any]
     ) -> list["Event"]:
         events = []
         async with _flowc_build.assistant.open(**options) as bot:

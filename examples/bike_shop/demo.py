@@ -24,9 +24,7 @@ def says(text: str) -> Completion:
 
 
 def calls(tool: str, **arguments: object) -> Completion:
-    return Completion(
-        tool_calls=[ToolCall(f"call_{tool}", tool, json.dumps(arguments))]
-    )
+    return Completion(tool_calls=[ToolCall(f"call_{tool}", tool, json.dumps(arguments))])
 
 
 # Each scene is what the user writes, with what the scripted model answers in that turn.
@@ -46,15 +44,10 @@ SCENES: dict[str, list[tuple[str, list[Completion]]]] = {
             [
                 says("start flow join_tour"),
                 calls("list_tours"),
-                says(
-                    "Two are flat: the harbour (12 km) and the vineyards (30 km). Which one?"
-                ),
+                says("Two are flat: the harbour (12 km) and the vineyards (30 km). Which one?"),
             ],
         ),
-        (
-            "The short one",
-            [says("continue agent"), calls("set_slot_tour", slot_value="harbour")],
-        ),
+        ("The short one", [says("continue agent"), calls("set_slot_tour", slot_value="harbour")]),
     ],
     "A general-purpose ReAct agent with a custom class, and a tool that needs a yes": [
         (
@@ -70,10 +63,7 @@ SCENES: dict[str, list[tuple[str, list[Completion]]]] = {
             "yes",
             [
                 says("continue agent"),
-                calls(
-                    "task_completed",
-                    message="B101 is cancelled, and €79 is on its way back.",
-                ),
+                calls("task_completed", message="B101 is cancelled, and €79 is on its way back."),
             ],
         ),
     ],
@@ -91,9 +81,7 @@ class ScriptedModel:
         self.answers: list[Completion] = []
 
     async def complete(
-        self,
-        messages: Sequence[Mapping[str, Any]],
-        tools: Sequence[Mapping[str, Any]] = (),
+        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
     ) -> Completion:
         return self.answers.pop(0)
 
@@ -117,9 +105,7 @@ def show(reply: Reply[Any]) -> None:
         if event["event"] == "tool":
             print(f"       · {event['name']}({json.dumps(event['arguments'])[1:-1]})")
         elif event["event"] == "bot":
-            buttons = "".join(
-                f" [{button['title']}]" for button in event.get("buttons", ())
-            )
+            buttons = "".join(f" [{button['title']}]" for button in event.get("buttons", ()))
             print(f"  bot  {event['text']}{buttons}".replace("\n", "\n       "))
 
 
@@ -127,14 +113,8 @@ async def play(assistant: Assistant[Any], url: str, live: bool) -> bool:
     """False if anything went wrong."""
     scripted, sound = ScriptedModel(), True
     addresses = {"shop": f"{url}/mcp", "workshop": f"{url}/workshop"}
-    print(
-        "The model is live."
-        if live
-        else "The model is scripted; everything else is real."
-    )
-    async with assistant.open(
-        model=None if live else scripted, addresses=addresses
-    ) as bot:
+    print("The model is live." if live else "The model is scripted; everything else is real.")
+    async with assistant.open(model=None if live else scripted, addresses=addresses) as bot:
         for title, turns in SCENES.items():
             print(f"\n{title}\n")
             for text, answers in turns:
@@ -148,9 +128,7 @@ async def play(assistant: Assistant[Any], url: str, live: bool) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "package", type=Path, help="the folder that `flowc compile` wrote"
-    )
+    parser.add_argument("package", type=Path, help="the folder that `flowc compile` wrote")
     parser.add_argument("--live", action="store_true", help="use a real model")
     args = parser.parse_args()
     sys.path.insert(0, str(args.package.resolve().parent))

@@ -27,11 +27,7 @@ _HABITS = (
         "`not` cannot stand in the middle of a test",
         'put it first: `not slots.x contains "a"`',
     ),
-    (
-        r",",
-        "conditions have no commas",
-        'spaces separate the items of a set: `{"a" "b"}`',
-    ),
+    (r",", "conditions have no commas", 'spaces separate the items of a set: `{"a" "b"}`'),
     (r"(?<=\w)\[", "conditions cannot index a list", _IN_AN_ACTION),
     (r"\[", "conditions have no lists", 'write a set, with no commas: `{"a" "b"}`'),
     (r"(?<=\w)\(", "conditions have no functions", _IN_AN_ACTION),

@@ -109,16 +109,7 @@ class Matches(Node):
 
 
 Expression = (
-    Scalar
-    | Undefined
-    | Empty
-    | Set
-    | Group
-    | Not
-    | Logical
-    | Comparison
-    | Contains
-    | Matches
+    Scalar | Undefined | Empty | Set | Group | Not | Logical | Comparison | Contains | Matches
 )
 
 

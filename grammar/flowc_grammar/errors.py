@@ -4,9 +4,7 @@
 class ParseError(ValueError):
     """What is wrong, where (`text[start:end]`), and what to write instead."""
 
-    def __init__(
-        self, message: str, start: int, end: int, advice: str | None = None
-    ) -> None:
+    def __init__(self, message: str, start: int, end: int, advice: str | None = None) -> None:
         super().__init__(message)
         self.message = message
         self.start = start

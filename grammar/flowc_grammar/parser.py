@@ -67,9 +67,7 @@ class _Builder(Transformer[Token, Expression]):
                 run.append(operands.pop())
             run.reverse()
             operator: Literal["and", "or"] = "and" if word == "and" else "or"
-            operands.append(
-                tree.Logical(run[0].start, run[-1].end, operator, tuple(run))
-            )
+            operands.append(tree.Logical(run[0].start, run[-1].end, operator, tuple(run)))
         return operands[0]
 
     def negation(self, keyword: Token, operand: Expression) -> Expression:
@@ -80,9 +78,7 @@ class _Builder(Transformer[Token, Expression]):
             return "!="
         return "==" if symbol.type == "IS" or symbol == "=" else str(symbol)
 
-    def comparison(
-        self, left: Expression, operator: Operator, right: Expression
-    ) -> Expression:
+    def comparison(self, left: Expression, operator: Operator, right: Expression) -> Expression:
         return tree.Comparison(left.start, right.end, operator, left, right)
 
     def contains(self, left: Expression, _: Token, right: Expression) -> Expression:
@@ -101,8 +97,7 @@ class _Builder(Transformer[Token, Expression]):
         if "{" not in token:
             return tree.Name(start, end, tuple(token.split(".")))
         first, *rest = (
-            parse_template(part[1], start + part.start(1))
-            for part in _NAME_PART.finditer(token)
+            parse_template(part[1], start + part.start(1)) for part in _NAME_PART.finditer(token)
         )
         match first:
             case Template(pieces=(Placeholder(path=path),)):
@@ -155,9 +150,7 @@ def _pattern(node: Expression) -> tree.String:
             pattern = tree.String(node.start, node.end, source)
         case _:
             message = "`matches` needs a regular expression in quotes"
-            raise ParseError(
-                message, node.start, node.end, 'write it like `"^[0-9]+$"`'
-            )
+            raise ParseError(message, node.start, node.end, 'write it like `"^[0-9]+$"`')
     try:
         with warnings.catch_warnings(action="ignore"):
             re.compile(source)

@@ -33,13 +33,7 @@ from flowc_runtime.config import (
     Settings,
     TrackerStore,
 )
-from flowc_runtime.errors import (
-    CallError,
-    ConfigError,
-    FlowcError,
-    LeaseLost,
-    StoreError,
-)
+from flowc_runtime.errors import CallError, ConfigError, FlowcError, LeaseLost, StoreError
 from flowc_runtime.events import Event
 from flowc_runtime.flow import END, Flow, FlowEntry, Step, Validation, link
 from flowc_runtime.reply import Button, Message, Reply
@@ -67,10 +61,7 @@ else:
 
     def __getattr__(name):
         """These load on first use: the compiler needs no engine, and the engine no pydantic."""
-        custom = (
-            f"agents.custom.{m}"
-            for m in ("schemas", "events", "channel", "base", "mcp")
-        )
+        custom = (f"agents.custom.{m}" for m in ("schemas", "events", "channel", "base", "mcp"))
         for part in ("assistant", "bot", "turn", *custom) if name in __all__ else ():
             if value := getattr(import_module(f"{__name__}.{part}"), name, None):
                 return globals().setdefault(name, value)

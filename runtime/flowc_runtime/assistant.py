@@ -96,9 +96,7 @@ class Assistant(Generic[SlotsT]):
                 services.closing.push_async_callback(store.close)
             bot: Bot[SlotsT] = Bot(services, store)
             specs = [
-                self._program.agent(name)
-                for name in self._program.agents
-                if name not in agents
+                self._program.agent(name) for name in self._program.agents if name not in agents
             ]
             if external := [spec for spec in specs if isinstance(spec, ExternalAgent)]:
                 from flowc_runtime.agents.a2a import connect

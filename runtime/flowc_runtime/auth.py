@@ -80,9 +80,7 @@ class Credentials:
         return secret
 
     def _header(self, name: str, value: str) -> Mapping[str, str]:
-        if re.fullmatch(_HEADER_NAME, name, re.ASCII) and re.fullmatch(
-            _HEADER_VALUE, value
-        ):
+        if re.fullmatch(_HEADER_NAME, name, re.ASCII) and re.fullmatch(_HEADER_VALUE, value):
             return {name: value}
         raise ConfigError(
             f"the credential for {self._owner} has a character that a header cannot hold"
@@ -162,11 +160,7 @@ async def _request_token(grant: OAuth) -> tuple[str, float]:
     """An access token, and the seconds for which it is good."""
     import httpx
 
-    form = {
-        "grant_type": "client_credentials",
-        "scope": grant.scope,
-        "audience": grant.audience,
-    }
+    form = {"grant_type": "client_credentials", "scope": grant.scope, "audience": grant.audience}
     headers = {"Authorization": f"Basic {_basic(grant)}", "Accept": "application/json"}
     try:
         async with (

@@ -18,16 +18,12 @@ log = logging.getLogger("flowc")
 
 SWEEP = 1.0  # seconds between looks at which conversations are waiting
 FIRST_WAIT, LONGEST_WAIT = 2.0, 60.0  # before asking an agent that has sent no update
-MAX_UNPROMPTED = (
-    8  # agents to ask in one sweep; the next follows at once if more are due
-)
+MAX_UNPROMPTED = 8  # agents to ask in one sweep; the next follows at once if more are due
 GRACE = 10.0  # for turns in progress, when the assistant closes
 
 
 class Background:
-    def __init__(
-        self, store: Store, follow: Callable[[str], Awaitable[str | None]]
-    ) -> None:
+    def __init__(self, store: Store, follow: Callable[[str], Awaitable[str | None]]) -> None:
         """`follow` goes on with a conversation, and gives the channel that it is on."""
         # How those channels that can speak first deliver a conversation's outbox.
         self.channels: dict[str, Callable[[str], Awaitable[None]]] = {}
@@ -87,9 +83,7 @@ class Background:
 
     def _ask_those_due(self, working: list[str], first_wait: float) -> None:
         now = time.monotonic()
-        self._due = {
-            id: self._due.get(id, (now + first_wait, FIRST_WAIT)) for id in working
-        }
+        self._due = {id: self._due.get(id, (now + first_wait, FIRST_WAIT)) for id in working}
         room = MAX_UNPROMPTED
         for id, (due, waited) in sorted(self._due.items(), key=lambda item: item[1]):
             if due > now or not room:

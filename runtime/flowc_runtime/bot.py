@@ -73,9 +73,7 @@ class Bot(Generic[SlotsT]):
 
         return await self._turn(conversation_id, answer)
 
-    async def wait(
-        self, conversation_id: str, *, timeout: float | None = None
-    ) -> Reply[SlotsT]:
+    async def wait(self, conversation_id: str, *, timeout: float | None = None) -> Reply[SlotsT]:
         """Take what has been said in the background, waiting while an agent is at work.
 
         The reply has no messages once nothing more is to come, or after `timeout` seconds.
@@ -97,13 +95,9 @@ class Bot(Generic[SlotsT]):
                 return Reply([], self._services.program.view(state.slots.copy()), [])
             await self._background.pause(conversation_id, min(left, LOOK_AGAIN))
 
-    async def set_slots(
-        self, conversation_id: str, values: Mapping[str, Any]
-    ) -> Reply[SlotsT]:
+    async def set_slots(self, conversation_id: str, values: Mapping[str, Any]) -> Reply[SlotsT]:
         """Store what the application knows, such as who has logged in. No rule applies."""
-        if unknown := [
-            name for name in values if name not in self._services.program.slots
-        ]:
+        if unknown := [name for name in values if name not in self._services.program.slots]:
             raise KeyError(f"no slot is named {unknown[0]!r}")
 
         async def assign(turn: Turn[SlotsT]) -> list[BotEvent]:
@@ -146,9 +140,7 @@ class Bot(Generic[SlotsT]):
             await self._turn(conversation_id, follow)
         return channel
 
-    async def _put_back(
-        self, conversation_id: str, messages: Sequence[Message]
-    ) -> None:
+    async def _put_back(self, conversation_id: str, messages: Sequence[Message]) -> None:
         """Keep messages that could not be delivered after all."""
 
         async def keep(turn: Turn[SlotsT]) -> list[BotEvent]:
@@ -161,9 +153,7 @@ class Bot(Generic[SlotsT]):
             await self._turn(conversation_id, keep)
 
     async def _turn(
-        self,
-        conversation_id: str,
-        work: Callable[[Turn[SlotsT]], Awaitable[list[BotEvent]]],
+        self, conversation_id: str, work: Callable[[Turn[SlotsT]], Awaitable[list[BotEvent]]]
     ) -> Reply[SlotsT]:
         """Lock the conversation, load it, `work` on it, save it and unlock it."""
         services, received = self._services, time.time()

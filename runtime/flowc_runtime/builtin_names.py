@@ -49,10 +49,5 @@ PATTERN_CONTEXT: dict[str, tuple[str, ...]] = {
         "reset_step_id",
     ),
     "pattern_internal_error": ("error_type", "info"),
-    "pattern_validate_slot": (
-        "validate",
-        "refill_utter",
-        "refill_action",
-        "rejections",
-    ),
+    "pattern_validate_slot": ("validate", "refill_utter", "refill_action", "rejections"),
 }

@@ -26,9 +26,7 @@ _HINT = "A number presses a button. /restart starts again; /quit or Ctrl-D leave
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--trace", action="store_true", help="show commands, steps and slots"
-    )
+    parser.add_argument("--trace", action="store_true", help="show commands, steps and slots")
     parser.add_argument(
         "--offline", action="store_true", help="use the offline matcher, not a model"
     )
@@ -57,9 +55,7 @@ def run(assistant: Assistant[Any], args: argparse.Namespace) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     terminal, offline = Terminal(), args.offline
-    if not offline and (
-        lack := missing_for_commands(Services(assistant._program, Options()))
-    ):
+    if not offline and (lack := missing_for_commands(Services(assistant._program, Options()))):
         terminal.note(f"Going on without a model: {lack}.")
         offline = True
     opening = assistant.open(store=args.store, offline=offline, health_check=False)
@@ -77,9 +73,7 @@ def run(assistant: Assistant[Any], args: argparse.Namespace) -> int:
 
 
 class _Chat:
-    def __init__(
-        self, bot: Bot[Any], conversation: str, terminal: Terminal, trace: bool
-    ) -> None:
+    def __init__(self, bot: Bot[Any], conversation: str, terminal: Terminal, trace: bool) -> None:
         self._bot = bot
         self._conversation = conversation
         self._terminal = terminal

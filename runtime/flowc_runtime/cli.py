@@ -18,8 +18,7 @@ _COMMANDS = {
 def main(assistant: Assistant[Any], argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(
-        prog=f"python -m {assistant.package}",
-        description="An assistant compiled by flowc.",
+        prog=f"python -m {assistant.package}", description="An assistant compiled by flowc."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, (summary, module_name) in _COMMANDS.items():

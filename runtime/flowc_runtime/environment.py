@@ -53,12 +53,6 @@ def address_variable(kind: str, name: str = "") -> str:
     return "_".join(re.findall(r"[^\W_]+", f"flowc {kind} {name} url")).upper()
 
 
-def address(
-    kind: str, name: str = "", given: Mapping[str, str] | None = None
-) -> str | None:
+def address(kind: str, name: str = "", given: Mapping[str, str] | None = None) -> str | None:
     """An address that replaces the compiled one: from `open(addresses=)`, or a variable."""
-    return (
-        (given or {}).get(name or kind)
-        or os.environ.get(address_variable(kind, name))
-        or None
-    )
+    return (given or {}).get(name or kind) or os.environ.get(address_variable(kind, name)) or None

@@ -46,11 +46,7 @@ class StepEvent(TypedDict):
 
 class FlowEvent(TypedDict):
     event: Literal[
-        "flow_started",
-        "flow_completed",
-        "flow_cancelled",
-        "flow_interrupted",
-        "flow_resumed",
+        "flow_started", "flow_completed", "flow_cancelled", "flow_interrupted", "flow_resumed"
     ]
     flow_id: str
     step_id: NotRequired[str | None]
@@ -59,11 +55,7 @@ class FlowEvent(TypedDict):
 
 class AgentEvent(TypedDict):
     event: Literal[
-        "agent_started",
-        "agent_completed",
-        "agent_interrupted",
-        "agent_resumed",
-        "agent_cancelled",
+        "agent_started", "agent_completed", "agent_interrupted", "agent_resumed", "agent_cancelled"
     ]
     agent_id: str
     flow_id: str

@@ -63,9 +63,7 @@ class Step:
 class FlowStep(Step):
     __slots__ = ("body", "id", "place", "wait")
 
-    def __init__(
-        self, place: Place, id: str, body: Body[Any], wait: Wait | None
-    ) -> None:
+    def __init__(self, place: Place, id: str, body: Body[Any], wait: Wait | None) -> None:
         self.name = place.step
         self.place = place
         self.id = id
@@ -142,20 +140,11 @@ class Flow(Generic[SlotsT]):
     ) -> Callable[[Body[SlotsT]], Step]:
         """A step that runs once `slot` holds a valid value."""
         wait = Collect(
-            slot,
-            ask,
-            ask_action,
-            validate,
-            reject,
-            ask_before_filling,
-            force,
-            description,
+            slot, ask, ask_action, validate, reject, ask_before_filling, force, description
         )
         return self._declare(wait, f"collect {slot}", id)
 
-    def call(
-        self, flow: str, *, id: str | None = None
-    ) -> Callable[[Body[SlotsT]], Step]:
+    def call(self, flow: str, *, id: str | None = None) -> Callable[[Body[SlotsT]], Step]:
         """A step that runs once the called flow has ended."""
         return self._declare(Call(flow), f"call {flow}", id)
 
@@ -168,9 +157,7 @@ class Flow(Generic[SlotsT]):
         id: str | None = None,
     ) -> Callable[[Body[SlotsT]], Step]:
         """A step that runs once the agent has finished."""
-        return self._declare(
-            Delegate(agent, exit_if, exit_slots), f"agent {agent.name}", id
-        )
+        return self._declare(Delegate(agent, exit_if, exit_slots), f"agent {agent.name}", id)
 
     def _declare(
         self, wait: Wait | None, fingerprint: str, id: str | None
@@ -178,9 +165,7 @@ class Flow(Generic[SlotsT]):
         def declare(body: Body[SlotsT]) -> Step:
             name = body.__name__
             mark = f"{fingerprint} {self._namesakes.get(name, '')}".rstrip()
-            step = self.steps[name] = FlowStep(
-                Place(self.id, name, mark), id or name, body, wait
-            )
+            step = self.steps[name] = FlowStep(Place(self.id, name, mark), id or name, body, wait)
             return step
 
         return declare

@@ -28,23 +28,17 @@ class Program:
         self.actions: frozenset[str] = index.actions
         self.intents: frozenset[str] = index.intents
         self.agents: Mapping[str, str] = index.agents
-        self.entries: dict[str, FlowEntry] = (
-            self.module("_defaults.index").flows | index.flows
-        )
+        self.entries: dict[str, FlowEntry] = self.module("_defaults.index").flows | index.flows
         self.slots: dict[str, Slot] = dict(slots.definitions)
         language = self.slots["language"]
         self.slots["language"] = language._replace(
             initial=language.initial or self.settings.language
         )
         self.every_turn = list(
-            dict.fromkeys(
-                name for slot in self.slots.values() for name in slot.every_turn
-            )
+            dict.fromkeys(name for slot in self.slots.values() for name in slot.every_turn)
         )
         self._slots_class: type[BaseSlots] = slots.Slots
-        self._renamed = {
-            s.attribute: name for name, s in self.slots.items() if s.attribute
-        }
+        self._renamed = {s.attribute: name for name, s in self.slots.items() if s.attribute}
         self._flows: dict[str, Flow[Any]] = {}
         self.step = cache(self._find_step)
 

@@ -62,19 +62,13 @@ class Rephrasing:
         }
 
     async def _reword(
-        self,
-        turn: "Turn[Any]",
-        message: BotEvent,
-        variation: Variation,
-        context: dict[str, Any],
+        self, turn: "Turn[Any]", message: BotEvent, variation: Variation, context: dict[str, Any]
     ) -> None:
         template = variation.rephrase_prompt or self._settings.prompt_template or PROMPT
         variables = context | {"suggested_response": message["text"]}
         try:
             prompt = {"role": "user", "content": templates.render(template, variables)}
-            reply = await prompting.ask(
-                turn, self._settings.model, "rephrase", [prompt]
-            )
+            reply = await prompting.ask(turn, self._settings.model, "rephrase", [prompt])
         except StoreError:
             raise
         except Exception as error:

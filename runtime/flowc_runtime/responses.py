@@ -44,9 +44,7 @@ class Response:
     @property
     def variations(self) -> list[Variation]:
         if self._variations is None:
-            self._variations = [
-                Variation(v) if isinstance(v, str) else v for v in self._written
-            ]
+            self._variations = [Variation(v) if isinstance(v, str) else v for v in self._written]
             for only in self._variations[:1]:
                 bare = [Variation(only.text, rephrase=only.rephrase)]
                 if self._variations == bare and "{" not in (only.text or ""):
@@ -62,9 +60,7 @@ class Response:
             here = [v for v in variations if v.channel == channel]
             fitting = [v for v in here if v.when and v.when(turn)]
             if fitting := fitting or [v for v in here if not v.when]:
-                return (
-                    turn.services.random.choice(fitting) if fitting[1:] else fitting[0]
-                )
+                return turn.services.random.choice(fitting) if fitting[1:] else fitting[0]
         return None
 
 
@@ -84,10 +80,7 @@ def render(
 
 
 def _add_parts(
-    message: BotEvent,
-    variation: Variation,
-    turn: Turn[Any],
-    variables: Mapping[str, Any],
+    message: BotEvent, variation: Variation, turn: Turn[Any], variables: Mapping[str, Any]
 ) -> None:
     fill = _fill_jinja if variation.jinja else _fill_placeholders
 
@@ -115,10 +108,7 @@ def _add_parts(
 
 
 def _fill_placeholders(
-    text: str,
-    turn: Turn[Any],
-    variables: Mapping[str, Any],
-    escape: Callable[[str], str],
+    text: str, turn: Turn[Any], variables: Mapping[str, Any], escape: Callable[[str], str]
 ) -> str:
     def look_up(name: str) -> str | None:
         if name in variables:
@@ -129,10 +119,7 @@ def _fill_placeholders(
 
 
 def _fill_jinja(
-    text: str,
-    turn: Turn[Any],
-    variables: Mapping[str, Any],
-    escape: Callable[[str], str],
+    text: str, turn: Turn[Any], variables: Mapping[str, Any], escape: Callable[[str], str]
 ) -> str:
     from flowc_runtime import templates
 

@@ -108,9 +108,7 @@ class Services:
         if (client := self._tools.get(server.name)) is None:
             from flowc_runtime.tools.client import McpClient
 
-            client = self._tools[server.name] = McpClient(
-                server, self.address("mcp", server.name)
-            )
+            client = self._tools[server.name] = McpClient(server, self.address("mcp", server.name))
             self.closing.push_async_callback(client.close)
         return client
 
@@ -119,13 +117,8 @@ class Services:
         if not server.meta and not server.meta_from_slots:
             return None
         fixed = environment.expand_all(server.meta, f"the MCP server {server.name}")
-        filled = {
-            key: whole(slots[name]) for key, name in server.meta_from_slots.items()
-        }
-        return {
-            **fixed,
-            **{key: value for key, value in filled.items() if value is not None},
-        }
+        filled = {key: whole(slots[name]) for key, name in server.meta_from_slots.items()}
+        return {**fixed, **{key: value for key, value in filled.items() if value is not None}}
 
     def agent(self, spec: AgentSpec) -> "AgentRunner":
         if spec.name not in self._agents:

@@ -69,9 +69,7 @@ class BaseSlots:
 
     def __setitem__(self, name: str, value: Any) -> None:
         if (events := self._events) is None:
-            raise TypeError(
-                "these slots are a snapshot; change them with `bot.set_slots`"
-            )
+            raise TypeError("these slots are a snapshot; change them with `bot.set_slots`")
         self._values[name] = value
         events.append({"event": "slot", "name": name, "value": value})
 
@@ -88,9 +86,7 @@ class BaseSlots:
     if not TYPE_CHECKING:  # hidden from mypy, so that it rejects a misspelt slot
 
         def __getattr__(self, attribute):
-            name = (
-                None if attribute[0] == "_" else self._renamed.get(attribute, attribute)
-            )
+            name = None if attribute[0] == "_" else self._renamed.get(attribute, attribute)
             if name is None or name not in self._definitions:
                 raise AttributeError(f"no slot is named {attribute!r}")
             # A failed look-up is slow, so the next one finds a property.

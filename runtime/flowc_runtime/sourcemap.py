@@ -45,9 +45,7 @@ def flow_source(package: str, flow: str) -> FlowSource | None:
         return None
     document = _decode(_table(package, "MODULES")[module])
     steps = {
-        name: StepSource(
-            id, tuple(lines), tuple(python), tuple(BranchSource(*b) for b in branches)
-        )
+        name: StepSource(id, tuple(lines), tuple(python), tuple(BranchSource(*b) for b in branches))
         for name, (id, lines, python, branches) in document["steps"].items()
     }
     python_file = module.replace(".", "/") + ".py"

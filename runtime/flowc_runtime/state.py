@@ -105,18 +105,14 @@ class State:
         self.history: list[UserEvent | BotEvent] = []
         self.outbox: list[BotEvent] = []  # said, and not yet delivered
         self.replies: dict[str, list[BotEvent]] = {}  # by idempotency key
-        self.misfits: dict[
-            str, Any
-        ] = {}  # refused values, to explain when their slot is asked
+        self.misfits: dict[str, Any] = {}  # refused values, to explain when their slot is asked
         self.agents_run: list[str] = []
         self.status: Literal["new", "active", "paused", "ended"] = "new"
         self.updated = 0.0  # seconds since the epoch
         self.frames = 0  # how many there have been, for their ids
         # In a checkpoint: the message being answered, and the call that must not be repeated.
         self.unfinished: dict[str, str | None] | None = None
-        self.task: dict[str, Any] | None = (
-            None  # the latest, when served as an A2A agent
-        )
+        self.task: dict[str, Any] | None = None  # the latest, when served as an A2A agent
         self.checked_by: object = None  # the program that the stack is known to fit
         self._unknown: dict[str, Any] = {}  # a later release's, kept through a rollback
 

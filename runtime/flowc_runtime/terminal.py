@@ -16,9 +16,7 @@ _DIM, _CYAN, _YELLOW = 2, 36, 33
 class Terminal:
     def __init__(self) -> None:
         self.interactive = sys.stdin.isatty() and sys.stdout.isatty()
-        self._colour = (
-            not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        )
+        self._colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._prompting = False
         self._typed: Callable[[], str] = str
         if self.interactive:
@@ -57,9 +55,7 @@ class Terminal:
 
     def _paint(self, text: str, code: int, stream: TextIO) -> str:
         text = printable(text)
-        return (
-            f"\x1b[{code}m{text}\x1b[0m" if self._colour and stream.isatty() else text
-        )
+        return f"\x1b[{code}m{text}\x1b[0m" if self._colour and stream.isatty() else text
 
     def _print(self, text: str, stream: TextIO) -> None:
         if prompting := self._prompting:

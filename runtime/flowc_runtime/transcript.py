@@ -88,9 +88,7 @@ class _OwnCodeFormatter(logging.Formatter):
         kind, error, start = info
         frames = start
         while frames is not None and frames.tb_next is not None:
-            if frames.tb_frame.f_globals.get("__name__", "").startswith(
-                "flowc_runtime."
-            ):
+            if frames.tb_frame.f_globals.get("__name__", "").startswith("flowc_runtime."):
                 start = frames.tb_next
             frames = frames.tb_next
         return super().formatException((kind, error, start))

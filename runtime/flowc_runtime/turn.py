@@ -73,24 +73,16 @@ class Turn(Generic[SlotsT]):
         """The fields of the running flow's frame."""
         if (frame := self.frame) is None:
             return {}
-        return {
-            "flow_id": frame.flow,
-            "step_id": stack.step_id(self, frame),
-            **frame.context,
-        }
+        return {"flow_id": frame.flow, "step_id": stack.step_id(self, frame), **frame.context}
 
     def say(self, response: Response, variables: Mapping[str, Any] = EMPTY) -> None:
         self.events.append({"event": "action", "name": response.name})
         if response.fixed is None or self.rephrasing:
             self.post(self.render(response, variables))
         else:
-            self.post(
-                {"event": "bot", "text": response.fixed, "response": response.name}
-            )
+            self.post({"event": "bot", "text": response.fixed, "response": response.name})
 
-    def render(
-        self, response: Response, variables: Mapping[str, Any] = EMPTY
-    ) -> BotEvent:
+    def render(self, response: Response, variables: Mapping[str, Any] = EMPTY) -> BotEvent:
         """A message, ready to `post`."""
         if (variation := response.choose(self)) is None:
             self.report(CallError(f"no variation of {response.name} fits"))
@@ -119,19 +111,14 @@ class Turn(Generic[SlotsT]):
             self.events.append({"event": "action", "name": action})
             actions = self.services.actions
             result = await self.outside(
-                "action",
-                action,
-                lambda: actions.run(action, self),
-                repeatable=repeatable,
+                "action", action, lambda: actions.run(action, self), repeatable=repeatable
             )
             await effects.apply(self, result.events, result.responses)
 
     async def run_if_exists(self, name: str) -> None:
         """Run the action or say the response of a computed name, if there is one."""
         if name in builtins.ACTIONS or self.services.overrides(name):
-            await self.run(
-                name, repeatable=name.startswith(("validate_", "action_ask_"))
-            )
+            await self.run(name, repeatable=name.startswith(("validate_", "action_ask_")))
         elif response := self.program.responses.get(name):
             self.say(response)
 
@@ -153,9 +140,7 @@ class Turn(Generic[SlotsT]):
             raise CallError(f"{tool} on {server.name} failed: {result.text[:500]}")
         if self.frame is not None:
             stack.record(
-                self,
-                self.frame,
-                Passed("repeatable_tool" if repeatable else "tool", tool),
+                self, self.frame, Passed("repeatable_tool" if repeatable else "tool", tool)
             )
         return result
 
@@ -177,11 +162,7 @@ class Turn(Generic[SlotsT]):
                 "tool",
                 tool,
                 lambda: client.call(
-                    tool,
-                    dict(arguments),
-                    meta=meta,
-                    repeatable=repeatable,
-                    timeout=timeout,
+                    tool, dict(arguments), meta=meta, repeatable=repeatable, timeout=timeout
                 ),
                 repeatable=repeatable,
             )
@@ -214,9 +195,7 @@ class Turn(Generic[SlotsT]):
         """
         if not repeatable:
             await self.checkpoint(f"{kind} {name}")
-        elif (
-            self.checkpointed
-        ):  # so that a crash now is not blamed on a call that is over
+        elif self.checkpointed:  # so that a crash now is not blamed on a call that is over
             await self.checkpoint(None)
         if (tracer := self.services.tracer) is None:
             return await call()

@@ -36,9 +36,7 @@ def coerce(slot: Slot, value: Any) -> Any:
         case "categorical":
             if isinstance(value, str) and value in slot.values:
                 return value
-            choices = {
-                _spell(choice).casefold(): choice for choice in reversed(slot.values)
-            }
+            choices = {_spell(choice).casefold(): choice for choice in reversed(slot.values)}
     try:
         return choices[_spell(value).strip().casefold()]
     except KeyError:
@@ -54,9 +52,7 @@ def plain(value: Any) -> Any:
     """A private copy of `value` that JSON can hold, so that every store treats it alike."""
     if value is None or type(value) in (str, bool, int):
         return value
-    return json.loads(
-        json.dumps(value, default=_simplify), parse_constant=lambda _: None
-    )
+    return json.loads(json.dumps(value, default=_simplify), parse_constant=lambda _: None)
 
 
 def _simplify(value: Any) -> Any:

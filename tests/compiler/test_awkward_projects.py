@@ -64,11 +64,7 @@ def awkward_project(root):
     ]
     outside += [{"call": f"{name}-agent"} for name in ODD[:10]]
     flows = {
-        name: {
-            "description": text(n),
-            "if": f"slots.{name}",
-            "steps": [{"link": "main"}],
-        }
+        name: {"description": text(n), "if": f"slots.{name}", "steps": [{"link": "main"}]}
         for n, name in enumerate(ODD)
     }
     flows["main"] = {"description": "d", "run_pattern_completed": False, "steps": steps}
@@ -100,9 +96,7 @@ def random_schema(rng, depth=0):
         case 0 | 1:
             return {"type": rng.choice(["string", "integer", "number", "boolean"])}
         case 2:
-            return {
-                "enum": rng.sample(["a", "b", "c" * 70, 1, None], rng.randrange(1, 4))
-            }
+            return {"enum": rng.sample(["a", "b", "c" * 70, 1, None], rng.randrange(1, 4))}
         case 3:
             return rng.choice([{}, {"$ref": "#"}, {"type": "null"}, {"type": "object"}])
         case 4:
@@ -152,22 +146,14 @@ def project_with_random_tools(root, seed):
         for _ in range(2):
             params = rng.sample([*takes["properties"], "extra"], 3)
             mapping = {
-                "input": [
-                    {"param": p, "slot": rng.choice(list(slots))} for p in params
-                ],
-                "output": [
-                    {"slot": slot, "value": random_path(rng, gives)} for slot in slots
-                ],
+                "input": [{"param": p, "slot": rng.choice(list(slots))} for p in params],
+                "output": [{"slot": slot, "value": random_path(rng, gives)} for slot in slots],
             }
-            steps.append(
-                {"call": f"tool-{number}", "mcp_server": "s", "mapping": mapping}
-            )
+            steps.append({"call": f"tool-{number}", "mcp_server": "s", "mapping": mapping})
     lock = {"version": 1, "agents": {}, "mcp_servers": {"s": {"tools": tools}}}
     server = {"name": "s", "url": "http://localhost:1", "type": "http"}
     files = {
-        "data/flows.yml": as_yaml(
-            flows={"calls": {"description": "d", "steps": steps}}
-        ),
+        "data/flows.yml": as_yaml(flows={"calls": {"description": "d", "steps": steps}}),
         "domain.yml": as_yaml(slots=slots),
         "endpoints.yml": as_yaml(mcp_servers=[server]),
         "flowc.lock": json.dumps(lock),
@@ -179,9 +165,7 @@ def project_with_random_tools(root, seed):
 def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("awkward")
     compile_unchecked(awkward_project(folder / "a"), folder / "out" / "names")
-    compile_unchecked(
-        project_with_random_tools(folder / "b", 0), folder / "out" / "typed"
-    )
+    compile_unchecked(project_with_random_tools(folder / "b", 0), folder / "out" / "typed")
     return folder / "out"
 
 

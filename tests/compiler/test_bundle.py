@@ -38,9 +38,7 @@ def messages(bundled):
 
 
 def tree(folder):
-    return {
-        p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()
-    }
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def test_it_needs_only_what_the_assistant_uses(tmp_path):
@@ -90,18 +88,11 @@ def test_it_takes_the_python_that_runs_and_the_data_that_it_names(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(
-    "include", ["[]", '["."]', '["**/*"]', '[".env", "../outside.txt"]']
-)
+@pytest.mark.parametrize("include", ["[]", '["."]', '["**/*"]', '[".env", "../outside.txt"]'])
 def test_it_never_takes_a_secret(tmp_path, include):
     project, secret = tmp_path / "project", "hunter2"
     hidden = [".env", "actions/.env.local", "actions/prod.env", "actions/server.key"]
-    hidden += [
-        "credentials.yml",
-        "actions/client_secret.json",
-        "secrets/db.txt",
-        ".git/config",
-    ]
+    hidden += ["credentials.yml", "actions/client_secret.json", "secrets/db.txt", ".git/config"]
     files = dict.fromkeys(hidden, f"# {secret}")
     files["actions/account.json"] = f"-----BEGIN PRIVATE KEY-----{secret}"
     files["actions/price.py"] = f"NAMES = {[*hidden, 'endpoints.yml']}\n{ACTION}"
@@ -112,12 +103,8 @@ def test_it_never_takes_a_secret(tmp_path, include):
 
     bundled = bundle(project, files, f"include = {include}", f"{SHOP}# {secret}\n")
     assert "actions/price.py" in bundled.taken
-    assert [
-        path for path, data in bundled.files.items() if secret.encode() in data
-    ] == []
-    assert any("left out" in message for message in messages(bundled)) == (
-        include != "[]"
-    )
+    assert [path for path, data in bundled.files.items() if secret.encode() in data] == []
+    assert any("left out" in message for message in messages(bundled)) == (include != "[]")
 
 
 def test_an_import_that_nothing_provides_is_a_warning_even_a_late_one(tmp_path):
@@ -143,9 +130,7 @@ def test_an_import_that_nothing_provides_is_a_warning_even_a_late_one(tmp_path):
         "nothing in the bundle provides `rasa.engine.graph`",
         "nothing in the bundle provides `lark`",
     ]
-    assert {f"pyyaml=={version('pyyaml')}", "python-dateutil==0.0.1"} <= {
-        *bundled.requirements
-    }
+    assert {f"pyyaml=={version('pyyaml')}", "python-dateutil==0.0.1"} <= {*bundled.requirements}
 
 
 def test_it_is_the_same_from_any_folder_and_replaces_only_itself(tmp_path, capsys):
@@ -166,9 +151,7 @@ def test_it_is_the_same_from_any_folder_and_replaces_only_itself(tmp_path, capsy
 
 def test_it_writes_over_nothing_of_the_users(tmp_path, capsys):
     project = write_project(
-        tmp_path / "shop",
-        SHOP,
-        {"actions/price.py": ACTION, "pyproject.toml": "# mine"},
+        tmp_path / "shop", SHOP, {"actions/price.py": ACTION, "pyproject.toml": "# mine"}
     )
     before = tree(project)
     assert main(["bundle", str(project), "-o", str(project)]) == 1

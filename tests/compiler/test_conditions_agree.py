@@ -28,20 +28,7 @@ SLOTS = {
 # Whatever its type, a slot may hold any of these: an action can put it there.
 VALUES = [None, None, True, False, 0, 1, 5, 2.5, "", "a", "b", "ab", "5"]
 VALUES += [[], ["a", 1], {}, {"k": 1}, {"k": None, "a": {"k": "a"}}]
-LITERALS = [
-    '"a"',
-    "'b'",
-    '""',
-    '"5"',
-    "0",
-    "1",
-    "5",
-    "2.5",
-    "-1",
-    "true",
-    "FALSE",
-    "null",
-]
+LITERALS = ['"a"', "'b'", '""', '"5"', "0", "1", "5", "2.5", "-1", "true", "FALSE", "null"]
 NAMES = ["slots.thing.k", "slots.thing.a.k", "slots.text.a", "context.x", "context.x.k"]
 NAMES += ["context.absent", "None", "a", "slots.{{context.name}}", "'{{context.name}}'"]
 OPERATORS = ["=", "==", "is", "!=", "is not"] * 2 + ["<", "<=", ">", ">="]
@@ -145,9 +132,7 @@ def test_generated_python_agrees_with_pypred(tmp_path, seed):
     for id, flow in flows.items():
         name = rng.choice(sorted(SLOTS))
         texts = [flow["if"], *(b["if"] for b in flow["steps"][0]["next"][:3])]
-        guard, *branches = (
-            Predicate(t.replace("{{context.name}}", name)) for t in texts
-        )
+        guard, *branches = (Predicate(t.replace("{{context.name}}", name)) for t in texts)
         for _ in range(20):
             slots = {slot: rng.choice(VALUES) for slot in SLOTS}
             context = {"name": name, "x": rng.choice(VALUES)}

@@ -119,9 +119,7 @@ def test_comments_blank_lines_and_moved_files_change_only_the_source_map(tmp_pat
         "domain/z.yml": slots.replace("  weeks: {type: float}\n", ""),
         "domain/zz.yml": "slots:\n  weeks:\n    type: float\n",
         "domain/a.yml": f"# What we say.\nresponses:{responses}",
-        "data/z/lending.yaml": BORROW.replace(
-            "      - id", "\n      # Now.\n      - id"
-        ),
+        "data/z/lending.yaml": BORROW.replace("      - id", "\n      # Now.\n      - id"),
         "data/a.yml": OTHER,
         "endpoints.yml": f"---{ENDPOINTS}",
     }
@@ -130,9 +128,7 @@ def test_comments_blank_lines_and_moved_files_change_only_the_source_map(tmp_pat
 
 
 def test_one_new_step_changes_a_few_lines_of_one_module(tmp_path):
-    longer = BORROW.replace(
-        "    steps:\n", "    steps:\n      - action: utter_ask_weeks\n"
-    )
+    longer = BORROW.replace("    steps:\n", "    steps:\n      - action: utter_ask_weeks\n")
     old = emitted(tmp_path / "a", FILES)
     new = emitted(tmp_path / "b", FILES | {"data/borrow.yml": longer})
     assert changed(old, new) == {SOURCE_MAP, "flows/borrow.py"}
@@ -219,9 +215,7 @@ async def test_no_output_is_written_until_all_are_worked_out(tmp_path, desk):
 def test_the_source_map_pairs_steps_and_branches_with_their_python(tmp_path):
     with Build(resolved(write_project(tmp_path, files=FILES))) as built:
         flow = sourcemap.flow_source(built.package, "borrow")
-        assert sourcemap.step_location(built.package, "borrow", "lend") == (
-            "data/borrow.yml:12"
-        )
+        assert sourcemap.step_location(built.package, "borrow", "lend") == ("data/borrow.yml:12")
         assert sourcemap.flow_source(built.package, "no_such_flow") is None
     python = ["", *built.files[flow.python_file].splitlines()]
     step = flow.steps["collect_weeks"]
@@ -229,9 +223,7 @@ def test_the_source_map_pairs_steps_and_branches_with_their_python(tmp_path):
     assert (flow.file, flow.line, step.lines) == ("data/borrow.yml", 2, (5, 11))
     assert python[first].startswith('@flow.collect("weeks"')
     assert python[last] == "    return lend"
-    assert [
-        (b.target, b.line, python[b.python_line].strip()) for b in step.branches
-    ] == [
+    assert [(b.target, b.line, python[b.python_line].strip()) for b in step.branches] == [
         ("utter_too_long", 7, "return utter_too_long"),
         ("lend", 11, "return lend"),
     ]

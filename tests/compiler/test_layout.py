@@ -52,9 +52,7 @@ def test_data_survives_and_black_agrees(seed):
     rng = random.Random(seed)
     for _ in range(60):
         value, key = data(rng), name(rng)
-        code = rng.choice(
-            [literal(value), call("f", value), call("f", **{key: [value]})]
-        )
+        code = rng.choice([literal(value), call("f", value), call("f", **{key: [value]})])
         target = rng.choice([f"{name(rng)} = ", 'turn.slots["a"] = ', "return "])
         tree = assert_stable(["def f():", *layout.statement(labelled(target, code), 1)])
         assert ast.dump(tree.body[0].body[0].value) == ast.dump(

@@ -32,29 +32,15 @@ async def action_price(turn):
 def install(project, folder):
     """The environment's Python. The bundle's folder is gone by then."""
     (folder / ".gitignore").write_text("*\n")
-    assert (
-        main(["bundle", str(project), "-o", str(folder / "dist/shop"), "--strict"]) == 0
-    )
+    assert main(["bundle", str(project), "-o", str(folder / "dist/shop"), "--strict"]) == 0
     venv.create(folder / "venv", symlinks=True)
     python = folder / "venv/bin/python"
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "--disable-pip-version-check",
-    ]
-    subprocess.run(
-        [*pip, "install", "-q", "--no-compile", folder / "dist/shop"], check=True
-    )
+    pip = [sys.executable, "-m", "pip", "--python", python, "--disable-pip-version-check"]
+    subprocess.run([*pip, "install", "-q", "--no-compile", folder / "dist/shop"], check=True)
     shutil.rmtree(folder / "dist")
     for module in ("yaml", "lark", "black", "flowc"):
         tried = subprocess.run(
-            [python, "-c", f"import {module}"],
-            cwd=folder,
-            capture_output=True,
-            check=False,
+            [python, "-c", f"import {module}"], cwd=folder, capture_output=True, check=False
         )
         assert b"ModuleNotFoundError" in tried.stderr
     return python
@@ -86,17 +72,11 @@ def test_the_example_holds_a_conversation_over_http(tmp_path):
     assert [entry for entry in replica.log if entry["level"] == "error"] == []
     # What agents import only once they run is there too.
     late = "import shop; shop.assistant._program; import sub_agents.booking_desk.agent"
-    subprocess.run(
-        [python, "-c", f"{late}, flowc_runtime.agents.react.runner"], check=True
-    )
+    subprocess.run([python, "-c", f"{late}, flowc_runtime.agents.react.runner"], check=True)
 
 
 def test_a_small_assistant_finds_its_files_from_any_folder(tmp_path):
-    files = {
-        "actions/tea.py": ACTION,
-        "actions/currency.txt": "euros",
-        "db/price.txt": "3",
-    }
+    files = {"actions/tea.py": ACTION, "actions/currency.txt": "euros", "db/price.txt": "3"}
     project = write_project(tmp_path / "project", PRICES, files)
     python = install(project, tmp_path)
     shutil.rmtree(project)

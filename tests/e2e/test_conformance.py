@@ -15,11 +15,7 @@ pytestmark = needs_shared
 
 def cases_under(folder):
     texts = (path.read_text("utf-8") for path in folder.rglob("*.y*ml"))
-    return sum(
-        len(yaml.safe_load(text)["test_cases"])
-        for text in texts
-        if "test_cases:" in text
-    )
+    return sum(len(yaml.safe_load(text)["test_cases"]) for text in texts if "test_cases:" in text)
 
 
 @pytest.mark.parametrize("project", ["appointment-booking", "calm-demo"])

@@ -63,17 +63,13 @@ def test_the_demo_shows_every_part(package):
 
 def test_copied_alone_the_package_talks_without_the_compiler(package, url, tmp_path):
     shutil.copytree(package, tmp_path / "shop")
-    output = subprocess.check_output(
-        [sys.executable, "-c", ALONE, url], cwd=tmp_path, timeout=300
-    )
+    output = subprocess.check_output([sys.executable, "-c", ALONE, url], cwd=tmp_path, timeout=300)
     result = json.loads(output)
     assert result["said"] == [
         "One city bike for 2 days comes to €24. Shall I reserve it?",
         "utter_bike_reserved",
     ]
-    assert not {"yaml", "lark", "black", "flowc", "flowc_grammar"} & set(
-        result["modules"]
-    )
+    assert not {"yaml", "lark", "black", "flowc", "flowc_grammar"} & set(result["modules"])
 
 
 def test_its_lock_matches_its_server(url, monkeypatch):
@@ -81,21 +77,15 @@ def test_its_lock_matches_its_server(url, monkeypatch):
     assert main(["lock", "--check", str(EXAMPLE)]) == 0
 
 
-def test_a_renamed_parameter_fails_the_lock_and_then_the_build(
-    tmp_path, monkeypatch, capsys
-):
+def test_a_renamed_parameter_fails_the_lock_and_then_the_build(tmp_path, monkeypatch, capsys):
     project = shutil.copytree(EXAMPLE, tmp_path / "shop")
     server = project / "services/shop.py"
     code = server.read_text(encoding="utf-8")
-    server.write_text(
-        code.replace("book_tour(tour:", "book_tour(route:"), encoding="utf-8"
-    )
+    server.write_text(code.replace("book_tour(tour:", "book_tour(route:"), encoding="utf-8")
     with services(project) as address:
         monkeypatch.setenv("FLOWC_MCP_SHOP_URL", f"{address}/mcp")
         assert main(["lock", "--check", str(project)]) == 1
-        assert "parameter `tour` is gone, `route` is new" in "".join(
-            capsys.readouterr()
-        )
+        assert "parameter `tour` is gone, `route` is new" in "".join(capsys.readouterr())
         assert main(["lock", str(project)]) == 0
     capsys.readouterr()
 

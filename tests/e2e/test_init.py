@@ -20,9 +20,7 @@ def test_the_starter_is_clean_and_its_tests_pass_with_no_key_and_no_server(tmp_p
         status, output = terminal.run("flowc test --coverage")
         assert (status, "2 passed" in output) == (0, True), output
         status, output = terminal.run("pytest")
-    assert (status, "1 snapshot passed" in output) == (0, True), (
-        starter.__doc__ + output
-    )
+    assert (status, "1 snapshot passed" in output) == (0, True), starter.__doc__ + output
 
 
 def test_the_three_printed_commands_work_and_the_lock_is_the_real_servers(tmp_path):
@@ -47,9 +45,7 @@ def test_the_three_printed_commands_work_and_the_lock_is_the_real_servers(tmp_pa
         ("bot", "a file of that name is in the way"),
     ],
 )
-def test_it_never_overwrites_or_leaves_half_a_project(
-    tmp_path, capsys, existing, message
-):
+def test_it_never_overwrites_or_leaves_half_a_project(tmp_path, capsys, existing, message):
     (tmp_path / existing).parent.mkdir(exist_ok=True)
     (tmp_path / existing).write_text("mine")
     before = contents(tmp_path)

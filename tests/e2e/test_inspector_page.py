@@ -86,9 +86,7 @@ def test_a_conversation_with_tool_calls_by_keyboard_alone(visit, tmp_path, monke
             )
             expect(page.locator(".branch.taken")).to_have_text(["slots.in_stock"])
             expect(page.locator("#stack li")).to_have_text(["rent_bikewaiting at confirm"])
-            expect(page.locator(".slot.changed")).to_have_text(
-                ["days3", "in_stocktrue", "price84"]
-            )
+            expect(page.locator(".slot.changed")).to_have_text(["days3", "in_stocktrue", "price84"])
             turn = page.locator(".turn").last
             expect(turn.locator(".command")).to_contain_text("SetSlot('days'")
             tab_to(page, turn.locator("summary.tool"))
@@ -161,9 +159,7 @@ def test_markup_stays_text_and_edits_show_at_once(visit, tmp_path):
             flows = root / "data/flows.yml"
             replace_in(flows, "action: utter_answer", "action: utter_answr")
             expect(page.locator("#problems .error mark")).to_be_visible()
-            expect(page.locator("#problems .error")).to_contain_text(
-                "did you mean utter_answer?"
-            )
+            expect(page.locator("#problems .error")).to_contain_text("did you mean utter_answer?")
             replace_in(flows, "action: utter_answr", "action: utter_ask_note")
             expect(page.locator(".node.say .title")).to_have_text("utter_ask_note")
             expect(page.locator("#problems .error")).to_have_count(0)

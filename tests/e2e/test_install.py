@@ -14,9 +14,7 @@ OFFLINE = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
 
 
 def pip(command, *arguments):
-    subprocess.run(
-        [sys.executable, "-m", "pip", command, *OFFLINE, *arguments], check=True
-    )
+    subprocess.run([sys.executable, "-m", "pip", command, *OFFLINE, *arguments], check=True)
 
 
 def wheel(folder):
@@ -40,12 +38,8 @@ def test_an_installed_flowc_compiles(source, tmp_path):
     def python(*arguments):
         command = [sys.executable, "-S", *arguments]
         environment = {**os.environ, "PYTHONPATH": path}
-        return subprocess.check_output(
-            command, cwd=tmp_path, env=environment, text=True
-        )
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     python(installed / "bin" / "flowc", "compile", EXAMPLE, "-o", "shop")
-    found = python(
-        "-c", "import shop.flows.rent_bike, flowc_runtime as r; print(r.__file__)"
-    )
+    found = python("-c", "import shop.flows.rent_bike, flowc_runtime as r; print(r.__file__)")
     assert found.startswith(str(installed))

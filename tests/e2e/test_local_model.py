@@ -77,9 +77,7 @@ async def test_a_real_tool_call(tmp_path):
             "pyproject.toml": "[tool.flowc.agents.clerk]\nmax-iterations = 2",
         }
         async with build(tmp_path, project, files).open() as bot:
-            reply = await bot.send(
-                "ada", "Look up parcel 42.", commands=[StartFlow("track")]
-            )
+            reply = await bot.send("ada", "Look up parcel 42.", commands=[StartFlow("track")])
     assert asked_for[:1] == [42], reply.events
     # The server took the result back, as part of a longer prompt.
     first, second = events(reply, "model")

@@ -58,9 +58,7 @@ def complaint(slip, caused):
             rf"did you mean `\W?(\w+\.)?{slip.old}\W?`", only.help or ""
         ):
             return None
-    said = "".join(
-        f"\n    {d.span.line}: {d.code.name}: {d.message}; {d.help}" for d in caused
-    )
+    said = "".join(f"\n    {d.span.line}: {d.code.name}: {d.message}; {d.help}" for d in caused)
     return f"{slip}{said or ': not reported'}"
 
 

@@ -16,21 +16,7 @@ from tests.support.shared import CORPUS, SOUND_PROJECTS, needs_shared
 pytestmark = [pytest.mark.anyio, needs_shared]
 
 CONVERSATIONS, TURNS = 12, 60
-VALUES = [
-    None,
-    True,
-    False,
-    "true",
-    0,
-    1,
-    2.5,
-    5000,
-    "",
-    "none",
-    "{{ x }}",
-    [1],
-    {"a": 1},
-]
+VALUES = [None, True, False, "true", 0, 1, 2.5, 5000, "", "none", "{{ x }}", [1], {"a": 1}]
 PLAIN_COMMANDS = [
     rt.CancelFlow,
     rt.CannotHandle,
@@ -41,15 +27,7 @@ PLAIN_COMMANDS = [
     rt.SearchAndReply,
     rt.SkipQuestion,
 ]
-TEXTS = [
-    "/restart",
-    "/session_start",
-    "/silence_timeout",
-    "/SetSlots(a=1)",
-    "/x{}",
-    "",
-    "x" * 500,
-]
+TEXTS = ["/restart", "/session_start", "/silence_timeout", "/SetSlots(a=1)", "/x{}", "", "x" * 500]
 
 
 class ThroughJson(MemoryStore):
@@ -70,9 +48,7 @@ class World:
 
     def __init__(self, program, seed):
         self.program, self.random = program, random.Random(seed)
-        self.flows = [
-            flow for flow in program.entries if not flow.startswith("pattern_")
-        ]
+        self.flows = [flow for flow in program.entries if not flow.startswith("pattern_")]
         self.recent = list(program.slots)[:1]
 
     def value(self, slot):
@@ -103,9 +79,7 @@ class World:
             return self.random.choice(buttons).payload, None
         if self.random.random() < 0.04:
             return self.random.choice(TEXTS), None
-        return "words", [
-            self.command() for _ in range(self.random.choice([0, 1, 1, 2, 3, 5]))
-        ]
+        return "words", [self.command() for _ in range(self.random.choice([0, 1, 1, 2, 3, 5]))]
 
     def maybe_fail(self):
         if self.random.random() < 0.03:
@@ -127,9 +101,7 @@ class World:
         self.maybe_fail()
         for slot in call.exit_slots:
             turn.slots[slot] = "chosen"
-        return AgentResult(
-            self.random.choice(["completed", "input_required"]), "agent speaks"
-        )
+        return AgentResult(self.random.choice(["completed", "input_required"]), "agent speaks")
 
     async def cancel(self, memory):
         pass
@@ -168,8 +140,6 @@ async def test_no_command_breaks_the_engine_and_json_loses_nothing(project, tmp_
     events = [event for reply in replies for event in reply.events]
     expected = ("stub failed", "steps ran in one turn", "no variation of", "is not set")
     errors = {event["message"] for event in events if event["event"] == "error"}
-    assert not {
-        error for error in errors if not any(cause in error for cause in expected)
-    }
+    assert not {error for error in errors if not any(cause in error for cause in expected)}
     started = {event["flow_id"] for event in events if event["event"] == "flow_started"}
     assert len(started) > 10  # the play did reach the flows and the patterns

@@ -49,17 +49,9 @@ BOOK = [StartFlow("book"), SetSlot("day", "Monday")]
 
 
 def booking(
-    tmp_path,
-    ref="result.structuredContent.ref",
-    other="result.isError",
-    settings="",
-    files=None,
+    tmp_path, ref="result.structuredContent.ref", other="result.isError", settings="", files=None
 ):
-    yaml = (
-        BOOKING.replace("REF", ref)
-        .replace("OTHER", other)
-        .replace("SETTINGS", settings)
-    )
+    yaml = BOOKING.replace("REF", ref).replace("OTHER", other).replace("SETTINGS", settings)
     return build(tmp_path, yaml, files)
 
 
@@ -111,9 +103,7 @@ async def test_mappings(tmp_path, courts, answer, value, expected):
 
 
 @pytest.mark.parametrize("suffix", ["", " | default(result.nothing)"])
-async def test_an_absent_field_is_null_and_the_log_names_its_line(
-    tmp_path, courts, caplog, suffix
-):
+async def test_an_absent_field_is_null_and_the_log_names_its_line(tmp_path, courts, caplog, suffix):
     courts.answer = structured(reference="A1")
     reply = await book(booking(tmp_path, f"result.structuredContent.ref{suffix}"))
     assert (said(reply), reply.slots.ref) == (["utter_booked"], None)
@@ -129,10 +119,7 @@ async def never(params):
     [
         (text("full", isError=True, structuredContent={"ref": "A1"}), "full"),
         (text("Court 3"), "not a JSON object"),
-        (
-            lambda _: StreamingResponse(iter(()), media_type="text/event-stream"),
-            "may have run",
-        ),
+        (lambda _: StreamingResponse(iter(()), media_type="text/event-stream"), "may have run"),
         (never, "no answer within 2 s"),
     ],
     ids=["isError", "no structure", "stream ends", "timeout"],
@@ -147,11 +134,7 @@ async def test_a_failure_writes_nothing_and_the_next_message_works(
         reply = await bot.send("ada", commands=BOOK)
         assert "utter_internal_error_rasa" in said(reply)
         assert "utter_booked" not in said(reply)
-        assert (reply.slots.ref, reply.slots.other, len(courts.calls)) == (
-            None,
-            None,
-            1,
-        )
+        assert (reply.slots.ref, reply.slots.other, len(courts.calls)) == (None, None, 1)
         assert cause in caplog.text and "data/flows.yml:" in caplog.text
         courts.answer = structured(ref="A2")
         assert (await bot.send("ada", commands=BOOK)).slots.ref == "A2"
@@ -162,13 +145,9 @@ async def test_a_server_that_is_down_does_not_stop_start_up(tmp_path):
     with Server(app) as server:
         server.stop()
         async with booking(tmp_path).open(addresses={"courts": server.url}) as bot:
-            assert "utter_internal_error_rasa" in said(
-                await bot.send("ada", commands=BOOK)
-            )
+            assert "utter_internal_error_rasa" in said(await bot.send("ada", commands=BOOK))
             server.start()
-            replies = await asyncio.gather(
-                *(bot.send(who, commands=BOOK) for who in "abc")
-            )
+            replies = await asyncio.gather(*(bot.send(who, commands=BOOK) for who in "abc"))
             assert [reply.slots.ref for reply in replies] == ["A1"] * 3
             app.sessions.clear()
             assert (await bot.send("ada", commands=BOOK)).slots.ref == "A1"
@@ -256,16 +235,11 @@ async def test_a_locked_project_against_an_sdk_server(tmp_path, monkeypatch, cap
         monkeypatch.setenv("THEATRE_URL", server.url)
         assert await asyncio.to_thread(main, ["lock", str(root)]) == 0
         async with load(root, tmp_path / "compiled").open() as bot:
-            await bot.set_slots(
-                "ada", {"aisle": False, "code": "42", "member_id": "m1"}
-            )
+            await bot.set_slots("ada", {"aisle": False, "code": "42", "member_id": "m1"})
             reply = await bot.send("ada", commands=[StartFlow("buy")])
             assert "utter_internal_error_rasa" in said(reply)
             assert "required parameter `count` is not set" in caplog.text
 
             await bot.set_slots("ada", {"count": 2.0})
             reply = await bot.send("ada", commands=[StartFlow("buy")])
-    assert (reply.slots.row, reply.slots.received) == (
-        7,
-        '[2, false, 42, "chat", "m1"]',
-    )
+    assert (reply.slots.row, reply.slots.received) == (7, '[2, false, 42, "chat", "m1"]')

@@ -59,7 +59,5 @@ def play(terminal, command, *shown):
     printed = iter(output.splitlines())
     for line in shown:
         if line != "...":
-            found = any(
-                each.lstrip("= ").startswith(line.lstrip("= ")) for each in printed
-            )
+            found = any(each.lstrip("= ").startswith(line.lstrip("= ")) for each in printed)
             assert found, f"{story}\nlacks: {line}"

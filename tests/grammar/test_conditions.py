@@ -92,11 +92,7 @@ def test_context_look_ups_in_names_and_strings():
 
 @pytest.mark.parametrize(
     ("text", "pattern"),
-    [
-        (r'a matches "\d{3}"', r"\d{3}"),
-        ("a matches b.c", "b.c"),
-        ("a matches \"'x'\"", "x"),
-    ],
+    [(r'a matches "\d{3}"', r"\d{3}"), ("a matches b.c", "b.c"), ("a matches \"'x'\"", "x")],
 )
 def test_the_pattern_is_taken_as_written(text, pattern):
     assert parse_condition(text).pattern.value == pattern

@@ -103,9 +103,7 @@ class Tailor(AgentExecutor):
 
     async def cancel(self, context, event_queue):
         self.control["cancelled"].append(context.task_id)
-        await tasks.TaskUpdater(
-            event_queue, context.task_id, context.context_id
-        ).cancel()
+        await tasks.TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
 
 
 def _protocol_app(control):

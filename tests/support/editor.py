@@ -74,9 +74,7 @@ class Editor:
 async def running_editor(workspace, *arguments, encoding="utf-16"):
     editor = Editor()
     client = editor.client
-    await client.start_io(
-        sys.executable, "-m", "flowc", "lsp", *arguments, cwd=workspace
-    )
+    await client.start_io(sys.executable, "-m", "flowc", "lsp", *arguments, cwd=workspace)
     general = types.GeneralClientCapabilities(position_encodings=[encoding])
     await client.initialize_async(
         types.InitializeParams(

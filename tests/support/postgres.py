@@ -36,9 +36,7 @@ class Cluster:
         self._reservation.bind(("127.0.0.1", 0))
         port = self._reservation.getsockname()[1]
         self.url = f"postgresql://flowc@127.0.0.1:{port}/postgres"
-        self._run(
-            "initdb", "-U", "flowc", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"
-        )
+        self._run("initdb", "-U", "flowc", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
         with open(self._folder / "data/postgresql.conf", "a") as settings:
             settings.write(
                 f"port = {port}\nlisten_addresses = '127.0.0.1'\n"

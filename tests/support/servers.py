@@ -33,9 +33,7 @@ class Server:
         return sock
 
     def start(self):
-        config = uvicorn.Config(
-            self._factory(self), log_config=None, access_log=False, ws="none"
-        )
+        config = uvicorn.Config(self._factory(self), log_config=None, access_log=False, ws="none")
         server = uvicorn.Server(config)
         loop = asyncio.new_event_loop()
 

@@ -21,10 +21,19 @@ NAME, DEFINITION, SLOT_TYPE, SHAPE, DROPPED_KEY, MISSPELT_KEY = KINDS = (
     "misspelt key",
 )
 _FILES = "data/**/*", "domain/**/*", "domain.*", "config.*", "endpoints.*", "config/config.*"
-_SECTIONS = (
-    "flows slots responses actions mcp_servers model_groups pipeline nlg"
-    " agent configuration connections"
-).split()
+_SECTIONS = [
+    "flows",
+    "slots",
+    "responses",
+    "actions",
+    "mcp_servers",
+    "model_groups",
+    "pipeline",
+    "nlg",
+    "agent",
+    "configuration",
+    "connections",
+]
 # Paths of keys, with `-` for an item of a list.
 _STEP = r"flows/[^/]+/steps/-(/next/-(/(then|else)/-)?)*"
 _USES = re.compile(
@@ -42,9 +51,7 @@ _USES = re.compile(
 _LOCKED_USES = re.compile(
     rf"{_STEP}/mapping/input/-/param|connections/mcp_servers/-/(in|ex)clude_tools/-"
 )
-_CONDITIONS = re.compile(
-    r"(flows|slots)/.+/if|flows/.+/exit_if/-|responses/[^/]+/-/condition"
-)
+_CONDITIONS = re.compile(r"(flows|slots)/.+/if|flows/.+/exit_if/-|responses/[^/]+/-/condition")
 _MESSAGES = re.compile(r"responses/[^/]+/-/(text|translation/[^/]+|buttons/-/\w+)")
 _DEFINING_VALUES = re.compile(
     rf"{_STEP}/id|actions/-|mcp_servers/-/name|model_groups/-/id|agent/name"
@@ -63,9 +70,7 @@ class Slip(NamedTuple):
     new: str
 
     def __str__(self):
-        return (
-            f"{self.file}:{self.line}: {self.kind}: {self.old[:40]!r} -> {self.new!r}"
-        )
+        return f"{self.file}:{self.line}: {self.kind}: {self.old[:40]!r} -> {self.new!r}"
 
 
 class Slips:
@@ -85,9 +90,7 @@ class Slips:
             if entry[0].partition("/")[0] in _SECTIONS
         ]
         self._slots = {
-            key.value
-            for _, path, key, *_ in self._entries
-            if re.fullmatch("slots/[^/]+", path)
+            key.value for _, path, key, *_ in self._entries if re.fullmatch("slots/[^/]+", path)
         }
         self._words = set(re.findall(r"[\w-]+", " ".join(self.texts.values()).lower()))
         lock = root / "flowc.lock"
@@ -121,12 +124,7 @@ class Slips:
         if not isinstance(value, yaml.ScalarNode):
             return
         start, end = value.start_mark.index, value.end_mark.index
-        if (
-            key
-            and value.value
-            and value.style not in ("|", ">")
-            and not _FREE_FORM.search(path)
-        ):
+        if key and value.value and value.style not in ("|", ">") and not _FREE_FORM.search(path):
             yield self._slip(SHAPE, file, start, end, f"[{json.dumps(value.value)}]")
         if re.fullmatch("slots/[^/]+/type", path):
             other = self._chance.choice([t for t in _SLOT_TYPES if t != value.value])
@@ -173,25 +171,16 @@ def _keystrokes(name, letters):
     return {
         *(a + b[1:] for a, b in cuts),
         *(a + b[1:2] + b[:1] + b[2:] for a, b in cuts),
-        *(
-            a + letter + b[skip:]
-            for a, b in cuts
-            for letter in letters
-            for skip in (0, 1)
-        ),
+        *(a + letter + b[skip:] for a, b in cuts for letter in letters for skip in (0, 1)),
     } - {name}
 
 
 def _walk(node, path, seen):
     """Each value with its path, key and parent. An alias does not count again."""
     if isinstance(node, yaml.MappingNode):
-        children = [
-            (key.value.replace("/", "_"), key, value) for key, value in node.value
-        ]
+        children = [(key.value.replace("/", "_"), key, value) for key, value in node.value]
     else:
-        children = [
-            ("-", None, item) for item in node.value if not isinstance(item, str)
-        ]
+        children = [("-", None, item) for item in node.value if not isinstance(item, str)]
     for name, key, value in children:
         if id(value) not in seen:
             seen.add(id(value))
@@ -205,11 +194,7 @@ def _extent(key, mapping):
     if key is not keys[-1]:
         return key.start_mark.index, keys[keys.index(key) + 1].start_mark.index
     last = mapping
-    while not isinstance(last, yaml.ScalarNode) and (
-        last is mapping or not last.flow_style
-    ):
-        last = (
-            last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
-        )
+    while not isinstance(last, yaml.ScalarNode) and (last is mapping or not last.flow_style):
+        last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
     end = last.end_mark.index - (getattr(last, "style", None) in ("|", ">"))
     return key.start_mark.index, max(end, key.end_mark.index + 1)

@@ -44,11 +44,7 @@ def shell(scratch):
     folder, reserved = scratch / "empty", Server()
     folder.mkdir()
     environment = {
-        **{
-            k: v
-            for k, v in os.environ.items()
-            if not k.startswith(("OPENAI", "PYTEST"))
-        },
+        **{k: v for k, v in os.environ.items() if not k.startswith(("OPENAI", "PYTEST"))},
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "SHOP_PORT": str(reserved.port),
         "FLOWC_MCP_SHOP_URL": f"{reserved.url}/mcp",

@@ -96,14 +96,10 @@ def _runtime() -> dict[str, bytes]:
     return files
 
 
-def _packaging(
-    name: str, needs: dependencies.Needs, files: dict[str, bytes]
-) -> dict[str, bytes]:
+def _packaging(name: str, needs: dependencies.Needs, files: dict[str, bytes]) -> dict[str, bytes]:
     digest = hashlib.sha256(repr((sorted(files.items()), needs.required)).encode())
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__),
-        trim_blocks=True,
-        keep_trailing_newline=True,
+        loader=jinja2.PackageLoader(__name__), trim_blocks=True, keep_trailing_newline=True
     )
     variables = {
         "mark": MARK,

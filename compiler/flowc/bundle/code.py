@@ -94,10 +94,9 @@ def _imports(module: Module) -> Iterator[Import]:
                 optional.update(*map(ast.walk, node.body))
             case ast.Try(handlers=handlers) if any(map(_excuses_import, handlers)):
                 optional.update(*map(ast.walk, node.body))
-            case ast.Call(args=[ast.Constant(value=str(name)) as literal, *_]) if (
-                module.dotted(node.func) == "importlib.import_module"
-                and not name.startswith(".")
-            ):
+            case ast.Call(args=[ast.Constant(value=str(name)) as literal, *_]) if module.dotted(
+                node.func
+            ) == "importlib.import_module" and not name.startswith("."):
                 places.append((name, literal))
     for name, place in places:
         yield Import(name, module.span(place), place in optional)

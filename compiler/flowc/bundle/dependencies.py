@@ -29,14 +29,11 @@ class Needs(NamedTuple):
         """A package that is not installed can only be judged by its name."""
         word = module.lower().replace("_", "-")
         return module in self.modules or any(
-            re.fullmatch(rf"(py|python-)?{re.escape(word)}\d*(-.*)?", name)
-            for name in self.absent
+            re.fullmatch(rf"(py|python-)?{re.escape(word)}\d*(-.*)?", name) for name in self.absent
         )
 
 
-def pin(
-    project: ir.Project, python: Python, own: Iterable[Text], found: list[Diagnostic]
-) -> Needs:
+def pin(project: ir.Project, python: Python, own: Iterable[Text], found: list[Diagnostic]) -> Needs:
     pins = _Pins()
     for name in _for_runtime(project):
         pins.add(Requirement(name))
@@ -54,9 +51,7 @@ def pin(
         if any(canonicalize_name(name) in pins.lines for name in names)
     )
     pins.add(Requirement(_POSTGRES))
-    return Needs(
-        required, sorted({*pins.lines.values()} - {*required}), modules, absent
-    )
+    return Needs(required, sorted({*pins.lines.values()} - {*required}), modules, absent)
 
 
 def _for_runtime(project: ir.Project) -> Iterator[str]:
@@ -75,9 +70,7 @@ def _for_runtime(project: ir.Project) -> Iterator[str]:
         yield from ("jsonschema", "tzdata")
     if len(reacting) < len(agents):
         yield "a2a-sdk[http-server]"
-    if (
-        store := endpoints.store
-    ) and "postgres" in f"{store.dialect} {store.host}".lower():
+    if (store := endpoints.store) and "postgres" in f"{store.dialect} {store.host}".lower():
         yield _POSTGRES
 
 
@@ -86,9 +79,7 @@ def _read(text: Text, found: list[Diagnostic]) -> Requirement | None:
         requirement = Requirement(text)
     except InvalidRequirement as error:
         cause = str(error).partition("\n")[0]
-        found.append(
-            INVALID_DEPENDENCY.at(text.span, "pip cannot read this", help=cause)
-        )
+        found.append(INVALID_DEPENDENCY.at(text.span, "pip cannot read this", help=cause))
         return None
     if canonicalize_name(requirement.name) in _NEVER:
         message = f"`{requirement.name}` is left out: a bundle runs without it"

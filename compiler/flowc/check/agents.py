@@ -27,9 +27,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
                 agent.name.span,
                 f"a flow is named `{name}` too, so `call: {name}` could mean either",
                 help="rename the agent or the flow",
-                notes=()
-                if project.flows[name].is_default
-                else (Note(flow, "the flow"),),
+                notes=() if project.flows[name].is_default else (Note(flow, "the flow"),),
             )
         if isinstance(agent, ir.ReActAgent):
             yield from _kind(project, agent)
@@ -85,8 +83,7 @@ def _filters(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diagnostic]:
                 f"`{server.text}` has no tool named `{tool.text}`, so {effect}",
                 tool.text,
                 tools,
-                otherwise=f"it has {listed(tools) or 'none'};"
-                " if the tool is new, run `flowc lock`",
+                otherwise=f"it has {listed(tools) or 'none'}; if the tool is new, run `flowc lock`",
             )
 
 
@@ -124,9 +121,7 @@ def _timezone(zone: ir.Name | None) -> Iterator[Diagnostic]:
         f"`{zone.text}` is not an IANA time zone",
         zone.text,
         [] if city else _zones(),
-        otherwise=f"did you mean `{city}`?"
-        if city
-        else "write one like `Europe/Lisbon`",
+        otherwise=f"did you mean `{city}`?" if city else "write one like `Europe/Lisbon`",
     )
 
 
@@ -162,7 +157,5 @@ def _exit_if(
             where,
             f"{'these conditions never hold together' if several else 'this never holds'},"
             f" so `{step.agent.text}` never ends",
-            help="all of them must hold; join alternatives with `or`"
-            if several
-            else None,
+            help="all of them must hold; join alternatives with `or`" if several else None,
         )

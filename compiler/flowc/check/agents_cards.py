@@ -50,9 +50,7 @@ def _card(
             " which flowc does not speak",
             help="ask its provider to offer JSON-RPC or HTTP+JSON as well",
         )
-    elif card is agent.card and not _is_http(
-        interface.url
-    ):  # the lock keeps no address
+    elif card is agent.card and not _is_http(interface.url):  # the lock keeps no address
         message = f"the `url` in {its_card} is not an http:// or https:// URL"
         help = f"correct it, or set {address_variable('agent', agent.name.text)}"
         yield codes.INVALID_CARD.at(source.span, message, help=help, severity="warning")

@@ -20,11 +20,7 @@ _BLOCKING = {
     "time.sleep": "`await asyncio.sleep(...)`",
     **dict.fromkeys(
         [
-            *(
-                f"{library}.{verb}"
-                for library in ("requests", "httpx")
-                for verb in _VERBS
-            ),
+            *(f"{library}.{verb}" for library in ("requests", "httpx") for verb in _VERBS),
             *("requests.Session", "requests.session", "httpx.Client", "httpx.stream"),
             *("urllib.request.urlopen", "urllib3.request", "urllib3.PoolManager"),
             *("http.client.HTTPConnection", "http.client.HTTPSConnection"),
@@ -56,9 +52,7 @@ def findings(python: ProjectPython, lineage: Lineage) -> Iterator[Diagnostic]:
 
 def heading(module: Module, node: Function | ast.ClassDef) -> Span:
     """`def name` or `class Name`, without the body."""
-    keyword = {ast.ClassDef: "class", ast.FunctionDef: "def"}.get(
-        type(node), "async def"
-    )
+    keyword = {ast.ClassDef: "class", ast.FunctionDef: "def"}.get(type(node), "async def")
     span = module.span(node)
     end = span.column + len(f"{keyword} {node.name}")
     return span._replace(end_line=span.line, end_column=end)
@@ -89,9 +83,7 @@ def _executors(python: ProjectPython, lineage: Lineage) -> Iterator[Located]:
                     given = [value]
                 case _:
                     given = []
-            yield from filter(
-                None, (_function(python, methods, module, v) for v in given)
-            )
+            yield from filter(None, (_function(python, methods, module, v) for v in given))
 
 
 def _function(
@@ -175,9 +167,7 @@ def _unserved_imports(module: Module) -> Iterator[Diagnostic]:
                 help = f"import it from `{home}`"
             else:
                 help = (
-                    f"did you mean `{near.name}`?"
-                    if near
-                    else "remove it: flowc runs without Rasa"
+                    f"did you mean `{near.name}`?" if near else "remove it: flowc runs without Rasa"
                 )
             message = f"flowc does not provide `{full}`, so this import will fail"
             yield codes.UNSUPPORTED_IMPORT.at(module.span(alias), message, help=help)

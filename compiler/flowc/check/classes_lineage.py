@@ -40,9 +40,7 @@ def trace(python: ProjectPython, path: str) -> Lineage | None:
             parent = python.referent(module, base)
             if package in ("rasa", "flowc_runtime") and name in BASES:
                 lineage.base = lineage.base or name
-            elif (
-                parent and isinstance(parent.node, ast.ClassDef) and parent.node != node
-            ):
+            elif parent and isinstance(parent.node, ast.ClassDef) and parent.node != node:
                 if (parent.module, parent.node) not in lineage.classes:
                     lineage.classes.append((parent.module, parent.node))
             elif dotted not in _PLAIN:

@@ -39,12 +39,7 @@ def _never_started(project: ir.Project) -> Iterator[Diagnostic]:
             message = f"`{name}` is not a built-in pattern, and no flow leads to it"
             help += "rename it so that users can start it"
             yield unknown_name(
-                codes.FLOW_NEVER_STARTS,
-                span,
-                message,
-                name,
-                PATTERN_CONTEXT,
-                otherwise=help,
+                codes.FLOW_NEVER_STARTS, span, message, name, PATTERN_CONTEXT, otherwise=help
             )
         elif flow.guard is False:
             message = f"`{name}` has `if: false`, and no flow leads to it"
@@ -119,9 +114,7 @@ def _falling_through(flow: ir.Flow) -> Iterator[Diagnostic]:
             ) and len(flow.steps[target].within) == len(step.within):
                 previous[target], run_start[target] = step, start
     for owner in flow.steps.values():
-        branches = {
-            e.target: e.span for e in owner.edges if e.target and not e.implicit
-        }
+        branches = {e.target: e.span for e in owner.edges if e.target and not e.implicit}
         for first, second in pairwise(sorted(branches, key=position.__getitem__)):
             if (
                 run_start[first] == run_start[second]
@@ -130,8 +123,7 @@ def _falling_through(flow: ir.Flow) -> Iterator[Diagnostic]:
             ):
                 yield codes.BRANCH_FALLS_THROUGH.at(
                     last.head,
-                    f"after this step the flow runs on into `{second}`, which is "
-                    "another branch",
+                    f"after this step the flow runs on into `{second}`, which is another branch",
                     help=f"add `next: END`, or `next: {second}` if that is meant",
                     notes=(Note(branches[second], "the other branch"),),
                 )

@@ -24,9 +24,7 @@ class _Read(NamedTuple):
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
     entered = (
-        step.flow.text
-        for _, step in project.own_steps()
-        if isinstance(step, ir.CallFlow | ir.Link)
+        step.flow.text for _, step in project.own_steps() if isinstance(step, ir.CallFlow | ir.Link)
     )
     if (
         project.partial
@@ -98,9 +96,7 @@ class _Analysis:
 
     def _unset(self, reads: Iterable[_Read], state: int) -> Iterator[_Read]:
         for read in reads:
-            if read.slot in self._project.slots and not state & self._states.bits(
-                [read.slot]
-            ):
+            if read.slot in self._project.slots and not state & self._states.bits([read.slot]):
                 yield read
 
     def _uses(self, step: ir.Step) -> Iterator[_Read]:
@@ -171,9 +167,7 @@ def _placeholders(variation: ir.Variation) -> Iterator[ir.Name]:
     if (text := variation.text) is None:
         return
     if variation.jinja:
-        names = (
-            [] if "{%" in text.text else re.findall(r"\{\{\s*(\w+)\s*\}\}", text.text)
-        )
+        names = [] if "{%" in text.text else re.findall(r"\{\{\s*(\w+)\s*\}\}", text.text)
     else:
         names = list(placeholders.split(text.text)[1::2])
     first = {found[1]: found.span(1) for found in [*_BRACED.finditer(text.text)][::-1]}

@@ -19,17 +19,11 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
             yield INVALID_LANGUAGE.at(span, f"`{code}` is one of the languages already")
         elif not _CODE.fullmatch(code):
             help = "write a BCP 47 code, such as `en` or `pt-BR`"
-            yield INVALID_LANGUAGE.at(
-                span, f"`{code}` is not a language code", help=help
-            )
+            yield INVALID_LANGUAGE.at(span, f"`{code}` is not a language code", help=help)
         declared.add(code)
-    if (
-        project.language and not project.partial
-    ):  # else config.yml may be kept elsewhere
+    if project.language and not project.partial:  # else config.yml may be kept elsewhere
         yield from _undeclared(project, declared)
-    if (
-        project.endpoints.rephraser is None
-    ):  # which is told the language, and translates
+    if project.endpoints.rephraser is None:  # which is told the language, and translates
         yield from _untranslated(project)
 
 

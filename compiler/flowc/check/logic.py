@@ -42,8 +42,7 @@ def can_hold(true: Sequence[Expression], false: Sequence[Expression] = ()) -> bo
     """Whether all of `true` can be true while all of `false` are false."""
     cases = _cases([*true, *false])
     return cases is None or any(
-        all(_holds(c, passed) for c in true)
-        and not any(_holds(c, passed) for c in false)
+        all(_holds(c, passed) for c in true) and not any(_holds(c, passed) for c in false)
         for passed in cases
     )
 
@@ -79,8 +78,7 @@ def subjects(condition: Expression) -> frozenset[Hashable]:
 def is_one_of(slot: str, values: Iterable[str | float | bool]) -> Expression:
     """The condition that a slot has one of these values."""
     items = tuple(
-        tree.String(0, 0, v) if isinstance(v, str) else tree.Number(0, 0, float(v))
-        for v in values
+        tree.String(0, 0, v) if isinstance(v, str) else tree.Number(0, 0, float(v)) for v in values
     )
     return tree.Contains(0, 0, tree.Set(0, 0, items), tree.Name(0, 0, ("slots", slot)))
 
@@ -118,21 +116,14 @@ def _outcomes(tests: dict[int, _Test]) -> set[frozenset[int]]:
             values.append(literal + "\0")
         elif isinstance(literal, int | float):
             values += [math.nextafter(literal, side) for side in (-math.inf, math.inf)]
-    return {
-        frozenset(key for key, test in tests.items() if test.holds(value))
-        for value in values
-    }
+    return {frozenset(key for key, test in tests.items() if test.holds(value)) for value in values}
 
 
 def _test(node: Expression) -> _Test:
     match node:
         case tree.Name():
             return _Test(shape(node), bool)
-        case (
-            tree.String(value=str(value))
-            | tree.Number(value=value)
-            | tree.Constant(value=value)
-        ):
+        case tree.String(value=str(value)) | tree.Number(value=value) | tree.Constant(value=value):
             return _Test(None, lambda _: bool(value))
         case tree.Contains(container=tree.Set(items=items), item=tree.Name()) if all(
             map(is_literal, items)
@@ -159,10 +150,7 @@ def _comparison(node: tree.Comparison) -> _Test | None:
     def holds(value: Any) -> bool:
         try:
             return bool(
-                compare(
-                    value if left is _SUBJECT else left,
-                    value if right is _SUBJECT else right,
-                )
+                compare(value if left is _SUBJECT else left, value if right is _SUBJECT else right)
             )
         except TypeError:
             return False
@@ -174,9 +162,7 @@ def _comparison(node: tree.Comparison) -> _Test | None:
 def _is_undefined(node: Expression, sides: list[Expression]) -> bool:
     """Whether this is `undefined` beside a slot, which is always defined."""
     return isinstance(node, tree.Undefined) and any(
-        isinstance(side, tree.Name)
-        and side.parts[0] == "slots"
-        and len(side.parts) == 2
+        isinstance(side, tree.Name) and side.parts[0] == "slots" and len(side.parts) == 2
         for side in sides
     )
 

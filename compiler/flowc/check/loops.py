@@ -23,9 +23,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
 
 def _recursive_calls(project: ir.Project) -> Iterator[Diagnostic]:
     flows = project.flows
-    for ring in cycles(
-        flows, lambda name: [n for n in flows[name].called if n in flows]
-    ):
+    for ring in cycles(flows, lambda name: [n for n in flows[name].called if n in flows]):
         members = set(ring)
         *others, last = (
             step.flow
@@ -74,9 +72,7 @@ def _closed_loops(project: ir.Project, found: set[Place]) -> Iterator[Diagnostic
             )
 
 
-def _idle_loops(
-    project: ir.Project, flow: ir.Flow, reported: set[Place]
-) -> Iterator[Diagnostic]:
+def _idle_loops(project: ir.Project, flow: ir.Flow, reported: set[Place]) -> Iterator[Diagnostic]:
     """Loops that change nothing, so that a second round goes as the first did."""
     idle = {name: step for name, step in flow.steps.items() if _is_idle(step)}
     looping = {
@@ -118,8 +114,7 @@ def _idle_loops(
         else:
             yield ENDLESS_LOOP.at(
                 back.span,
-                "nothing in this loop waits or changes a slot, so once it repeats it "
-                "never ends",
+                "nothing in this loop waits or changes a slot, so once it repeats it never ends",
                 help="add a `collect`, or a step that changes what the branch tests",
             )
 
@@ -133,8 +128,7 @@ def _possible_targets(project: ir.Project, step: ir.Step) -> list[str]:
         if (slot := project.slots.get(name)) and slot.type in ("bool", "categorical")
     ]
     in_error = any(
-        test.tree is None or any(s.text not in project.slots for s in test.slots)
-        for test in tests
+        test.tree is None or any(s.text not in project.slots for s in test.slots) for test in tests
     )
     covered = in_error or not can_hold(answered, [t.tree for t in tests if t.tree])
     edges = step.edges[:-1] if covered else step.edges

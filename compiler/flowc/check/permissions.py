@@ -57,9 +57,7 @@ def _check_agent(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diagnost
         )
 
 
-def _tools(
-    project: ir.Project, agent: ir.ReActAgent
-) -> tuple[set[str], set[str], bool]:
+def _tools(project: ir.Project, agent: ir.ReActAgent) -> tuple[set[str], set[str], bool]:
     """The names known, those that pass the filters, and whether there may be others."""
     offered = {
         f"set_slot_{slot}"
@@ -86,9 +84,7 @@ def _tools(
 
 def _texts_in_class(project: ir.Project, agent: ir.ReActAgent) -> set[str]:
     """The strings in its class's module, among which are the names of its own tools."""
-    found = ProjectPython(project.root).find(
-        agent.module.text if agent.module else None
-    )
+    found = ProjectPython(project.root).find(agent.module.text if agent.module else None)
     return {
         node.value
         for node in (ast.walk(found.module.tree) if found else ())

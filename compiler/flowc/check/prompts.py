@@ -24,11 +24,7 @@ def _prompts(project: ir.Project) -> Iterator[tuple[ir.Text, frozenset[str], boo
             yield file.source, variables, False
     for agent in project.agents.values():
         if isinstance(agent, ir.ReActAgent) and agent.prompt and agent.prompt.source:
-            yield (
-                agent.prompt.source,
-                AGENT,
-                agent.module is None,
-            )  # a hook may add some
+            yield (agent.prompt.source, AGENT, agent.module is None)  # a hook may add some
     for _, variation in own_variations(project):
         if variation.rephrase_prompt:
             yield variation.rephrase_prompt, REPHRASE, False

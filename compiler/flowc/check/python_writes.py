@@ -58,9 +58,7 @@ class PythonWrites:
         # Events that are plainly made, but not by `SlotSet`, come from somewhere else.
         source = " ".join(ast.unparse(node) for _, node in lineage)
         return (
-            None
-            if not slots and ("events" in source or "process_tool_output" in source)
-            else slots
+            None if not slots and ("events" in source or "process_tool_output" in source) else slots
         )
 
     @cached_property
@@ -73,16 +71,12 @@ class PythonWrites:
                     found.setdefault(defined, Definition(module, node))
                 for method in _methods([Definition(module, node)], "name"):
                     match method.node:
-                        case ast.FunctionDef(
-                            body=[*_, ast.Return(value=ast.expr() as value)]
-                        ):
+                        case ast.FunctionDef(body=[*_, ast.Return(value=ast.expr() as value)]):
                             if name := self._text(module, value):
                                 found[name] = Definition(module, node)
         return found
 
-    def _assigned_in(
-        self, module: Module, function: ast.AsyncFunctionDef
-    ) -> Iterator[str]:
+    def _assigned_in(self, module: Module, function: ast.AsyncFunctionDef) -> Iterator[str]:
         """The slots that a plain action sets, if it hands its `turn` to nothing else."""
         turn = function.args.args[0].arg if function.args.args else None
         understood: set[ast.AST] = set()
@@ -106,14 +100,10 @@ class PythonWrites:
                     understood.add(node.value)
                 case ast.Name() if node.id == turn and node not in understood:
                     raise _Doubt
-                case ast.Return(value=ast.expr() as value) if not isinstance(
-                    value, ast.Constant
-                ):
+                case ast.Return(value=ast.expr() as value) if not isinstance(value, ast.Constant):
                     raise _Doubt
 
-    def _lineage(
-        self, start: Definition | None, known: tuple[str, ...]
-    ) -> set[Definition]:
+    def _lineage(self, start: Definition | None, known: tuple[str, ...]) -> set[Definition]:
         """A class and its bases in the project. Other bases must be `known` ones."""
 
         def bases(child: Definition) -> Iterator[Definition]:
@@ -145,10 +135,7 @@ class PythonWrites:
     def _set_in(self, module: Module, definition: ast.stmt) -> Iterator[str]:
         called = set()
         for node in ast.walk(definition):
-            if (
-                isinstance(node, ast.Call)
-                and _last_name(module, node.func) == "SlotSet"
-            ):
+            if isinstance(node, ast.Call) and _last_name(module, node.func) == "SlotSet":
                 called.add(node.func)
                 given = dict(zip(("key", "value"), node.args, strict=False))
                 given |= {each.arg or "": each.value for each in node.keywords}
@@ -158,15 +145,10 @@ class PythonWrites:
                 given = dict(zip(keys, node.values, strict=True))
                 if "event" in given:
                     yield from self._slot(module, given.get("name"), given.get("value"))
-            elif (
-                _last_name(module, node) in ("SlotSet", "FollowupAction")
-                and node not in called
-            ):
+            elif _last_name(module, node) in ("SlotSet", "FollowupAction") and node not in called:
                 raise _Doubt
 
-    def _slot(
-        self, module: Module, key: ast.expr | None, value: ast.expr | None
-    ) -> Iterator[str]:
+    def _slot(self, module: Module, key: ast.expr | None, value: ast.expr | None) -> Iterator[str]:
         if isinstance(value, ast.Constant) and value.value is None:
             return
         if key is None or (name := self._text(module, key)) is None:
@@ -181,9 +163,7 @@ class PythonWrites:
         ):
             node = getattr(found.node, "value", node)
         return (
-            node.value
-            if isinstance(node, ast.Constant) and isinstance(node.value, str)
-            else None
+            node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
         )
 
     def _trace_returns(self, lineage: set[Definition]) -> None:
@@ -195,15 +175,11 @@ class PythonWrites:
                 raise _Doubt
             for call in _returned_calls(node):
                 dotted = module.dotted(call.func) or ""
-                if dotted.startswith("self.") and (
-                    methods := _methods(lineage, dotted[5:])
-                ):
+                if dotted.startswith("self.") and (methods := _methods(lineage, dotted[5:])):
                     yield from methods
                 elif found := self._python.referent(module, call.func):
                     yield found
-                elif not (
-                    dotted.startswith(_EVENTS) or dotted.endswith(".utter_message")
-                ):
+                elif not (dotted.startswith(_EVENTS) or dotted.endswith(".utter_message")):
                     raise _Doubt
 
         if not (runs := _methods(lineage, "run")):

@@ -6,13 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 from flowc import ir
-from flowc.check.slot_types import (
-    kind_in,
-    kind_of,
-    listed_values,
-    same_value_for,
-    spelt,
-)
+from flowc.check.slot_types import kind_in, kind_of, listed_values, same_value_for, spelt
 from flowc.check.templates import check_response
 from flowc.codes.conditions import IMPOSSIBLE_VALUE, MISMATCHED_TYPES
 from flowc.codes.responses import JINJA_NOT_ENABLED, UNKNOWN_PLACEHOLDER
@@ -91,11 +85,7 @@ class Variables:
     def lacks(self, response: str, name: str) -> bool:
         """Whether it is safe to say that nothing gives `response` this variable."""
         project = self.project
-        if (
-            name in project.slots
-            or name in _PASSED.get(response, ())
-            or project.partial
-        ):
+        if name in project.slots or name in _PASSED.get(response, ()) or project.partial:
             return False
         if response in self._said_by_flows or not project.actions:
             return True
@@ -131,9 +121,7 @@ class Variables:
         return set() if None in words else words  # `**values` has no `arg`
 
 
-def _check_placeholders(
-    text: ir.Text, response: str, variables: Variables
-) -> Iterator[Diagnostic]:
+def _check_placeholders(text: ir.Text, response: str, variables: Variables) -> Iterator[Diagnostic]:
     slots = variables.project.slots
     for name in dict.fromkeys(placeholders.split(text.text)[1::2]):
         if _WORD.fullmatch(name) and variables.lacks(response, name):
@@ -199,7 +187,6 @@ def _check_equals(test: ir.SlotEquals, project: ir.Project) -> Iterator[Diagnost
             yield IMPOSSIBLE_VALUE.at(test.span, message, help=help, notes=notes)
     elif (holds := kind_in(slot)) and holds != kind_of(value):
         message = (
-            f"`{name}` holds {holds} and this is {kind_of(value)},"
-            " so the variation is never chosen"
+            f"`{name}` holds {holds} and this is {kind_of(value)}, so the variation is never chosen"
         )
         yield MISMATCHED_TYPES.at(test.span, message, help=help, notes=notes)

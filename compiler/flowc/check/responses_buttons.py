@@ -28,9 +28,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
                 yield from _check_payload(text, project, intents)
 
 
-def _check_payload(
-    text: ir.Text, project: ir.Project, intents: set[str]
-) -> Iterator[Diagnostic]:
+def _check_payload(text: ir.Text, project: ir.Project, intents: set[str]) -> Iterator[Diagnostic]:
     filled = placeholders.fill(text.text, lambda _: _FILLED)
     payload = payloads.parse(filled)
     if isinstance(payload, list):
@@ -41,15 +39,11 @@ def _check_payload(
             position = max(position, text.text.find(",", position))
     elif isinstance(payload, StartFlow):
         span = _find(text, payload.id, text.text.find("("))
-        yield from _unknown(
-            UNKNOWN_FLOW, "flow", payload.id, project.flows, span, project
-        )
+        yield from _unknown(UNKNOWN_FLOW, "flow", payload.id, project.flows, span, project)
     elif attempt := _ATTEMPT.match(text.text):
         if _FILLED in filled and "=" not in filled:
             return  # a slot may hold the rest of it
-        form = (
-            "/StartFlow(id)" if "flow" in attempt[1].lower() else "/SetSlots(a=1, b=2)"
-        )
+        form = "/StartFlow(id)" if "flow" in attempt[1].lower() else "/SetSlots(a=1, b=2)"
         yield INVALID_PAYLOAD.at(
             text.span,
             "this is not a payload that can be read, so it does not do what it says",
@@ -60,9 +54,7 @@ def _check_payload(
         near, name = suggest(payload.name, intents), payload.name
         if near and near.confident:
             message = f"no intent is named `{name}`"
-            yield unknown_name(
-                INVALID_PAYLOAD, _find(text, name), message, name, intents
-            )
+            yield unknown_name(INVALID_PAYLOAD, _find(text, name), message, name, intents)
 
 
 def _check_pair(
@@ -70,9 +62,7 @@ def _check_pair(
 ) -> Iterator[Diagnostic]:
     if (slot := project.slots.get(pair.name)) is None:
         span = _find(text, pair.name, position)
-        yield from _unknown(
-            UNKNOWN_SLOT, "slot", pair.name, project.slots, span, project
-        )
+        yield from _unknown(UNKNOWN_SLOT, "slot", pair.name, project.slots, span, project)
     elif pair.value and _FILLED not in pair.value and _refuses(slot, pair.value):
         span = _find(text, pair.value, position + len(pair.name))
         notes = () if slot.is_default else (Note(slot.name.span, "declared here"),)
@@ -83,13 +73,7 @@ def _check_pair(
             known, help = [], f"it holds {kind_in(slot)}"
             help += "" if meant is None else f": write `{spelt(meant)}`"
         yield unknown_name(
-            IMPOSSIBLE_BUTTON,
-            span,
-            message,
-            pair.value,
-            known,
-            otherwise=help,
-            notes=notes,
+            IMPOSSIBLE_BUTTON, span, message, pair.value, known, otherwise=help, notes=notes
         )
 
 
@@ -97,19 +81,12 @@ def _refuses(slot: ir.Slot, value: str) -> bool:
     try:
         coerce(Slot(slot.type, slot.values), value)
     except Misfit:
-        return slot.type != "categorical" or bool(
-            slot.values
-        )  # none is reported already
+        return slot.type != "categorical" or bool(slot.values)  # none is reported already
     return False
 
 
 def _unknown(
-    code: Code,
-    kind: str,
-    name: str,
-    known: Collection[str],
-    span: Span,
-    project: ir.Project,
+    code: Code, kind: str, name: str, known: Collection[str], span: Span, project: ir.Project
 ) -> Iterator[Diagnostic]:
     """A warning, as the assistant runs for as long as nobody presses the button."""
     if name not in known and _FILLED not in name and not project.partial:

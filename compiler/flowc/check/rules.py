@@ -52,8 +52,7 @@ def _link(flow: ir.Flow, target: ir.Name, call: ir.Name | None) -> Iterator[Diag
     elif flow.id.text == "pattern_internal_error":
         yield codes.MISPLACED_LINK.at(
             target.span,
-            "`pattern_internal_error` should not link: if that flow fails too, the "
-            "error repeats",
+            "`pattern_internal_error` should not link: if that flow fails too, the error repeats",
             help="put the steps in the pattern itself",
         )
     elif target.text in PATTERN_CONTEXT and target.text not in (*allowed, flow.id.text):

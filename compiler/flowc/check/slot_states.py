@@ -35,8 +35,7 @@ class SlotStates:
         written = self._add_called_flows()
         # What each flow leaves behind for later ones, and for its own next run.
         self.left = {
-            name: written[name] & ~self.bits(flow.resets)
-            for name, flow in self._flows.items()
+            name: written[name] & ~self.bits(flow.resets) for name, flow in self._flows.items()
         }
         self.before: dict[Place, int] = {}  # has only the steps that can run
         self.at_start = self._starting_states(union(written.values()))
@@ -45,8 +44,7 @@ class SlotStates:
         self.while_waiting = union(
             state
             for place, state in self.before.items()
-            if isinstance(self._steps[place], _WAITING)
-            and not self._flows[place[0]].is_pattern
+            if isinstance(self._steps[place], _WAITING) and not self._flows[place[0]].is_pattern
         )
 
     def bits(self, slots: Iterable[str] | None) -> int:
@@ -91,8 +89,7 @@ class SlotStates:
             self._bit.get(command.name, 0)
             for variation in (response.variations if response else ())
             for button in variation.buttons
-            if button.payload
-            and isinstance(commands := payloads.parse(button.payload.text), list)
+            if button.payload and isinstance(commands := payloads.parse(button.payload.text), list)
             for command in commands
         )
 
@@ -109,9 +106,7 @@ class SlotStates:
     def _add_called_flows(self) -> dict[str, int]:
         """Counts a flow's writes as those of each call to it, and returns them all."""
         flows, written = self._flows, dict[str, int]()
-        for ring in components(
-            flows, lambda n: [c for c in flows[n].called if c in flows]
-        ):
+        for ring in components(flows, lambda n: [c for c in flows[n].called if c in flows]):
             own = union(self._writes[n, step] for n in ring for step in flows[n].steps)
             called = union(written.get(c, 0) for n in ring for c in flows[n].called)
             written.update(dict.fromkeys(ring, own | called))
@@ -128,9 +123,7 @@ class SlotStates:
         lasting = self._always | self._by_actions(others)
         if self._project.actions:
             collected = union(self.bits(flow.collects) for flow in self._flows.values())
-            lasting |= (
-                union(map(self._by_buttons, self._project.responses)) & ~collected
-            )
+            lasting |= union(map(self._by_buttons, self._project.responses)) & ~collected
         left_by_one = 0
         for slots in self.left.values():
             lasting |= left_by_one & slots
@@ -174,9 +167,7 @@ class SlotStates:
         state = self.after(place)
         if isinstance(step, ir.Link):
             return state & ~self.bits(flow.resets) | self._always | self.left[place[0]]
-        if (
-            len(step.edges) > 1
-        ):  # the branch may be there to tell a later run from the first
+        if len(step.edges) > 1:  # the branch may be there to tell a later run from the first
             state |= self.left[place[0]]
         return state
 

@@ -5,13 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flowc import ir
-from flowc.check.slot_types import (
-    kind_in,
-    kind_of,
-    listed_values,
-    same_value_for,
-    spelt,
-)
+from flowc.check.slot_types import kind_in, kind_of, listed_values, same_value_for, spelt
 from flowc.codes.data import INDISTINCT_VALUES, MISMATCHED_VALUE
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import unknown_name

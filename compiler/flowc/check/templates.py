@@ -96,14 +96,11 @@ class _Template:
                 case (
                     nodes.Getattr(node=nodes.Name(name=owner), attr=field)
                     | nodes.Getitem(
-                        node=nodes.Name(name=owner),
-                        arg=nodes.Const(value=str() as field),
+                        node=nodes.Name(name=owner), arg=nodes.Const(value=str() as field)
                     )
                 ) if owner in self._reads and not hasattr(dict, field):
                     self._fields.setdefault((owner, field), read.lineno)
-        for load in tree.find_all(
-            (nodes.Include, nodes.Extends, nodes.Import, nodes.FromImport)
-        ):
+        for load in tree.find_all((nodes.Include, nodes.Extends, nodes.Import, nodes.FromImport)):
             message = "a template cannot load another one"
             self.problems.append(INVALID_TEMPLATE.at(self._line(load.lineno), message))
             self._reads.clear()
@@ -113,9 +110,7 @@ class _Template:
     ) -> Iterator[Diagnostic]:
         for name, line in self._reads.items():
             if lacking(name):
-                yield self._unknown(
-                    UNKNOWN_VARIABLE, "variable", name, line, known, help
-                )
+                yield self._unknown(UNKNOWN_VARIABLE, "variable", name, line, known, help)
 
     def unknown_slots(self, project: ir.Project) -> Iterator[Diagnostic]:
         if not project.partial and "slots" not in project.slots:
@@ -144,9 +139,7 @@ class _Template:
     def _word(self, name: str, line: int) -> Span:
         """Jinja2's tree has no columns. The word may also occur in the prose around."""
         text, start = self._source.text, self._lines[min(line, len(self._lines)) - 1]
-        for found in re.compile(rf"(?<!\w){re.escape(name)}(?!\w)").finditer(
-            text, start
-        ):
+        for found in re.compile(rf"(?<!\w){re.escape(name)}(?!\w)").finditer(text, start):
             opened = max(text.rfind(mark, 0, found.start()) for mark in ("{{", "{%"))
             closed = max(text.rfind(mark, 0, found.start()) for mark in ("}}", "%}"))
             if opened > closed:
@@ -156,6 +149,4 @@ class _Template:
     def _line(self, number: int) -> Span:
         start = self._lines[min(number, len(self._lines)) - 1]
         line = self._source.text[start:].partition("\n")[0]
-        return self._source.at(
-            start + len(line) - len(line.lstrip()), start + len(line.rstrip())
-        )
+        return self._source.at(start + len(line) - len(line.lstrip()), start + len(line.rstrip()))

@@ -35,9 +35,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
         yield from _settings(project, calls)
 
 
-def _unchecked_servers(
-    project: ir.Project, calls: list[ir.CallTool]
-) -> Iterator[Diagnostic]:
+def _unchecked_servers(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Diagnostic]:
     used = {call.server.text for call in calls}
     used |= {connection.server.text for connection in connections(project)}
     for name, server in project.servers.items():
@@ -49,9 +47,7 @@ def _unchecked_servers(
             )
 
 
-def _unknown_tools(
-    project: ir.Project, calls: list[ir.CallTool]
-) -> Iterator[Diagnostic]:
+def _unknown_tools(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Diagnostic]:
     locked = {n: t for n, t in project.lock.servers.items() if n in project.servers}
     for call in calls:
         name, tools = call.tool.text, locked.get(call.server.text)
@@ -80,16 +76,12 @@ def _settings(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Diagnos
     qualified = {f"{server}.{tool}" for server, tool in pairs}
     unlocked = [server for server in project.servers if server not in lock.servers]
 
-    def report(
-        entry: str, span: Span, known: set[str], bare: bool
-    ) -> Iterator[Diagnostic]:
+    def report(entry: str, span: Span, known: set[str], bare: bool) -> Iterator[Diagnostic]:
         # A server that is not locked may have any tool: only a near miss is a sign.
         unsure = any(bare or entry.startswith(f"{server}.") for server in unlocked)
         if entry not in known and (not unsure or suggest(entry, known)):
             message = f"no server has a tool `{entry}`"
-            yield unknown_name(
-                codes.UNKNOWN_TOOL_IN_SETTINGS, span, message, entry, known
-            )
+            yield unknown_name(codes.UNKNOWN_TOOL_IN_SETTINGS, span, message, entry, known)
 
     either = qualified | {tool for _, tool in pairs}
     for entry, span in project.repeatable_tools.items():

@@ -33,17 +33,13 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     risky = {
         call.head
         for _, call in tool_calls(project)
-        if not lock.is_repeatable(
-            call.server.text, call.tool.text, project.repeatable_tools
-        )
+        if not lock.is_repeatable(call.server.text, call.tool.text, project.repeatable_tools)
         and not _already_in_error(project, call)
     }
     if not risky:
         return
     summaries: dict[str, _Summary] = {}
-    for ring in components(
-        flows, lambda name: [n for n in flows[name].called if n in flows]
-    ):
+    for ring in components(flows, lambda name: [n for n in flows[name].called if n in flows]):
         for name in ring:
             summary = summaries[name] = _Summary()
             for exposure in _exposures(flows[name], summary, summaries):
@@ -60,9 +56,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
 def _already_in_error(project: ir.Project, call: ir.CallTool) -> bool:
     tools = project.lock.servers.get(call.server.text)
     unknown_tool = tools is not None and call.tool.text not in tools
-    return (
-        project.lock.damaged or unknown_tool or call.server.text not in project.servers
-    )
+    return project.lock.damaged or unknown_tool or call.server.text not in project.servers
 
 
 def _exposures(

@@ -51,9 +51,7 @@ def _duplicates(call: ir.CallTool) -> Iterator[Diagnostic]:
             )
 
 
-def _names(
-    call: ir.CallTool, parameters: Shape, complete: bool
-) -> Iterator[Diagnostic]:
+def _names(call: ir.CallTool, parameters: Shape, complete: bool) -> Iterator[Diagnostic]:
     given = {param.text: param for param, _ in call.inputs}
     unused = [name for name in parameters.fields if name not in given]
     missing = sorted(parameters.required - given.keys())
@@ -69,12 +67,7 @@ def _names(
     for param in unknown:
         message = f"`{call.tool.text}` has no parameter `{param.text}`"
         yield unknown_name(
-            codes.UNKNOWN_PARAMETER,
-            param.span,
-            message,
-            param.text,
-            unused,
-            otherwise=advice,
+            codes.UNKNOWN_PARAMETER, param.span, message, param.text, unused, otherwise=advice
         )
         if (meant := suggest(param.text, unused)) and meant.name in missing:
             missing.remove(meant.name)

@@ -29,9 +29,7 @@ _FILTERS_GIVING = {
     "number": "abs count float int length round sum wordcount",
     "array": "list map reject rejectattr select selectattr sort unique",
 }
-_FILTER_KINDS = {
-    f: kind for kind, names in _FILTERS_GIVING.items() for f in names.split()
-}
+_FILTER_KINDS = {f: kind for kind, names in _FILTERS_GIVING.items() for f in names.split()}
 
 
 class Mapping(NamedTuple):
@@ -52,17 +50,13 @@ def read_mapping(source: str) -> Mapping | None:
     reader.path(tree)
     has_fallback = any(
         not isinstance(node, nodes.Filter | nodes.Test) or node.name in _FALLBACKS
-        for node in tree.find_all(
-            (nodes.Filter, nodes.Test, nodes.Or, nodes.CondExpr, nodes.If)
-        )
+        for node in tree.find_all((nodes.Filter, nodes.Test, nodes.Or, nodes.CondExpr, nodes.If))
     )
     outcomes: list[Keys | str] = ["string"]
     if expression and (output := tree.find(nodes.Output)):
         outcomes = list(reader.outcomes(output.nodes[0]))
     prefixes = {keys[:-1] for keys in reader.found}
-    return Mapping(
-        [k for k in reader.found if k not in prefixes], has_fallback, outcomes
-    )
+    return Mapping([k for k in reader.found if k not in prefixes], has_fallback, outcomes)
 
 
 def locate(source: ir.Text, keys: Keys) -> Span:
@@ -95,11 +89,7 @@ class _Reader:
             case nodes.Call(node=nodes.Getattr(node=base, attr=method), args=arguments):
                 owner = self.path(base)
                 self._inside(node, besides="node")
-                if (
-                    method == "get"
-                    and arguments
-                    and isinstance(arguments[0], nodes.Const)
-                ):
+                if method == "get" and arguments and isinstance(arguments[0], nodes.Const):
                     return self._extend(owner, str(arguments[0].value))
             case nodes.Filter(node=nodes.Expr() as base):
                 self._inside(node, besides="node")
@@ -125,9 +115,7 @@ class _Reader:
                 yield from self.outcomes(base)
             case nodes.Filter(name=name) if name in _FILTER_KINDS:
                 yield _FILTER_KINDS[name]
-            case (
-                nodes.Compare() | nodes.Not() | nodes.Test() | nodes.Const(value=bool())
-            ):
+            case nodes.Compare() | nodes.Not() | nodes.Test() | nodes.Const(value=bool()):
                 yield "boolean"
             case nodes.Concat() | nodes.Const(value=str()):
                 yield "string"

@@ -74,9 +74,7 @@ def _jinja_mapping(
         yield replace(problem, severity="warning") if excused else problem
     for outcome in mapping.outcomes:
         shape = (
-            paths.follow(outcome)
-            if not isinstance(outcome, str)
-            else Shape.of({"type": outcome})
+            paths.follow(outcome) if not isinstance(outcome, str) else Shape.of({"type": outcome})
         )
         if misfit := next(_fit(project, output, shape), None):
             yield misfit
@@ -109,17 +107,11 @@ class _Paths:
             case (name, *_) if name != "slots":
                 message = f"a mapping sees `result` and `slots`, not `{name}`"
                 advice = "a tool's data is under `result.structuredContent`"
-                self._unknown(
-                    INVALID_MAPPING, keys[:1], message, ["result", "slots"], advice
-                )
+                self._unknown(INVALID_MAPPING, keys[:1], message, ["result", "slots"], advice)
         return None
 
     def _structured(self, keys: Keys) -> Shape | None:
-        lock, server, tool = (
-            self.project.lock,
-            self.call.server.text,
-            self.call.tool.text,
-        )
+        lock, server, tool = (self.project.lock, self.call.server.text, self.call.tool.text)
         shape = lock.result(server, tool)
         if shape is not None:
             return self._descend(shape, keys, 2, (server, tool) not in lock.supplied)
@@ -133,9 +125,7 @@ class _Paths:
             )
         return None
 
-    def _descend(
-        self, shape: Shape, keys: Keys, start: int, warn_if_open: bool
-    ) -> Shape | None:
+    def _descend(self, shape: Shape, keys: Keys, start: int, warn_if_open: bool) -> Shape | None:
         for depth, key in enumerate(keys[start:], start + 1):
             if isinstance(key, int) and "array" not in shape.kinds:
                 if self.jinja and shape.kinds & {"string", "object"}:
@@ -174,17 +164,10 @@ class _Paths:
         self._unknown(codes.UNKNOWN_RESULT_FIELD, keys, message, shape.fields, advice)
 
     def _unknown(
-        self,
-        code: Code,
-        keys: Keys,
-        message: str,
-        known: Iterable[str],
-        advice: str | None = None,
+        self, code: Code, keys: Keys, message: str, known: Iterable[str], advice: str | None = None
     ) -> None:
         span, name = self.locate(keys), str(keys[-1])
-        self.problems.append(
-            unknown_name(code, span, message, name, known, otherwise=advice)
-        )
+        self.problems.append(unknown_name(code, span, message, name, known, otherwise=advice))
 
     def _how_to_describe(self) -> str:
         return (
@@ -193,9 +176,7 @@ class _Paths:
         )
 
 
-def _fit(
-    project: ir.Project, output: ir.ToolOutput, shape: Shape | None
-) -> Iterator[Diagnostic]:
+def _fit(project: ir.Project, output: ir.ToolOutput, shape: Shape | None) -> Iterator[Diagnostic]:
     slot = project.slots.get(output.slot.text)
     if shape is None or slot is None or slot.type == "any":
         return
@@ -206,18 +187,14 @@ def _fit(
         fitting = next((t for t, json in JSON_KINDS.items() if json & kinds), "any")
         yield codes.RESULT_TYPE.at(
             output.source.span,
-            f"this is of type {shape.describe()}, "
-            f"but `{slot.name.text}` is a {slot.type} slot",
+            f"this is of type {shape.describe()}, but `{slot.name.text}` is a {slot.type} slot",
             help=f"use a slot of type `{fitting}`, or convert the value with a filter",
             notes=declared(slot),
         )
-    elif slot.values and (
-        others := [v for v in shape.enum or () if v not in slot.values]
-    ):
+    elif slot.values and (others := [v for v in shape.enum or () if v not in slot.values]):
         yield codes.RESULT_TYPE.at(
             output.source.span,
-            f"this can be {listed(map(spelt, others))}, "
-            f"which is not a value of `{slot.name.text}`",
+            f"this can be {listed(map(spelt, others))}, which is not a value of `{slot.name.text}`",
             help=listed_values(slot),
             notes=declared(slot),
         )

@@ -6,13 +6,7 @@ from typing import Any
 
 from flowc import ir
 from flowc.check.logic import Literal, is_literal
-from flowc.check.slot_types import (
-    kind_in,
-    kind_of,
-    listed_values,
-    same_value_for,
-    spelt,
-)
+from flowc.check.slot_types import kind_in, kind_of, listed_values, same_value_for, spelt
 from flowc.codes import conditions as codes
 from flowc.diagnostics import Diagnostic, Fix, Note
 from flowc.diagnostics.suggest import suggest, unknown_name
@@ -75,9 +69,7 @@ class Traps:
         word, span = source.text[node.start : node.end], source.at(node.start, node.end)
         if word.lower() == "none" and word not in self._slots:
             code, meant = codes.NONE_IS_NOT_NULL, "null"
-            message = (
-                f"`{word}` is an undefined name here, not the value of an unset slot"
-            )
+            message = f"`{word}` is an undefined name here, not the value of an unset slot"
         elif first in self._slots:
             code, meant = codes.MISSING_SLOTS_PREFIX, f"slots.{word}"
             message = f"without `slots.` before it, `{first}` is undefined"
@@ -139,9 +131,7 @@ class Traps:
         name, value, fix = slot.name.text, literal.value, None
         meant = same_value_for(slot, value)
         help = listed_values(slot) if slot.values else "change the value or the type"
-        retype = (
-            f"give `{name}` the type `{'bool' if isinstance(value, bool) else 'float'}`"
-        )
+        retype = f"give `{name}` the type `{'bool' if isinstance(value, bool) else 'float'}`"
         if slot.type == "text" and name not in self._collected:
             # An action may well store such values. Then the one mistake is the type.
             if name in self._mistyped:
@@ -165,9 +155,7 @@ class Traps:
 
     def _searched(self, source: ir.Text, node: Expression, operator: str) -> Found:
         slot = self._slot(node)
-        unfit = (
-            ("bool", "float", "list") if operator == "matches" else ("bool", "float")
-        )
+        unfit = ("bool", "float", "list") if operator == "matches" else ("bool", "float")
         if slot and slot.type in unfit:
             yield codes.MISMATCHED_TYPES.at(
                 source.at(node.start, node.end),
@@ -210,9 +198,7 @@ def _mixed(source: ir.Text, node: tree.Logical) -> Diagnostic:
     while isinstance(last := run.operands[-1], tree.Logical):
         openings.append(last.start)
         run = last
-    pieces = (
-        text[a:b] for a, b in zip(openings, [*openings[1:], node.end], strict=True)
-    )
+    pieces = (text[a:b] for a, b in zip(openings, [*openings[1:], node.end], strict=True))
     grouped = "(".join(pieces) + ")" * (len(openings) - 1)
     return codes.MIXED_AND_OR.at(
         source.at(node.start, node.end),

@@ -27,10 +27,7 @@ COMMANDS = {
     "explain": ("describe a diagnostic's code", "flowc explain unknown-slot"),
     "schema": ("print the JSON Schema of a kind of file", "flowc schema flows"),
     "lsp": ("run the language server, for editors", "flowc lsp"),
-    "completion": (
-        "print a shell's completion script",
-        'eval "$(flowc completion bash)"',
-    ),
+    "completion": ("print a shell's completion script", 'eval "$(flowc completion bash)"'),
 }
 # These make many objects and little garbage, then exit: collecting only costs time.
 _ONE_BUILD = ("check", "compile", "graph", "bundle")
@@ -44,9 +41,7 @@ def build_parser(*commands: str) -> argparse.ArgumentParser:
         epilog="Run `flowc COMMAND --help` for a command's options and an example.",
     )
     parser.add_argument("--version", action="version", version=f"flowc {__version__}")
-    subparsers = parser.add_subparsers(
-        title="commands", metavar="COMMAND", required=True
-    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, (summary, example) in COMMANDS.items():
         subparser = subparsers.add_parser(
             name,

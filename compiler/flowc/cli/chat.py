@@ -17,8 +17,5 @@ def run(args: argparse.Namespace) -> int:
     analysis = analyse_project(args, warnings=False)
     if analysis.failed(strict=False):
         return 1
-    with (
-        Build(analysis.project) as build,
-        project_folder.entered(analysis.project.root),
-    ):
+    with Build(analysis.project) as build, project_folder.entered(analysis.project.root):
         return chat.run(build.assistant, args)

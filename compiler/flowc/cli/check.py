@@ -26,9 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="how to print the diagnostics (default: text)",
     )
     parser.add_argument(
-        "--fix",
-        action="store_true",
-        help="apply the fixes that cannot change behaviour",
+        "--fix", action="store_true", help="apply the fixes that cannot change behaviour"
     )
     parser.add_argument(
         "--unsafe-fixes",
@@ -50,9 +48,7 @@ def run(args: argparse.Namespace) -> int:
             with progress("Fixing the project"):
                 analysis, fixed = fix_project(paths, args.unsafe_fixes)
         except OSError as error:
-            print(
-                f"error: cannot fix {error.filename}: {error.strerror}", file=sys.stderr
-            )
+            print(f"error: cannot fix {error.filename}: {error.strerror}", file=sys.stderr)
             return 1
         remarks = sys.stdout if args.format == "text" else sys.stderr
         print(f"Fixed {count(fixed, 'problem')}.", file=remarks)
@@ -78,7 +74,5 @@ def _report(analysis: "Analysis", args: argparse.Namespace) -> None:
         print_diagnostics(analysis, sys.stdout)
         fixes = [diagnostic.fix for diagnostic in diagnostics if diagnostic.fix]
         if fixes and not args.unsafe_fixes:
-            flags = (
-                "--fix" if all(fix.safe for fix in fixes) else "--fix --unsafe-fixes"
-            )
+            flags = "--fix" if all(fix.safe for fix in fixes) else "--fix --unsafe-fixes"
             print(f"`flowc check {flags}` can mend {count(len(fixes), 'problem')}.")

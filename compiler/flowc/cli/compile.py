@@ -21,9 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the package's folder; its own name is the name to import",
     )
     parser.add_argument(
-        "--check",
-        action="store_true",
-        help="write nothing; print a diff and fail if DIR is stale",
+        "--check", action="store_true", help="write nothing; print a diff and fail if DIR is stale"
     )
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
 
@@ -82,13 +80,9 @@ def _check(files: dict[str, str], folder: Path) -> int:
         lines = [f"{folder} does not exist. {again}"]
     elif stale:
         lines = [line for change in stale for line in change.diff()]
-        lines.append(
-            f"{folder} is stale: {count(len(stale), 'file')} would change. {again}"
-        )
+        lines.append(f"{folder} is stale: {count(len(stale), 'file')} would change. {again}")
     elif changes:
-        lines = [
-            f"{folder} is up to date, but for its source map: YAML lines have moved."
-        ]
+        lines = [f"{folder} is up to date, but for its source map: YAML lines have moved."]
     else:
         lines = [f"{folder} is up to date."]
     write("\n".join(lines) + "\n", sys.stdout)

@@ -38,9 +38,7 @@ def _command(name: str) -> _Command:
     parser = argparse.ArgumentParser()
     if importlib.util.find_spec(f"flowc.cli.{name}"):
         importlib.import_module(f"flowc.cli.{name}").configure(parser)
-    command = _Command(
-        name, COMMANDS[name][0], [], [*all_codes()] if name == "explain" else []
-    )
+    command = _Command(name, COMMANDS[name][0], [], [*all_codes()] if name == "explain" else [])
     for action in parser._actions:
         choices = [str(choice) for choice in action.choices or ()]
         if not action.option_strings:

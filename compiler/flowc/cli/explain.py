@@ -8,9 +8,7 @@ from flowc.diagnostics.suggest import suggest
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "code", metavar="CODE", nargs="?", help="a code (default: list them all)"
-    )
+    parser.add_argument("code", metavar="CODE", nargs="?", help="a code (default: list them all)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -33,9 +31,7 @@ def run(args: argparse.Namespace) -> int:
 def _listing() -> str:
     width = max(map(len, all_codes()))
     return "\n\n".join(
-        "\n".join(
-            [family, *(f"  {c.name:{width}}  {c.severity:7}  {c.title}" for c in codes)]
-        )
+        "\n".join([family, *(f"  {c.name:{width}}  {c.severity:7}  {c.title}" for c in codes)])
         for family, codes in families().items()
     )
 
@@ -45,8 +41,6 @@ def _wrapped(markdown: str) -> str:
     return "\n\n".join(
         paragraph
         if paragraph.startswith(("```", " ", "-"))
-        else textwrap.fill(
-            paragraph, 79, break_on_hyphens=False, break_long_words=False
-        )
+        else textwrap.fill(paragraph, 79, break_on_hyphens=False, break_long_words=False)
         for paragraph in markdown.strip().split("\n\n")
     )

@@ -63,9 +63,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _listen(port: int | None) -> socket.socket:
     try:
-        return socket.create_server(
-            ("127.0.0.1", _USUAL_PORT if port is None else port)
-        )
+        return socket.create_server(("127.0.0.1", _USUAL_PORT if port is None else port))
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             return _listen(0)

@@ -41,14 +41,10 @@ def run(args: argparse.Namespace) -> int:
     for name in args.only:
         if name not in names:
             known = ", ".join(names) or "none"
-            args.parser.error(
-                f"no server or agent to lock is named {name} (there are: {known})"
-            )
+            args.parser.error(f"no server or agent to lock is named {name} (there are: {known})")
     file = project.root / FILE_NAME
     if not names and not file.exists():
-        print(
-            "Nothing to lock: the project has no MCP server, and no card given by URL."
-        )
+        print("Nothing to lock: the project has no MCP server, and no card given by URL.")
         return 0
 
     def progress(line: str) -> None:
@@ -56,9 +52,7 @@ def run(args: argparse.Namespace) -> int:
 
     lock = update.refreshed(project, args.only, progress)
     if lock is None:
-        progress(
-            f"{FILE_NAME} was {'not checked' if args.check else 'left as it was'}."
-        )
+        progress(f"{FILE_NAME} was {'not checked' if args.check else 'left as it was'}.")
         return 1
     drift = [] if project.lock.damaged else describe_drift(project.lock, lock, project)
     write("".join(f"{line}\n" for line in drift), sys.stdout)

@@ -18,8 +18,5 @@ def run(args: argparse.Namespace) -> int:
     analysis = analyse_project(args)
     if analysis.failed(strict=False):
         return 1
-    with (
-        Build(analysis.project) as build,
-        project_folder.entered(analysis.project.root),
-    ):
+    with Build(analysis.project) as build, project_folder.entered(analysis.project.root):
         return command.run(build.assistant, args, analysis.project.root.name)

@@ -77,9 +77,7 @@ def run(args: argparse.Namespace) -> int:
     project = analysis.project
     suite = load_suite(project, paths)
     colour, folder = wants_colour(sys.stderr), folder_prefix(project.root)
-    problems = render_text(
-        suite.diagnostics, suite.sources, colour=colour, folder=folder
-    )
+    problems = render_text(suite.diagnostics, suite.sources, colour=colour, folder=folder)
     write(problems, sys.stderr)
     chosen = [case for case in suite.cases if args.k.casefold() in case.name.casefold()]
     if not chosen and not suite.errors:

@@ -6,8 +6,7 @@ NAME_CLASH = Code(
     "name-clash",
     "error",
     "Agent named like a flow",
-    "`call: x` starts a flow or a sub-agent, so the two cannot share a name. "
-    "Rename one of them.",
+    "`call: x` starts a flow or a sub-agent, so the two cannot share a name. Rename one of them.",
 )
 CARD_WITHOUT_PROTOCOL = Code(
     "card-without-protocol",

@@ -21,9 +21,7 @@ def render_json(diagnostics: Sequence[Diagnostic]) -> str:
             "message": diagnostic.message,
             **diagnostic.span._asdict(),
             "help": diagnostic.help,
-            "notes": [
-                {"message": n.message, **n.span._asdict()} for n in diagnostic.notes
-            ],
+            "notes": [{"message": n.message, **n.span._asdict()} for n in diagnostic.notes],
         }
         for diagnostic in diagnostics
     ]
@@ -65,9 +63,7 @@ def _annotation(diagnostic: Diagnostic, folder: str) -> str:
         for note in diagnostic.notes
     ]
     message = "\n".join([_with_help(diagnostic), *notes]).translate(_GITHUB_MESSAGE)
-    written = ",".join(
-        f"{k}={str(v).translate(_GITHUB_PROPERTY)}" for k, v in properties.items()
-    )
+    written = ",".join(f"{k}={str(v).translate(_GITHUB_PROPERTY)}" for k, v in properties.items())
     return f"::{diagnostic.severity} {written}::{message}\n"
 
 
@@ -87,11 +83,7 @@ def _result(diagnostic: Diagnostic, folder: str) -> dict[str, Any]:
         "message": {"text": _with_help(diagnostic)},
         "locations": [_location(diagnostic.span, folder)],
         "relatedLocations": [
-            {
-                "id": index,
-                "message": {"text": note.message},
-                **_location(note.span, folder),
-            }
+            {"id": index, "message": {"text": note.message}, **_location(note.span, folder)}
             for index, note in enumerate(diagnostic.notes)
         ],
     }

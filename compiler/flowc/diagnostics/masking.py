@@ -102,9 +102,7 @@ def _values_of_secret_keys(line: str, wary: bool) -> Iterator[tuple[int, int]]:
             continue
         if not (_is_secret_key(key) if wary else key.lower() in _USUAL_KEYS):
             continue
-        if line.startswith("{", entry.end()) and key.lower().endswith(
-            ("auth", "headers")
-        ):
+        if line.startswith("{", entry.end()) and key.lower().endswith(("auth", "headers")):
             continue  # a mapping, whose own keys decide
         in_flow = line.count("{", 0, entry.end()) > line.count("}", 0, entry.end())
         value = _FLOW_VALUE.match(line, entry.end()) if in_flow else None

@@ -50,9 +50,7 @@ class Code:
         fix: Fix | None = None,
         severity: Severity | None = None,
     ) -> "Diagnostic":
-        return Diagnostic(
-            self, severity or self.severity, span, message, help, notes, fix
-        )
+        return Diagnostic(self, severity or self.severity, span, message, help, notes, fix)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,9 +15,7 @@ _EVERY_CODE = "*"
 
 
 def unsilenced(
-    diagnostics: Iterable[Diagnostic],
-    sources: Mapping[str, Source],
-    ignored: Mapping[str, Span],
+    diagnostics: Iterable[Diagnostic], sources: Mapping[str, Source], ignored: Mapping[str, Span]
 ) -> list[Diagnostic]:
     """Drop the warnings that a comment or `ignored` names; add any for unknown codes."""
     named = [*ignored.items()]

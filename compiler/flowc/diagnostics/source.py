@@ -12,9 +12,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 class Source:
     """A decoded file. `text` keeps its line ends, and has no byte order mark."""
 
-    def __init__(
-        self, name: str, text: str, encoding: str = "utf-8", bom: bytes = b""
-    ) -> None:
+    def __init__(self, name: str, text: str, encoding: str = "utf-8", bom: bytes = b"") -> None:
         self.name = name
         self.text = text
         self.encoding = encoding
@@ -29,11 +27,7 @@ class Source:
         starts = self._line_starts
         line, end_line = bisect_right(starts, start), bisect_right(starts, end)
         return Span(
-            self.name,
-            line,
-            start - starts[line - 1] + 1,
-            end_line,
-            end - starts[end_line - 1] + 1,
+            self.name, line, start - starts[line - 1] + 1, end_line, end - starts[end_line - 1] + 1
         )
 
     def offset(self, line: int, column: int) -> int:

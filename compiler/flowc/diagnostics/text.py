@@ -56,9 +56,7 @@ def shown_path(file: str, folder: str) -> str:
 
 
 class _Page:
-    def __init__(
-        self, sources: Mapping[str, Source], colour: bool, folder: str
-    ) -> None:
+    def __init__(self, sources: Mapping[str, Source], colour: bool, folder: str) -> None:
         self.sources = sources
         self.colour = colour
         self.folder = folder
@@ -80,9 +78,7 @@ class _Page:
             yield from (f"{margin}   {line}" for line in rest)
         yield ""
 
-    def _excerpt(
-        self, span: Span, label: str, style: str, margin: str
-    ) -> Iterator[str]:
+    def _excerpt(self, span: Span, label: str, style: str, margin: str) -> Iterator[str]:
         """Only the marked line: its neighbours could hold a secret."""
         place = f"{shown_path(span.file, self.folder)}:{span.line}:{span.column}"
         bar = self._paint(f"{margin} │", "frame")
@@ -124,9 +120,7 @@ def _printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(
-        (" " if c.isspace() else "\ufffd")
-        if unicodedata.category(c) in ("Cc", "Zl", "Zp")
-        else c
+        (" " if c.isspace() else "\ufffd") if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c
         for c in text
     )
 

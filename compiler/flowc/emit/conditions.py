@@ -140,9 +140,7 @@ class Conditions:
             container = literal(tuple(self._value(i, known) for i in container.items))
             if outcomes := self._outcomes_of_in(node.item, values, known):
                 subject = self._value(node.item, known).flat
-                code = labelled(
-                    f"{subject} {'not in' if negated else 'in'} ", container
-                )
+                code = labelled(f"{subject} {'not in' if negated else 'in'} ", container)
                 return Test(code, True, *(outcomes[::-1] if negated else outcomes))
         test = self._helper("contains", known, container, node.item)
         return _negation(test) if negated else test
@@ -222,9 +220,7 @@ def _has_natural_spelling(left: Expression, value: object, may_fail: bool) -> bo
 
 
 def _can_equal(slot: ir.Slot, value: object, known: Known) -> bool:
-    if type(value) not in (str, int, float) or (
-        isinstance(value, float) and math.isnan(value)
-    ):
+    if type(value) not in (str, int, float) or (isinstance(value, float) and math.isnan(value)):
         return False
     return holds(slot, value) and allows(known, slot.name.text, value)
 

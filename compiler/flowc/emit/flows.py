@@ -23,9 +23,7 @@ class WrittenStep(NamedTuple):
 
 
 class FlowModule(Module):
-    def __init__(
-        self, flow: ir.Flow, symbols: Symbols, tools: dict[str, ToolModule]
-    ) -> None:
+    def __init__(self, flow: ir.Flow, symbols: Symbols, tools: dict[str, ToolModule]) -> None:
         super().__init__(symbols.flows[flow.id.text], f"The flow `{flow.id.text}`.")
         self.flow = flow
         self._symbols = symbols
@@ -57,10 +55,7 @@ class FlowModule(Module):
         start = f"async def {self.function_names[step.name]}"
         block.add(self._functions.signature(start, self.use(RUNTIME, "Step")))
         known = narrowed(*self._act(step, block))
-        choices = [
-            (edge.condition, partial(self._target, edge), edge.span)
-            for edge in step.edges
-        ]
+        choices = [(edge.condition, partial(self._target, edge), edge.span) for edge in step.edges]
         returns = self._functions.choose(block, choices, known)
         block.stands_for(step.head)
         return WrittenStep(step, block, returns)

@@ -16,9 +16,7 @@ def index_module(symbols: Symbols) -> Module:
     module.assign("settings", module.record(project.settings))
     module.assign("actions: frozenset[str]", literal(frozenset(project.actions)))
     module.assign("intents: frozenset[str]", literal(project.intents))
-    module.assign(
-        "agents: dict[str, str]", literal(dict(sorted(symbols.agents.items())))
-    )
+    module.assign("agents: dict[str, str]", literal(dict(sorted(symbols.agents.items()))))
     _add_flows(module, symbols, defaults=False)
     return module
 

@@ -8,16 +8,7 @@ import re
 import textwrap
 from functools import lru_cache
 
-from flowc.emit.syntax import (
-    Brackets,
-    Code,
-    Joined,
-    Labelled,
-    String,
-    escape,
-    labelled,
-    quote,
-)
+from flowc.emit.syntax import Brackets, Code, Joined, Labelled, String, escape, labelled, quote
 
 WIDTH = 88
 INDENT = "    "
@@ -93,9 +84,7 @@ class _Writer:
         elif isinstance(code, String):
             self.unsure |= suffix != ","  # black has its own way with assignments
             self._text(indent, label, code, suffix)
-        elif label in ("if ", "return ") and (
-            operands := _operands(code, indent + INDENT)
-        ):
+        elif label in ("if ", "return ") and (operands := _operands(code, indent + INDENT)):
             self.lines += [f"{indent}{label}(", *operands, f"{indent}){suffix}"]
         else:
             self.unsure = True

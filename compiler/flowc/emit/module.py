@@ -80,8 +80,7 @@ class Module:
         fields = {
             name: self._data(field)
             for name, field in (value._asdict() | changes).items()
-            if name not in value._field_defaults
-            or _differs(field, value._field_defaults[name])
+            if name not in value._field_defaults or _differs(field, value._field_defaults[name])
         }
         return call(self.use(RUNTIME, type(value).__name__), **fields)
 
@@ -179,6 +178,4 @@ def _source_order(source: str) -> tuple[int, str]:
 def _member_order(name: str) -> tuple[int, str]:
     kind = 0 if name.isupper() else 1 if name[0].isupper() else 2
     # Runs of digits compare as numbers, unless they start with a zero.
-    return kind, re.sub(
-        r"(?<!\d)[1-9]\d*", lambda n: f"1{len(n[0]):03}{n[0]}", name.lower()
-    )
+    return kind, re.sub(r"(?<!\d)[1-9]\d*", lambda n: f"1{len(n[0]):03}{n[0]}", name.lower())

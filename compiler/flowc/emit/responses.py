@@ -40,8 +40,7 @@ class ResponsesModule(Module):
             "translations": translations or None,
             "jinja": variation.jinja or None,
             "rephrase": variation.rephrase,
-            "rephrase_prompt": variation.rephrase_prompt
-            and variation.rephrase_prompt.text,
+            "rephrase_prompt": variation.rephrase_prompt and variation.rephrase_prompt.text,
         }
         if text and all(detail is None for detail in details.values()):
             return literal(text[0])

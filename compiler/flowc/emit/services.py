@@ -12,9 +12,7 @@ from flowc_runtime.agents import specs
 
 def endpoints_module(symbols: Symbols) -> Module:
     project = symbols.project
-    module = Module(
-        "endpoints", "The services in use. `${VAR}` is read when one is first needed."
-    )
+    module = Module("endpoints", "The services in use. `${VAR}` is read when one is first needed.")
     for name, server in sorted(project.servers.items()):
         module.assign(symbols.servers[name], module.record(server.config))
     for id, group in sorted(project.model_groups.items()):
@@ -54,9 +52,7 @@ def agent_module(agent: ir.Agent, symbols: Symbols) -> Module:
     return module
 
 
-def _react_fields(
-    agent: ir.ReActAgent, symbols: Symbols, module: Module
-) -> dict[str, object]:
+def _react_fields(agent: ir.ReActAgent, symbols: Symbols, module: Module) -> dict[str, object]:
     model: object = agent.model
     if agent.model and _is_named(agent.model, symbols.project):
         model = _endpoint(symbols.model_groups[agent.model.id], module)

@@ -78,8 +78,7 @@ class Types:
         if "object" in kinds and shape.fields:
             name = camel_case(shape.only("object").title or "") or name
             fields = {
-                key: self.of(field, name + camel_case(key))
-                for key, field in shape.fields.items()
+                key: self.of(field, name + camel_case(key)) for key, field in shape.fields.items()
             }
             members.append(Code(self._typed_dict(name, fields, shape.required)))
         elif "object" in kinds:
@@ -96,9 +95,7 @@ class Types:
             kinds -= {"integer"}
         return [Code(name) for kind, name in _SCALARS.items() if kind in kinds]
 
-    def _typed_dict(
-        self, wanted: str, fields: Mapping[str, Type], required: frozenset[str]
-    ) -> str:
+    def _typed_dict(self, wanted: str, fields: Mapping[str, Type], required: frozenset[str]) -> str:
         annotations = {key: field.code for key, field in fields.items()}
         for key in fields.keys() - required:
             opening = f"{self._module.use('typing', 'NotRequired')}["
@@ -129,9 +126,7 @@ def text_choices(shape: Shape) -> tuple[str, ...]:
 def _union(members: list[Code], kinds: frozenset[str]) -> Code:
     if "null" in kinds:
         members = [*members, Code("None")]
-    return (
-        members[0] if len(members) == 1 else Code(" | ".join(m.flat for m in members))
-    )
+    return members[0] if len(members) == 1 else Code(" | ".join(m.flat for m in members))
 
 
 def _can_be_attribute(key: str) -> bool:

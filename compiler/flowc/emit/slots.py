@@ -5,14 +5,7 @@ from flowc.emit import layout
 from flowc.emit.functions import Functions
 from flowc.emit.module import RUNTIME, Module
 from flowc.emit.names import Namespace, camel_case
-from flowc.emit.symbols import (
-    DEFAULTS,
-    RESERVED,
-    TYPE_NAMES,
-    Symbols,
-    choices,
-    is_untyped,
-)
+from flowc.emit.symbols import DEFAULTS, RESERVED, TYPE_NAMES, Symbols, choices, is_untyped
 from flowc.emit.syntax import Code, brackets, call, labelled, literal, quote
 
 _ANNOTATIONS = {"text": "str", "bool": "bool", "float": "float"}
@@ -55,14 +48,10 @@ def validations_module(symbols: Symbols) -> Module:
     return module
 
 
-def _add_class(
-    module: Module, symbols: Symbols, base: str, *, defaults: bool
-) -> list[Code]:
+def _add_class(module: Module, symbols: Symbols, base: str, *, defaults: bool) -> list[Code]:
     """Gives the entries of `definitions` for the slots in the class."""
     slots = [
-        slot
-        for _, slot in sorted(symbols.project.slots.items())
-        if slot.is_default == defaults
+        slot for _, slot in sorted(symbols.project.slots.items()) if slot.is_default == defaults
     ]
     aliases = Namespace({*symbols.slots.values(), *TYPE_NAMES, *_IN_MODULE})
     annotations = [_annotation(slot, symbols, module, aliases) for slot in slots]
@@ -74,8 +63,7 @@ def _add_class(
     for annotation in annotations:
         block.write(annotation, 1)
     return [
-        labelled(f"{quote(slot.name.text)}: ", _definition(slot, symbols, module))
-        for slot in slots
+        labelled(f"{quote(slot.name.text)}: ", _definition(slot, symbols, module)) for slot in slots
     ]
 
 
@@ -84,9 +72,7 @@ def _add_definitions(module: Module, entries: list[Code]) -> None:
     module.assign(target, brackets("{", entries, "}"))
 
 
-def _annotation(
-    slot: ir.Slot, symbols: Symbols, module: Module, aliases: Namespace
-) -> Code:
+def _annotation(slot: ir.Slot, symbols: Symbols, module: Module, aliases: Namespace) -> Code:
     name = symbols.slots[slot.name.text]
     if is_untyped(slot):
         return Code(f"{name}: {module.use('typing', 'Any')}")

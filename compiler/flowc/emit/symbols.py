@@ -39,9 +39,7 @@ class Symbols:
         self.servers = endpoints.claim_all(project.servers, "server")
         self.model_groups = endpoints.claim_all(project.model_groups, "models")
         self.flows = {
-            id: f"{DEFAULTS}.flows.{name}"
-            if project.flows[id].is_default
-            else f"flows.{name}"
+            id: f"{DEFAULTS}.flows.{name}" if project.flows[id].is_default else f"flows.{name}"
             for id, name in ModuleNames().claim_all(project.flows, "flow").items()
         }
 

@@ -123,8 +123,7 @@ def literal(value: object) -> Code:
             return call("frozenset", members) if value else Code("frozenset()")
         case Mapping():
             entries = (
-                labelled(f"{literal(key).flat}: ", literal(item))
-                for key, item in value.items()
+                labelled(f"{literal(key).flat}: ", literal(item)) for key, item in value.items()
             )
             return brackets("{", entries, "}")
     raise TypeError(f"{type(value).__name__} has no literal")

@@ -103,9 +103,7 @@ class ToolFunction(NamedTuple):
 
 
 class ToolModule(Module):
-    def __init__(
-        self, server: str, calls: dict[str, list[ir.CallTool]], symbols: Symbols
-    ) -> None:
+    def __init__(self, server: str, calls: dict[str, list[ir.CallTool]], symbols: Symbols) -> None:
         docstring = f"The tools that flows call on the MCP server `{server}`."
         super().__init__(f"tools.{symbols.tool_modules[server]}", docstring)
         self._server = server
@@ -134,9 +132,7 @@ class ToolModule(Module):
             [Code(f"turn: {self.use('.slots', 'Turn')}"), *declared],
             f") -> {returns}[{result.code.flat}]",
         )
-        repeatable = project.lock.is_repeatable(
-            self._server, tool, project.repeatable_tools
-        )
+        repeatable = project.lock.is_repeatable(self._server, tool, project.repeatable_tools)
         request = call(
             "return await turn.call_tool",
             Code(f"{self.use('.', 'endpoints')}.{self._symbols.servers[self._server]}"),

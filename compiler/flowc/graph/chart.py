@@ -7,9 +7,7 @@ from typing import Literal, NamedTuple
 
 from flowc import ir
 
-Kind = Literal[
-    "start", "end", "collect", "say", "action", "set", "choice", "flow", "tool", "agent"
-]
+Kind = Literal["start", "end", "collect", "say", "action", "set", "choice", "flow", "tool", "agent"]
 
 _LONGEST_TEXT = 300  # characters
 

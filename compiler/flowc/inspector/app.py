@@ -84,9 +84,7 @@ def create_app(workspace: Workspace) -> Starlette:
             *(_file(f"/{file.name}", file) for file in _PAGE.iterdir()),
         ],
         middleware=[Middleware(Guard)],
-        exception_handlers={
-            Refusal: lambda _, error: _json({"error": str(error)}, 400)
-        },
+        exception_handlers={Refusal: lambda _, error: _json({"error": str(error)}, 400)},
         lifespan=lifespan,
     )
 
@@ -119,8 +117,7 @@ def _commands(text: str) -> list[Command]:
     for part in filter(None, map(str.strip, text.split(";"))):
         if (command := parse_command(part)) is None:
             raise Refusal(
-                f"“{part}” is not a command."
-                " Try: start flow ID; set slot NAME VALUE; cancel flow"
+                f"“{part}” is not a command. Try: start flow ID; set slot NAME VALUE; cancel flow"
             )
         commands.append(command)
     return commands

@@ -22,10 +22,7 @@ def as_test(name: str, exchanges: Sequence[Exchange], project: ir.Project) -> Da
     kept = [e for e in exchanges if not any(c.error for c in _readings(e.recording))]
     steps = [_step(exchange, project) for exchange in kept]
     calls = [call for e in kept for call in e.recording.calls if not call.nested]
-    return {
-        "test_cases": [{"test_case": name, "steps": steps}],
-        **_stubs(calls, project),
-    }
+    return {"test_cases": [{"test_case": name, "steps": steps}], **_stubs(calls, project)}
 
 
 def _readings(recording: Recording) -> list[Call]:
@@ -71,10 +68,7 @@ def _assertion(event: Event, project: ir.Project) -> Data | None:
             pass
         case {"event": "flow_started", "flow_id": flow}:
             return {"flow_started": flow}
-        case {
-            "event": "flow_completed" | "flow_cancelled" as how,
-            "flow_id": str(flow),
-        }:
+        case {"event": "flow_completed" | "flow_cancelled" as how, "flow_id": str(flow)}:
             if not flow.startswith("pattern_"):
                 return {str(how): {"flow_id": flow}}
         case {"event": "slot", "name": str(name), "value": value}:
@@ -124,9 +118,7 @@ def _action_stub(call: Call) -> Data:
         return {"error": call.error}
     slots = [dict(event) for event in call.events if event["event"] == "slot"]
     said = [
-        {"response": event["response"]}
-        if event["response"]
-        else {**event, "event": None}
+        {"response": event["response"]} if event["response"] else {**event, "event": None}
         for event in call.events
         if event["event"] == "bot"
     ]
@@ -145,10 +137,7 @@ def _tool_stub(call: Call) -> Data:
     match content:
         case [{"type": "text", "text": text}]:
             content = text
-    stub = {
-        "structuredContent": call.result.get("structuredContent"),
-        "content": content,
-    }
+    stub = {"structuredContent": call.result.get("structuredContent"), "content": content}
     stub["isError"] = call.result.get("isError") or None
     return {key: value for key, value in stub.items() if value is not None}
 

@@ -19,8 +19,7 @@ def flow_view(running: Running, id: str) -> dict[str, Any]:
         raise Refusal(f"No flow is named {id}.")
     if len(flow.steps) > MAX_STEPS:
         raise Refusal(
-            f"{id} has more than {MAX_STEPS} steps, too many to draw here."
-            " Use flowc graph."
+            f"{id} has more than {MAX_STEPS} steps, too many to draw here. Use flowc graph."
         )
     python = running.build.files[source.python_file].split("\n")
     functions = {step.id: name for name, step in source.steps.items()}

@@ -48,12 +48,7 @@ def laid_out(chart: Chart) -> dict[str, Any]:
         tip, *curve = map(point, edge["pos"].split())
         label = edge.get("lp") and {"lines": labels[ends], "centre": point(edge["lp"])}
         arrows.append({"ends": ends, "curve": curve, "tip": tip, "label": label})
-    return {
-        "width": width,
-        "height": height,
-        "nodes": list(boxes.values()),
-        "arrows": arrows,
-    }
+    return {"width": width, "height": height, "nodes": list(boxes.values()), "arrows": arrows}
 
 
 def _box(node: Node) -> dict[str, Any]:

@@ -22,10 +22,7 @@ async def overview(workspace: Workspace) -> dict[str, Any]:
         "paths": _paths(exchanges),
         "answering": workspace.answering,
         "turns": [
-            {
-                "text": exchange.title or exchange.text,
-                "entries": list(entries(exchange.recording)),
-            }
+            {"text": exchange.title or exchange.text, "entries": list(entries(exchange.recording))}
             for exchange in exchanges
         ],
     }
@@ -43,9 +40,7 @@ def _flows(running: Running) -> list[dict[str, Any]]:
     ]
 
 
-def _slots(
-    running: Running, state: State, exchanges: list[Exchange]
-) -> list[dict[str, Any]]:
+def _slots(running: Running, state: State, exchanges: list[Exchange]) -> list[dict[str, Any]]:
     events = exchanges[-1].recording.events if exchanges else ()
     changed = {event["name"] for event in events if event["event"] == "slot"}
     return [
@@ -56,8 +51,7 @@ def _slots(
             "changed": name in changed,
         }
         for name, slot in running.program.slots.items()
-        if (value := state.slots.get(name, slot.initial)) != slot.initial
-        or not slot.builtin
+        if (value := state.slots.get(name, slot.initial)) != slot.initial or not slot.builtin
     ]
 
 

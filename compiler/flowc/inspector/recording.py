@@ -114,9 +114,7 @@ class _Tools:
     services: RecordedServices
     server: McpServer
 
-    async def call(
-        self, tool: str, arguments: Mapping[str, Any], **options: Any
-    ) -> dict[str, Any]:
+    async def call(self, tool: str, arguments: Mapping[str, Any], **options: Any) -> dict[str, Any]:
         noted = Call("tool", tool, self.server.name, arguments)
         with self.services.recording.of(noted):
             noted.result = result = await self._real().call(tool, arguments, **options)

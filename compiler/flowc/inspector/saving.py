@@ -44,9 +44,7 @@ async def save_test(workspace: Workspace) -> Saved:
 def _write_new(folder: Path, stem: str, text: str) -> Path:
     folder.mkdir(exist_ok=True)
     for number in itertools.count(1):
-        path = folder / (
-            f"test_{stem}_{number}.yml" if number > 1 else f"test_{stem}.yml"
-        )
+        path = folder / (f"test_{stem}_{number}.yml" if number > 1 else f"test_{stem}.yml")
         try:
             with path.open("x", encoding="utf-8") as file:
                 file.write(text)

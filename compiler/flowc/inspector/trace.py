@@ -17,9 +17,7 @@ _LONGEST_VALUE = 20_000  # characters
 
 
 def shown(value: Any, indent: int | None = None) -> str:
-    return _shortened(
-        json.dumps(whole(value), ensure_ascii=False, indent=indent, default=str)
-    )
+    return _shortened(json.dumps(whole(value), ensure_ascii=False, indent=indent, default=str))
 
 
 def _shortened(text: str) -> str:

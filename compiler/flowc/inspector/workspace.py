@@ -68,9 +68,7 @@ class Workspace:
         self.busy = asyncio.Lock()  # a build is never replaced in the middle of a turn
         self.answering = False
         self._offline = offline
-        self._store = (
-            MemoryStore()
-        )  # never the project's own, which may be production's
+        self._store = MemoryStore()  # never the project's own, which may be production's
         self._conversation = _new_id()
         self._stamp: Stamp = {}
         self._read: set[str] = set()  # files that a build has read, wherever they lie

@@ -36,9 +36,7 @@ class Slot:
     value_spans: tuple[Span, ...] = ()
     initial: Any = None
     initial_span: Span | None = None
-    model: bool | tuple[str, ...] = (
-        True  # may a model fill it: always, or in these flows
-    )
+    model: bool | tuple[str, ...] = True  # may a model fill it: always, or in these flows
     mappings: tuple[IntentMapping, ...] = ()
     every_turn: tuple[str, ...] = ()  # actions that run at each turn to fill it
     validation: Validation | None = None

@@ -21,9 +21,7 @@ def reachable(
     return seen
 
 
-def components(
-    nodes: Iterable[Node], successors: Successors[Node]
-) -> Iterator[list[Node]]:
+def components(nodes: Iterable[Node], successors: Successors[Node]) -> Iterator[list[Node]]:
     """The strongly connected components, each after those that it leads to (Tarjan).
 
     A component lists its nodes in the order in which they were reached.

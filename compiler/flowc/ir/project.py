@@ -17,9 +17,7 @@ from flowc_runtime import config
 if TYPE_CHECKING:
     from flowc.lock import Lock
 
-Kind = Literal[
-    "slot", "step", "flow", "response", "action", "agent", "server", "model group"
-]
+Kind = Literal["slot", "step", "flow", "response", "action", "agent", "server", "model group"]
 
 
 class Symbol(NamedTuple):

@@ -5,11 +5,4 @@ from flowc.load.loader import FileCache, load_project
 from flowc.load.nodes import Text
 from flowc.load.project import Definitions, LoadedProject
 
-__all__ = [
-    "Definitions",
-    "FileCache",
-    "LoadedProject",
-    "ProjectPaths",
-    "Text",
-    "load_project",
-]
+__all__ = ["Definitions", "FileCache", "LoadedProject", "ProjectPaths", "Text", "load_project"]

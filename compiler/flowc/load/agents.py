@@ -50,15 +50,11 @@ class Configuration(Model):
     enable_filler_messages: Flag = Field(
         True, description="ReAct: send the text that comes with tool calls."
     )
-    tool_timeout: Seconds | None = Field(
-        None, description="ReAct: seconds for one tool call."
-    )
+    tool_timeout: Seconds | None = Field(None, description="ReAct: seconds for one tool call.")
     agent_card: Annotated[File, read_by(_read_card, {"type": "string"})] | None = Field(
         None, description="A2A: the card, as a JSON file or a URL."
     )
-    max_polling_time: Seconds | None = Field(
-        None, description="A2A: seconds to wait for a task."
-    )
+    max_polling_time: Seconds | None = Field(None, description="A2A: seconds to wait for a task.")
     polling_initial_delay: Seconds | None = Field(
         None, description="A2A: seconds before the first poll."
     )
@@ -79,9 +75,7 @@ class Connection(Model):
 
 
 class Connections(Model):
-    mcp_servers: Items[Connection] = Field(
-        [], description="Servers whose tools it may use."
-    )
+    mcp_servers: Items[Connection] = Field([], description="Servers whose tools it may use.")
 
     noun = "`connections`"
 

@@ -35,13 +35,9 @@ class UserInput(Model):
 
 class CommandGenerator(Component):
     llm: Llm | None = Field(None, description="The model that reads messages.")
-    prompt_template: Template | None = Field(
-        None, description="A Jinja2 file: the prompt."
-    )
+    prompt_template: Template | None = Field(None, description="A Jinja2 file: the prompt.")
     prompt: Template | None = Field(None, description="The older `prompt_template`.")
-    flow_retrieval: FlowRetrieval | None = Field(
-        None, description="Which flows to offer."
-    )
+    flow_retrieval: FlowRetrieval | None = Field(None, description="Which flows to offer.")
     user_input: UserInput | None = Field(None, description="Limits on messages.")
 
 

@@ -59,12 +59,8 @@ class SlotMapping(Model):
             *("from_llm", "controlled", "custom"),
             *("from_entity", "from_intent", "from_trigger_intent", "from_text"),
         ),
-    ] = Field(
-        description="`from_llm`: the model. `controlled`: actions, steps and buttons."
-    )
-    conditions: Items[MappingCondition] = Field(
-        [], description="When the mapping applies."
-    )
+    ] = Field(description="`from_llm`: the model. `controlled`: actions, steps and buttons.")
+    conditions: Items[MappingCondition] = Field([], description="When the mapping applies.")
     run_action_every_turn: Str | None = Field(
         None, description="An action to run after every message."
     )
@@ -79,9 +75,7 @@ class SlotMapping(Model):
 
 
 class Validation(Model):
-    rejections: Items[Rejection] = Field(
-        [], description="Values to refuse, in any flow."
-    )
+    rejections: Items[Rejection] = Field([], description="Values to refuse, in any flow.")
     refill_utter: Str | None = Field(None, description="The question to ask again.")
 
     noun = "`validation`"
@@ -92,11 +86,7 @@ class Slot(Model):
 
     type: (
         Annotated[
-            Text,
-            read_by(
-                _read_slot_type,
-                {"anyOf": [{"enum": [*SLOT_TYPES]}, {"pattern": r"\."}]},
-            ),
+            Text, read_by(_read_slot_type, {"anyOf": [{"enum": [*SLOT_TYPES]}, {"pattern": r"\."}]})
         ]
         | None
     ) = Field(None, description="The kind of value that the slot holds.")
@@ -104,30 +94,14 @@ class Slot(Model):
         [], description="The choices of a categorical slot."
     )
     initial_value: Data = Field(None, description="The value before anything sets one.")
-    mappings: Items[SlotMapping] = Field(
-        [], description="Who may fill it. Default: the model."
-    )
-    validation: Validation | None = Field(
-        None, description="Checks on every new value."
-    )
-    shared_for_coexistence: Flag = Field(
-        False, description="Keep it when routing is reset."
-    )
+    mappings: Items[SlotMapping] = Field([], description="Who may fill it. Default: the model.")
+    validation: Validation | None = Field(None, description="Checks on every new value.")
+    shared_for_coexistence: Flag = Field(False, description="Keep it when routing is reset.")
 
     noun = "the slot"
     expected = ("type",)
-    unused = (
-        "influence_conversation",
-        "min_value",
-        "max_value",
-        "value_reset_delay",
-        "filled_by",
-    )
-    guesses: ClassVar = {
-        "default": "initial_value",
-        "options": "values",
-        "value": "initial_value",
-    }
+    unused = ("influence_conversation", "min_value", "max_value", "value_reset_delay", "filled_by")
+    guesses: ClassVar = {"default": "initial_value", "options": "values", "value": "initial_value"}
 
     @property
     def name(self) -> Text:
@@ -229,16 +203,11 @@ def _read_name(node: Node, reading: Reading) -> Text:
 
 
 Names = Items[
-    Annotated[
-        Text, read_by(_read_name, {"type": ["string", "number", "boolean", "object"]})
-    ]
+    Annotated[Text, read_by(_read_name, {"type": ["string", "number", "boolean", "object"]})]
 ]
 Responses = Annotated[
     dict[Text, list[Variation]],
-    read_by(
-        _read_responses,
-        {"type": "object", "additionalProperties": list_of(ref("Variation"))},
-    ),
+    read_by(_read_responses, {"type": "object", "additionalProperties": list_of(ref("Variation"))}),
 ]
 
 

@@ -54,9 +54,7 @@ class MetaFromSlot(Model):
 
 class MetaMap(Model):
     static: Table = Field({}, description="Values sent with every call.")
-    from_slots: Items[MetaFromSlot] = Field(
-        [], description="Slots sent with every call."
-    )
+    from_slots: Items[MetaFromSlot] = Field([], description="Slots sent with every call.")
 
     noun = "`meta_map`"
 
@@ -66,8 +64,8 @@ class McpServer(Auth):
 
     name: Str = Field(description="What flows and agents call the server.")
     url: Str | None = Field(None, description="Its address, with the path (`/mcp`).")
-    type: Annotated[Text, one_of("a supported transport", "http", "https")] | None = (
-        Field(None, description="The transport: streamable HTTP.")
+    type: Annotated[Text, one_of("a supported transport", "http", "https")] | None = Field(
+        None, description="The transport: streamable HTTP."
     )
     meta_map: MetaMap | None = Field(None, description="What to send as `_meta`.")
 
@@ -99,9 +97,7 @@ class Llm(ModelConfig):
 
 
 class Router(Model):
-    num_retries: Count | None = Field(
-        None, description="Further tries after a failure."
-    )
+    num_retries: Count | None = Field(None, description="Further tries after a failure.")
 
     open = True
 
@@ -152,9 +148,7 @@ class TrackerStore(Model):
 
 
 class Nlg(Model):
-    type: Str | None = Field(
-        None, description="`rephrase` has a model reword responses."
-    )
+    type: Str | None = Field(None, description="`rephrase` has a model reword responses.")
     url: Str | None = Field(None, description="An NLG server. Not supported.")
     llm: Llm | None = Field(None, description="The model that rewords.")
     rephrase_all: Flag = Field(False, description="Reword every response by default.")
@@ -173,9 +167,7 @@ class Endpoints(Model):
     mcp_servers: Items[McpServer] = Field([], description="Servers of tools.")
     model_groups: Items[ModelGroup] = Field([], description="Language models.")
     action_endpoint: ActionEndpoint | None = Field(None, description="Custom actions.")
-    tracker_store: TrackerStore | None = Field(
-        None, description="Where conversations are kept."
-    )
+    tracker_store: TrackerStore | None = Field(None, description="Where conversations are kept.")
     nlg: Nlg | None = Field(None, description="Rewording of responses.")
 
     noun = "the endpoints file"

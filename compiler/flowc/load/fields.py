@@ -125,17 +125,13 @@ def choose(node: Node, reading: Reading, noun: str, options: tuple[str, ...]) ->
     if word.lower() in options:
         return text_at(word.lower(), word.source, word.start, word.end, word.style)
     message, help = f"`{word}` is not {noun}", f"use {listed([*options], 'or')}"
-    reading.report(
-        unknown_name(INVALID_VALUE, word.span, message, word, options, otherwise=help)
-    )
+    reading.report(unknown_name(INVALID_VALUE, word.span, message, word, options, otherwise=help))
     raise Unusable
 
 
 def one_of(noun: str, *options: str) -> read_by:
     spellings = [*options, *(option.upper() for option in options)]
-    return read_by(
-        lambda node, reading: choose(node, reading, noun, options), {"enum": spellings}
-    )
+    return read_by(lambda node, reading: choose(node, reading, noun, options), {"enum": spellings})
 
 
 def text_file(node: Node, reading: Reading) -> File:
@@ -143,16 +139,12 @@ def text_file(node: Node, reading: Reading) -> File:
     if "${" in path:
         message = "a build reads no environment, so this file is not used"
         help = "write the file's path, relative to the project"
-        reading.report(
-            MISSING_FILE.at(path.span, message, help=help, severity="warning")
-        )
+        reading.report(MISSING_FILE.at(path.span, message, help=help, severity="warning"))
         return File(path)
     if not reading.files.exists(path):
         message, nearby = f"there is no file `{path}`", reading.files.beside(path)
         help = "paths are relative to the project's folder"
-        reading.report(
-            unknown_name(MISSING_FILE, path.span, message, path, nearby, otherwise=help)
-        )
+        reading.report(unknown_name(MISSING_FILE, path.span, message, path, nearby, otherwise=help))
         return File(path)
     try:
         source = reading.files.read(path)
@@ -183,9 +175,7 @@ def _plain_mapping(node: Node, reading: Reading) -> Any:
 
 def _texts_by_name(node: Node, reading: Reading) -> dict[Text, Text]:
     entries = mapping(node, reading)
-    return {
-        k: text(entries[k], reading) for k in entries.names() if not is_null(entries[k])
-    }
+    return {k: text(entries[k], reading) for k in entries.names() if not is_null(entries[k])}
 
 
 Str = Annotated[Text, read_by(text, SCALAR)]
@@ -209,6 +199,5 @@ Seconds = Annotated[
     ),
 ]
 Count = Annotated[
-    int | Text,
-    read_by(or_variable(integer), {"anyOf": [{"type": "integer"}, _VARIABLE]}),
+    int | Text, read_by(or_variable(integer), {"anyOf": [{"type": "integer"}, _VARIABLE]})
 ]

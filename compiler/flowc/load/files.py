@@ -90,9 +90,7 @@ class Files:
     def children(self, folder: str) -> list[str]:
         """The names of what a folder holds, sorted, without hidden files."""
         prefix = "" if folder == "." else f"{folder}/"
-        found = {
-            n[len(prefix) :].split("/")[0] for n in self.overlay if n.startswith(prefix)
-        }
+        found = {n[len(prefix) :].split("/")[0] for n in self.overlay if n.startswith(prefix)}
         try:
             found.update(os.listdir(self.root / folder))
         except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -112,12 +110,7 @@ class Files:
     def find(self, folder: str, *names: str) -> list[str]:
         """Those of `names` that a folder holds, in any letter case, in that order."""
         children = self.children(folder)
-        return [
-            c
-            for name in names
-            for c in children
-            if c.rsplit("/", 1)[-1].lower() == name
-        ]
+        return [c for name in names for c in children if c.rsplit("/", 1)[-1].lower() == name]
 
     def find_yaml(self, folder: str, stem: str) -> str | None:
         return next(iter(self.find(folder, *(stem + s for s in YAML_SUFFIXES))), None)
@@ -136,8 +129,7 @@ class Files:
 
 def _decode(name: str, content: bytes) -> Source:
     bom, encoding = next(
-        (mark for mark in _MARKS if content.startswith(mark[0])),
-        (b"", _unmarked_encoding(content)),
+        (mark for mark in _MARKS if content.startswith(mark[0])), (b"", _unmarked_encoding(content))
     )
     content = content[len(bom) :]
     try:
@@ -146,9 +138,7 @@ def _decode(name: str, content: bytes) -> Source:
         before = content[: error.start].decode(encoding, "replace")
         span = Source(name, before).span(len(before), len(before))
         message = f"this file is not valid {encoding.upper()}"
-        raise Unreadable(
-            UNREADABLE_FILE.at(span, message, help="save it as UTF-8")
-        ) from None
+        raise Unreadable(UNREADABLE_FILE.at(span, message, help="save it as UTF-8")) from None
 
 
 def _unmarked_encoding(content: bytes) -> str:

@@ -5,17 +5,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from flowc.load.domain import Responses
-from flowc.load.fields import (
-    SCALAR,
-    Flag,
-    Number,
-    Str,
-    Strs,
-    mapping,
-    read_by,
-    ref,
-    text,
-)
+from flowc.load.fields import SCALAR, Flag, Number, Str, Strs, mapping, read_by, ref, text
 from flowc.load.model import Definitions, Items, Model
 from flowc.load.nodes import Mapping, Node, Text, is_null, text_at
 from flowc.load.reading import Reading
@@ -30,17 +20,11 @@ class Intent(Model):
 
 
 def _read_intent(node: Node, reading: Reading) -> Text:
-    return (
-        Intent.read(node, reading).name
-        if isinstance(node, Mapping)
-        else text(node, reading)
-    )
+    return Intent.read(node, reading).name if isinstance(node, Mapping) else text(node, reading)
 
 
 class Trigger(Model):
-    intent: Annotated[
-        Text, read_by(_read_intent, {"anyOf": [SCALAR, ref("Intent")]})
-    ] = Field(
+    intent: Annotated[Text, read_by(_read_intent, {"anyOf": [SCALAR, ref("Intent")]})] = Field(
         description="An intent that starts the flow, as in the payload `/intent`."
     )
 
@@ -49,13 +33,8 @@ class Trigger(Model):
 
 def _read_names(node: Node, reading: Reading) -> dict[Text, Text]:
     languages = mapping(node, reading)
-    names = {
-        code: mapping(languages[code], reading).get("name")
-        for code in languages.names()
-    }
-    return {
-        code: text(name, reading) for code, name in names.items() if name is not None
-    }
+    names = {code: mapping(languages[code], reading).get("name") for code in languages.names()}
+    return {code: text(name, reading) for code, name in names.items() if name is not None}
 
 
 class Flow(Model):
@@ -67,21 +46,17 @@ class Flow(Model):
     steps: Steps = Field([], description="What the flow does, in order.")
     name: Str | None = Field(None, description="What users see the flow called.")
     guard: Str | None = Field(
-        None,
-        alias="if",
-        description="A condition that must hold for the flow to start.",
+        None, alias="if", description="A condition that must hold for the flow to start."
     )
     always_include_in_prompt: Flag = Field(
         False, description="Offer the flow to the model whatever retrieval finds."
     )
     nlu_trigger: Items[Trigger] = Field([], description="Intents that start the flow.")
     persisted_slots: Strs = Field([], description="Slots that outlive the flow.")
-    run_pattern_completed: Flag = Field(
-        True, description="Offer more help when the flow ends."
+    run_pattern_completed: Flag = Field(True, description="Offer more help when the flow ends.")
+    translation: Annotated[dict[Text, Text], read_by(_read_names, {"type": "object"})] = Field(
+        {}, description="The flow's `name` in other languages."
     )
-    translation: Annotated[
-        dict[Text, Text], read_by(_read_names, {"type": "object"})
-    ] = Field({}, description="The flow's `name` in other languages.")
 
     noun = "the flow"
     expected = ("description", "steps")
@@ -97,11 +72,7 @@ class Flow(Model):
     def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
         # No model ever chooses a pattern, so it can do without a description.
         is_pattern = name is not None and name.startswith("pattern_")
-        if (
-            is_pattern
-            and isinstance(node, Mapping)
-            and is_null(node.get("description"))
-        ):
+        if is_pattern and isinstance(node, Mapping) and is_null(node.get("description")):
             key, empty = (
                 text_at(value, node.source, node.start, node.start, '"')
                 for value in ("description", "")

@@ -44,9 +44,7 @@ FileCache = dict[str, _Contents]
 
 
 def load_project(
-    paths: ProjectPaths,
-    overlay: Overlay[str, str] | None = None,
-    cache: FileCache | None = None,
+    paths: ProjectPaths, overlay: Overlay[str, str] | None = None, cache: FileCache | None = None
 ) -> LoadedProject:
     """Read a project. `overlay` has unsaved texts, by path relative to the project.
 
@@ -100,10 +98,7 @@ class _Loader:
         paths = self.paths
         data_names = self._yaml_files(paths.data, "data")
         domain_names = self._yaml_files(
-            (paths.domain,) if paths.domain else (),
-            "domain.yml",
-            "domain.yaml",
-            "domain",
+            (paths.domain,) if paths.domain else (), "domain.yml", "domain.yaml", "domain"
         )
         if not data_names and not domain_names and not self.reading.hidden:
             message = "this folder has no flows under `data/` and no `domain.yml`"
@@ -146,9 +141,7 @@ class _Loader:
         try:
             for place in [*map(self.files.name, given)] or self.files.find(".", *usual):
                 named = given and self.files.exists(place)  # whatever its suffix
-                found.update(
-                    dict.fromkeys([place] if named else self.files.walk(place))
-                )
+                found.update(dict.fromkeys([place] if named else self.files.walk(place)))
         except Unreadable as error:
             self._lose(error)
         return found
@@ -158,9 +151,7 @@ class _Loader:
             return self.files.name(given)
         try:
             folders = [".", *self.files.find(".", "config")]
-            return next(
-                filter(None, (self.files.find_yaml(f, stem) for f in folders)), None
-            )
+            return next(filter(None, (self.files.find_yaml(f, stem) for f in folders)), None)
         except Unreadable as error:
             self._lose(error)
             return None
@@ -175,11 +166,7 @@ class _Loader:
             self._lose(error)
             return []
         documents = [self._document(name) for name in names if name]
-        return [
-            agent
-            for node in documents
-            for agent in _validate(AgentFile, node, self.reading)
-        ]
+        return [agent for node in documents for agent in _validate(AgentFile, node, self.reading)]
 
     def _settings(self) -> Settings:
         table = None
@@ -217,9 +204,7 @@ class _Loader:
         if source := self.files.sources.get(name):
             source.holds_secrets = True
         if len(documents) > 1:
-            message = (
-                "this file should hold one YAML document, but a second starts here"
-            )
+            message = "this file should hold one YAML document, but a second starts here"
             self.reading.report(INVALID_SYNTAX.at(documents[1].span, message))
             self.reading.hide(documents[1].source.text)
         return without_secrets(documents[0], self.reading) if documents else None
@@ -249,9 +234,7 @@ def _validate(model: type[M], node: Node | None, reading: Reading) -> list[M]:
         return []
 
 
-def _divide(
-    document: Node, in_data: bool, in_domain: bool
-) -> tuple[Node | None, Node | None]:
+def _divide(document: Node, in_data: bool, in_domain: bool) -> tuple[Node | None, Node | None]:
     """The parts of a document to read as data and as domain."""
     if not in_data:
         return None, document
@@ -262,9 +245,7 @@ def _divide(
     data = {k: v for k, v in document.items() if k not in domain_keys}
     # Other YAML, such as fixtures for actions, may lie among the data.
     known = [*DataFile.keys().fields, *DataFile.unused, *DataFile.guesses, "slots"]
-    ours = any(key in known or suggest(key, known) for key in data) or _holds_flows(
-        document
-    )
+    ours = any(key in known or suggest(key, known) for key in data) or _holds_flows(document)
     return (
         document.replaced(data) if ours else None,
         document.replaced(domain) if domain else None,
@@ -284,15 +265,9 @@ def _defaults() -> tuple[Definitions, dict[str, Source]]:
 
     def read(model: type[M], name: str) -> list[M]:
         text = (resources.files("flowc") / "defaults" / name).read_text("utf-8")
-        source = sources[f"{DEFAULTS_FOLDER}/{name}"] = Source(
-            f"{DEFAULTS_FOLDER}/{name}", text
-        )
-        return [
-            model.read(document, reading) for document in read_yaml(source, reading)
-        ]
+        source = sources[f"{DEFAULTS_FOLDER}/{name}"] = Source(f"{DEFAULTS_FOLDER}/{name}", text)
+        return [model.read(document, reading) for document in read_yaml(source, reading)]
 
-    definitions = merge(
-        read(DataFile, "patterns.yml"), read(DomainFile, "domain.yml"), reading
-    )
+    definitions = merge(read(DataFile, "patterns.yml"), read(DomainFile, "domain.yml"), reading)
     assert not reading.diagnostics, reading.diagnostics
     return definitions, sources

@@ -17,9 +17,7 @@ from flowc.load.reading import Reading
 T = TypeVar("T")
 
 
-def merge(
-    data: list[DataFile], domains: list[DomainFile], reading: Reading
-) -> Definitions:
+def merge(data: list[DataFile], domains: list[DomainFile], reading: Reading) -> Definitions:
     sessions = [
         (file.written.node.key("session_config"), file.session_config)
         for file in domains
@@ -28,12 +26,8 @@ def merge(
     files: list[DomainFile | DataFile] = [*domains, *data]
     return Definitions(
         flows=by_name("the flow", (e for f in data for e in f.flows.items()), reading),
-        slots=by_name(
-            "the slot", (e for f in domains for e in f.slots.items()), reading
-        ),
-        responses=by_name(
-            "the response", (e for f in files for e in f.responses.items()), reading
-        ),
+        slots=by_name("the slot", (e for f in domains for e in f.slots.items()), reading),
+        responses=by_name("the response", (e for f in files for e in f.responses.items()), reading),
         actions=[*dict.fromkeys(name for f in domains for name in f.actions)],
         intents=[*dict.fromkeys(name for f in domains for name in f.intents)],
         entities=[*dict.fromkeys(name for f in domains for name in f.entities)],
@@ -42,9 +36,7 @@ def merge(
     )
 
 
-def by_name(
-    noun: str, entries: Iterable[tuple[Text, T]], reading: Reading
-) -> dict[Text, T]:
+def by_name(noun: str, entries: Iterable[tuple[Text, T]], reading: Reading) -> dict[Text, T]:
     """The first definition of each name. A later one that clashes is reported."""
     found: dict[Text, tuple[Text, T]] = {}
     for name, definition in entries:
@@ -84,6 +76,4 @@ def _clash(first: object, second: object) -> Severity | None:
 def _content(definition: object) -> object:
     if isinstance(definition, list):
         return [_content(item) for item in definition]
-    return (
-        plain(definition.written.node) if isinstance(definition, Model) else definition
-    )
+    return plain(definition.written.node) if isinstance(definition, Model) else definition

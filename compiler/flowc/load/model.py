@@ -121,9 +121,7 @@ class Model(BaseModel):
             if name != "written"
         }
         required = [k for k, n in fields.items() if cls.model_fields[n].is_required()]
-        return Keys(
-            cls.noun, fields, cls.unused, required, cls.expected, cls.guesses, cls.open
-        )
+        return Keys(cls.noun, fields, cls.unused, required, cls.expected, cls.guesses, cls.open)
 
     @model_validator(mode="wrap")
     @classmethod
@@ -148,9 +146,7 @@ class Model(BaseModel):
             model = handler(values)
         finally:
             reading.open_models.pop()
-        if broken and any(
-            getattr(model, keys.fields[k]) is None for k in keys.required
-        ):
+        if broken and any(getattr(model, keys.fields[k]) is None for k in keys.required):
             reading.hide(node)
             raise Unusable
         return model
@@ -194,9 +190,7 @@ def _entries(node: Node, info: ValidationInfo) -> dict[Text, tuple[Text, Node]]:
     return {name: (name, node[name]) for name in node.names()}
 
 
-Items = Annotated[
-    list[Annotated[T, WrapValidator(_omit_unusable)]], BeforeValidator(_sequence)
-]
+Items = Annotated[list[Annotated[T, WrapValidator(_omit_unusable)]], BeforeValidator(_sequence)]
 """A list. An unusable item is left out."""
 
 Definitions = Annotated[dict[Annotated[Text, _AS_IS], T], BeforeValidator(_entries)]

@@ -27,9 +27,7 @@ _VISIBLE = re.compile(r"\S")
 # What stands in the file for one character of the value, white space aside.
 _CHARACTER = {
     "'": re.compile(r"''|\S"),
-    '"': re.compile(
-        r"\\u[dD][89abAB]..\\u....|\\(?:x..|u....|U........|.)|\S", re.DOTALL
-    ),
+    '"': re.compile(r"\\u[dD][89abAB]..\\u....|\\(?:x..|u....|U........|.)|\S", re.DOTALL),
 }
 _ESCAPED_SPACE = re.compile(r"\\[\snrtvfN_LP]")
 
@@ -91,9 +89,7 @@ class Text(str):
             position += 1
         written = (
             found.span()
-            for found in _CHARACTER.get(self.style, _VISIBLE).finditer(
-                raw, position, self.end
-            )
+            for found in _CHARACTER.get(self.style, _VISIBLE).finditer(raw, position, self.end)
             if not _is_escaped_space(found[0])
         )
         places = []
@@ -167,9 +163,7 @@ def sequence_at(source: Source, start: int, end: int) -> Sequence:
 
 
 def is_null(node: Node | None) -> bool:
-    return node is None or (
-        isinstance(node, Text) and len(node) < 5 and node.value is None
-    )
+    return node is None or (isinstance(node, Text) and len(node) < 5 and node.value is None)
 
 
 def plain(node: Node) -> Any:

@@ -37,18 +37,11 @@ class Module:
         line, end_line = node.lineno, node.end_lineno or node.lineno
         start = self._column(line, node.col_offset)
         return Span(
-            self.file,
-            line,
-            start,
-            end_line,
-            self._column(end_line, node.end_col_offset or 0),
+            self.file, line, start, end_line, self._column(end_line, node.end_col_offset or 0)
         )
 
     def _column(self, line: int, utf8_offset: int) -> int:
-        return (
-            len(self._lines[line - 1].encode()[:utf8_offset].decode(errors="ignore"))
-            + 1
-        )
+        return len(self._lines[line - 1].encode()[:utf8_offset].decode(errors="ignore")) + 1
 
     @cached_property
     def definitions(self) -> dict[str, ast.stmt]:
@@ -77,10 +70,7 @@ class Module:
             elif isinstance(node, ast.ImportFrom):
                 base = package[: len(package) - node.level + 1] if node.level else []
                 source = [*base, node.module] if node.module else base
-                found += [
-                    (a.asname or a.name, ".".join([*source, a.name]), a)
-                    for a in node.names
-                ]
+                found += [(a.asname or a.name, ".".join([*source, a.name]), a) for a in node.names]
         return found
 
     @cached_property
@@ -169,9 +159,7 @@ _parsed = lru_cache(maxsize=512)(Module)  # by content, so an edit is always see
 
 
 def _is_dotted(name: str) -> bool:
-    return all(
-        part and "/" not in part and "\0" not in part for part in name.split(".")
-    )
+    return all(part and "/" not in part and "\0" not in part for part in name.split("."))
 
 
 def _top_level(node: ast.AST) -> Iterator[ast.stmt]:

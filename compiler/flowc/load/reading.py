@@ -22,9 +22,7 @@ class Hidden:
         self.anything = False
 
     def __contains__(self, name: str) -> bool:
-        return self.anything or (
-            bool(self.words) and self.words.issuperset(_WORD.findall(name))
-        )
+        return self.anything or (bool(self.words) and self.words.issuperset(_WORD.findall(name)))
 
     def __bool__(self) -> bool:
         return self.anything or bool(self.words)

@@ -42,9 +42,7 @@ def without_secrets(document: Node, reading: Reading) -> Node:
 
 def _scrub(node: Node, path: tuple[str, ...], reading: Reading) -> Node:
     if isinstance(node, Mapping):
-        return node.replaced(
-            {k: _scrub(v, (*path, k), reading) for k, v in node.items()}
-        )
+        return node.replaced({k: _scrub(v, (*path, k), reading) for k, v in node.items()})
     if isinstance(node, Sequence):
         items = sequence_at(node.source, node.start, node.end)
         for index, item in enumerate(node):
@@ -68,11 +66,7 @@ def _is_literal_secret(text: Text, key: str) -> bool:
 
 def _replace_value(text: Text, path: tuple[str, ...], reading: Reading) -> Text:
     key, variable = path[-1], _variable(path)
-    if (
-        key in _MUST_BE_VARIABLES
-        and path[0] in _COMPILED
-        and path[-2] not in _FREE_FORM
-    ):
+    if key in _MUST_BE_VARIABLES and path[0] in _COMPILED and path[-2] not in _FREE_FORM:
         message = f"`{key}` must come from the environment"
         help = f"write `${{{variable}}}` here, and set that variable where the assistant runs"
         reading.report(LITERAL_SECRET.at(text.span, message, help=help))
@@ -93,9 +87,7 @@ def _replace_in_url(text: Text, path: tuple[str, ...], reading: Reading) -> Text
     return _rewritten(text, url)
 
 
-def _warn(
-    text: Text, message: str, path: tuple[str, ...], variable: str, reading: Reading
-) -> None:
+def _warn(text: Text, message: str, path: tuple[str, ...], variable: str, reading: Reading) -> None:
     help = "write a `${VAR}` here, to keep it out of version control"
     if path[0] in _COMPILED:
         message += f"; the assistant will read {variable} instead"

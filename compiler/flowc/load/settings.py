@@ -74,9 +74,7 @@ class Settings(Model):
     ignore: Strs = Field([], description="Codes of warnings to silence.")
     result_schemas: Annotated[
         list[ResultSchema], read_by(_read_result_schemas, {"type": "object"})
-    ] = Field(
-        [], alias="result-schemas", description="Tools' results, by server and tool."
-    )
+    ] = Field([], alias="result-schemas", description="Tools' results, by server and tool.")
     servers: Definitions[ServerSettings] = Field({}, description="By MCP server.")
     agents: Definitions[AgentSettings] = Field({}, description="By sub-agent.")
     bundle: BundleSettings | None = Field(None, description="For `flowc bundle`.")

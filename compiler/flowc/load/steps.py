@@ -6,16 +6,7 @@ from pydantic import Field
 
 from flowc.codes.loading import INVALID_STEP, UNUSUAL_SHAPE
 from flowc.diagnostics import Span
-from flowc.load.fields import (
-    SCALAR,
-    Flag,
-    Str,
-    Strs,
-    invalid,
-    list_of,
-    read_by,
-    ref,
-)
+from flowc.load.fields import SCALAR, Flag, Str, Strs, invalid, list_of, read_by, ref
 from flowc.load.keys import listed, meant_key, misspelt_key, respelt
 from flowc.load.model import Items, Model, Written
 from flowc.load.nodes import Mapping, Node, Sequence, Text, mapping_at, plain, text_at
@@ -74,25 +65,19 @@ def _read_next(node: Node, reading: Reading) -> "Text | list[Step] | Branches":
     branches = [branch for item in node for branch in _read_branches(item, reading)]
     otherwise = [branch for branch in branches if isinstance(branch, Else)]
     for extra in otherwise[1:]:
-        reading.report(
-            INVALID_STEP.at(extra.at_key("else"), "there is an `else` already")
-        )
+        reading.report(INVALID_STEP.at(extra.at_key("else"), "there is an `else` already"))
     return Branches([b for b in branches if isinstance(b, If)] + [*otherwise])
 
 
 def _read_assignments(node: Node, reading: Reading) -> list[Assignment]:
     if isinstance(node, Mapping):
-        _unusual(
-            node, "`set_slots` should be a list: start each slot with `- `", reading
-        )
+        _unusual(node, "`set_slots` should be a list: start each slot with `- `", reading)
     assignments = []
     for item in node if isinstance(node, Sequence) else [node]:
         if not isinstance(item, Mapping):
             reading.hide(node)
             raise reading.wrong_shape(item, "`slot: value`")
-        assignments += [
-            Assignment(k, plain(item[k]), item[k].span) for k in item.names()
-        ]
+        assignments += [Assignment(k, plain(item[k]), item[k].span) for k in item.names()]
     return assignments
 
 
@@ -104,8 +89,7 @@ _NEXT = read_by(_read_next, {"anyOf": [SCALAR, _STEPS, list_of(ref("Branch"))]})
 class Step(Model):
     id: Str | None = Field(None, description="A name that `next` can jump to.")
     next: "Annotated[Text | list[Step] | Branches, _NEXT] | None" = Field(
-        None,
-        description="Where to go: an id, `END`, more steps, or `if`/`else` branches.",
+        None, description="Where to go: an id, `END`, more steps, or `if`/`else` branches."
     )
 
     unused: ClassVar[tuple[str, ...]] = ("description", "metadata")
@@ -124,12 +108,7 @@ class If(Model):
 
     noun = "a branch"
     expected = ("if", "then")
-    guesses: ClassVar = {
-        "condition": "if",
-        "when": "if",
-        "next": "then",
-        "steps": "then",
-    }
+    guesses: ClassVar = {"condition": "if", "when": "if", "next": "then", "steps": "then"}
 
 
 class Else(Model):
@@ -171,15 +150,9 @@ class CollectStep(Step):
     """Asks until a slot has a valid value."""
 
     collect: Str = Field(description="The slot to fill.")
-    description: Str | None = Field(
-        None, description="Tells the model what to extract."
-    )
-    utter: Str | None = Field(
-        None, description="The question, if not `utter_ask_<slot>`."
-    )
-    ask_before_filling: Flag = Field(
-        False, description="Clear the slot and always ask."
-    )
+    description: Str | None = Field(None, description="Tells the model what to extract.")
+    utter: Str | None = Field(None, description="The question, if not `utter_ask_<slot>`.")
+    ask_before_filling: Flag = Field(False, description="Clear the slot and always ask.")
     reset_after_flow_ends: Flag = Field(
         True, description="Clear the slot when the flow ends. Prefer `persisted_slots`."
     )
@@ -189,13 +162,7 @@ class CollectStep(Step):
     rejections: Items[Rejection] = Field([], description="Values to refuse.")
 
     noun = "a `collect` step"
-    unused = (
-        "metadata",
-        "silence_timeout",
-        "dtmf",
-        "block_digressions",
-        "ask_confirm_digressions",
-    )
+    unused = ("metadata", "silence_timeout", "dtmf", "block_digressions", "ask_confirm_digressions")
 
 
 class SetSlotsStep(Step):
@@ -226,9 +193,7 @@ class Output(Model):
 
 class ToolMapping(Model):
     input: Items[Input] = Field([], description="Slots that become arguments.")
-    output: Items[Output] = Field(
-        [], description="Parts of the result to keep in slots."
-    )
+    output: Items[Output] = Field([], description="Parts of the result to keep in slots.")
 
     noun = "`mapping`"
 
@@ -238,9 +203,7 @@ class CallStep(Step):
 
     call: Str = Field(description="The flow, sub-agent or tool.")
     mcp_server: Str | None = Field(None, description="The server that has the tool.")
-    mapping: ToolMapping | None = Field(
-        None, description="The tool's input and output."
-    )
+    mapping: ToolMapping | None = Field(None, description="The tool's input and output.")
     exit_if: Strs = Field([], description="The sub-agent is done when all these hold.")
 
     noun = "a `call` step"
@@ -306,9 +269,7 @@ def _usual_step(node: Mapping, reading: Reading) -> Mapping:
         return _with_a_kind(node, reading)
     noop, collect = node.get("noop"), node.get("collect")
     if noop is not None and len(_kinds(node)) > 1:
-        _unusual(
-            node.key("noop"), "`noop` does nothing beside another kind of step", reading
-        )
+        _unusual(node.key("noop"), "`noop` does nothing beside another kind of step", reading)
         return node.replaced({k: v for k, v in node.items() if k != "noop"})
     if isinstance(noop, Sequence) and "next" not in node:
         key = node.key("noop")
@@ -352,13 +313,9 @@ def _read_branches(node: Node, reading: Reading) -> list[Branch]:
         reading.report(INVALID_STEP.at(node.span, f"this should be {wanted}"))
         reading.hide(node)
         shell = mapping_at(node.source, node.start, node.end)
-        return [
-            If.model_construct(written=Written(shell, None, {"condition", "target"}))
-        ]
+        return [If.model_construct(written=Written(shell, None, {"condition", "target"}))]
     if "if" in node and "else" in node:
-        _unusual(
-            node.key("else"), "`else` should be an item of its own: `- else:`", reading
-        )
+        _unusual(node.key("else"), "`else` should be an item of its own: `- else:`", reading)
         first = node.replaced({k: v for k, v in node.items() if k != "else"})
         last = node.replaced({node.key("else"): node["else"]})
         return [If.read(first, reading), Else.read(last, reading)]
@@ -369,11 +326,7 @@ def _read_branches(node: Node, reading: Reading) -> list[Branch]:
 
 
 def _kinds(node: Node) -> list[Text]:
-    return (
-        [k for k in node.names() if k in STEP_KINDS]
-        if isinstance(node, Mapping)
-        else []
-    )
+    return [k for k in node.names() if k in STEP_KINDS] if isinstance(node, Mapping) else []
 
 
 def _is_branch(node: Node | None) -> bool:

@@ -37,9 +37,7 @@ def read_settings(source: Source) -> Node | None:
     except (ValueError, RecursionError) as error:
         place = _PLACE.search(str(error))
         at = source.offset(int(place[1]), int(place[2])) if place and place[1] else 0
-        cause = (
-            _PLACE.sub("", str(error)).lower() if place else "it is nested too deeply"
-        )
+        cause = _PLACE.sub("", str(error)).lower() if place else "it is nested too deeply"
         message = f"this is not valid TOML: {cause}"
         raise Unreadable(INVALID_SYNTAX.at(source.span(at, at + 1), message)) from None
 
@@ -49,18 +47,14 @@ class _Locator:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.tokens = [
-            self._token(t) for t in _TOKEN.finditer(source.text) if t["word"]
-        ]
+        self.tokens = [self._token(t) for t in _TOKEN.finditer(source.text) if t["word"]]
 
     def _token(self, found: re.Match[str]) -> _Token:
         word = found["word"].strip("\"'")
         start = found.start() + (len(found["word"]) - len(word)) // 2
         line = self.source.text.rfind("\n", 0, start) + 1
         in_header = self.source.text.startswith("[", line)
-        return _Token(
-            word, start, start + len(word), bool(found["ends_key"]) or in_header
-        )
+        return _Token(word, start, start + len(word), bool(found["ends_key"]) or in_header)
 
     def find(self, word: str, after: int, is_key: bool) -> int:
         for index in range(after, len(self.tokens)):
@@ -77,9 +71,7 @@ class _Locator:
             for key, item in value.items():
                 at = self.find(key, index + 1, is_key=True)
                 place = self.tokens[at][1:3]
-                mapping[text_at(key, self.source, *place, "verbatim")] = self.node(
-                    item, at
-                )
+                mapping[text_at(key, self.source, *place, "verbatim")] = self.node(item, at)
             return mapping
         if isinstance(value, list):
             sequence = sequence_at(self.source, start, end)
@@ -88,6 +80,4 @@ class _Locator:
         quoted = isinstance(value, str)
         word = value if quoted else str(value).lower()
         at = self.find(word, index + 1, is_key=False)
-        return text_at(
-            word, self.source, *self.tokens[at][1:3], "verbatim" if quoted else ""
-        )
+        return text_at(word, self.source, *self.tokens[at][1:3], "verbatim" if quoted else "")

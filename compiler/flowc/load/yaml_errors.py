@@ -23,14 +23,8 @@ _WORDING = {
     "did not find expected '-'": ("a list item was expected here", _ALIGN),
     "block sequence entries are not allowed": ("a list cannot start here", _ALIGN),
     "could not find expected ':'": ("this key has no `:`", "write `key: value`"),
-    "did not find expected ',' or ']'": (
-        "a `,` or a closing `]` was expected here",
-        None,
-    ),
-    "did not find expected ',' or '}'": (
-        "a `,` or a closing `}` was expected here",
-        None,
-    ),
+    "did not find expected ',' or ']'": ("a `,` or a closing `]` was expected here", None),
+    "did not find expected ',' or '}'": ("a `,` or a closing `}` was expected here", None),
     "did not find expected node content": ("a value was expected here", None),
     "found unexpected end of stream": ("this quote is never closed", None),
     "found unexpected document indicator": ("this quote is never closed", None),
@@ -42,9 +36,7 @@ _WORDING = {
 }
 _TAB = "YAML does not allow a tab here", "indent with spaces"
 _NO_BREAK_SPACE = re.compile(r"^ *(?:- +)?(?:[\w-]+:|-)?\xa0", re.MULTILINE)
-_UNPRINTABLE = re.compile(
-    "[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
-)
+_UNPRINTABLE = re.compile("[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def explain(error: Exception, source: Source) -> Diagnostic:
@@ -73,9 +65,7 @@ def explain(error: Exception, source: Source) -> Diagnostic:
     )
     if "tab character" in problem or source.text.startswith("\t", at):
         message, help = _TAB
-    if problem.startswith(("found unexpected", "could not find")) or at >= len(
-        source.text
-    ):
+    if problem.startswith(("found unexpected", "could not find")) or at >= len(source.text):
         at = began
     span, opening = source.span(at, at + 1), source.span(began, began + 1)
     notes: tuple[Note, ...] = ()

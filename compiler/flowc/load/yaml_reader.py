@@ -11,12 +11,7 @@ from typing import Any
 
 import yaml
 
-from flowc.codes.loading import (
-    DUPLICATE_KEY,
-    INVALID_SYNTAX,
-    LIMIT_EXCEEDED,
-    MERGE_CONFLICT,
-)
+from flowc.codes.loading import DUPLICATE_KEY, INVALID_SYNTAX, LIMIT_EXCEEDED, MERGE_CONFLICT
 from flowc.diagnostics import Code, Diagnostic, Note
 from flowc.diagnostics.source import Source
 from flowc.load.files import Unreadable
@@ -48,16 +43,12 @@ def read_yaml(source: Source, reading: Reading) -> list[Node]:
     if conflict := _CONFLICT.search(source.text):
         message = "this file has an unresolved merge conflict"
         help = "keep one side, and delete the lines of `<`, `=` and `>`"
-        raise Unreadable(
-            MERGE_CONFLICT.at(source.span(*conflict.span()), message, help=help)
-        )
+        raise Unreadable(MERGE_CONFLICT.at(source.span(*conflict.span()), message, help=help))
     # JSON tools write an emoji as two escapes, which only the Python parser accepts.
     paired = _SURROGATE_PAIR.search(source.text) is not None
     composer = _Composer(source, paired)
     try:
-        composer.compose(
-            (yaml.BaseLoader if paired else _FAST_PARSER)(source.text).get_event
-        )
+        composer.compose((yaml.BaseLoader if paired else _FAST_PARSER)(source.text).get_event)
     except (yaml.YAMLError, ValueError) as error:
         raise Unreadable(explain(error, source)) from None
     reading.diagnostics += composer.diagnostics
@@ -116,9 +107,7 @@ class _Composer:
             value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         if event.tag and not style and event.tag.endswith((":str", "!")):
             style = "tagged"
-        text = text_at(
-            value, self.source, event.start_mark.index, event.end_mark.index, style
-        )
+        text = text_at(value, self.source, event.start_mark.index, event.end_mark.index, style)
         size = 1 + len(value) // _CHARACTERS_A_VALUE
         self.size += size
         if event.anchor:
@@ -192,8 +181,6 @@ class _Composer:
             message = f"this is nested more than {MAX_DEPTH} levels deep"
             raise self._refuse(LIMIT_EXCEEDED, event, message)
 
-    def _refuse(
-        self, code: Code, event: Any, message: str, help: str | None = None
-    ) -> Unreadable:
+    def _refuse(self, code: Code, event: Any, message: str, help: str | None = None) -> Unreadable:
         span = self.source.span(event.start_mark.index, event.end_mark.index)
         return Unreadable(code.at(span, message, help=help))

@@ -36,11 +36,7 @@ def describe_drift(old: Lock, new: Lock, project: ir.Project) -> list[str]:
 
 
 def _presence(name: str, old: Mapping[str, object], what: str) -> str:
-    return (
-        f"the project no longer has this {what}"
-        if name in old
-        else f"this {what} is new"
-    )
+    return f"the project no longer has this {what}" if name in old else f"this {what} is new"
 
 
 def _tool_changes(old: Tool | None, new: Tool | None) -> list[str]:
@@ -68,9 +64,7 @@ def _tool_changes(old: Tool | None, new: Tool | None) -> list[str]:
 
 def _schema_changes(old: Shape, new: Shape, noun: str) -> str:
     found = ", ".join(_shape_changes(old, new))
-    return (
-        f"{noun} {found}" if found else f"the description or limits of a {noun} changed"
-    )
+    return f"{noun} {found}" if found else f"the description or limits of a {noun} changed"
 
 
 def _shape_changes(old: Shape, new: Shape) -> Iterator[str]:
@@ -96,9 +90,7 @@ def _shape_changes(old: Shape, new: Shape) -> Iterator[str]:
 
 
 def _field_changes(old: Shape, new: Shape, prefix: str) -> Iterator[str]:
-    yield from (
-        f"`{prefix}{name}` is gone" for name in old.fields if name not in new.fields
-    )
+    yield from (f"`{prefix}{name}` is gone" for name in old.fields if name not in new.fields)
     for name in new.fields:
         required = name in new.required
         if name not in old.fields:
@@ -130,10 +122,7 @@ def _text(value: object) -> str:
 
 def _tool_uses(project: ir.Project, server: str, tool: str) -> Iterator[Span]:
     for _, step in project.own_steps():
-        if isinstance(step, ir.CallTool) and (step.server.text, step.tool.text) == (
-            server,
-            tool,
-        ):
+        if isinstance(step, ir.CallTool) and (step.server.text, step.tool.text) == (server, tool):
             yield step.tool.span
     for agent in project.agents.values():
         for use in agent.connections if isinstance(agent, ir.ReActAgent) else ():

@@ -42,11 +42,7 @@ async def fetch(
             progress(f"error: {error}")
         except RecursionError:
             progress(f"error: the answer of `{name}` is nested too deeply")
-        except (
-            ImportError,
-            OSError,
-            ValueError,
-        ) as error:  # from making an HTTP client
+        except (ImportError, OSError, ValueError) as error:  # from making an HTTP client
             progress(
                 f"error: cannot ask `{name}` ({type(error).__name__}): "
                 "check the environment's proxy and certificate variables"

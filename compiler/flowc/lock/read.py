@@ -85,9 +85,7 @@ def _contents(document: dict[str, Any], text: str) -> Lock:
     )
 
 
-def _supplied_schema(
-    entry: SuppliedSchema, read_text: Callable[[str], str | None]
-) -> object:
+def _supplied_schema(entry: SuppliedSchema, read_text: Callable[[str], str | None]) -> object:
     """The schema, or a diagnostic."""
     if not isinstance(entry.source, str):
         return entry.source

@@ -37,9 +37,7 @@ class Scrubber:
         values = {value for value in private if len(value) > 3}
         self._in_prose = sorted(values, key=lambda value: (-len(value), value))
         self._in_names = [
-            value
-            for value in self._in_prose
-            if not re.fullmatch(r"[A-Za-z_]{,15}|.{,7}", value)
+            value for value in self._in_prose if not re.fullmatch(r"[A-Za-z_]{,15}|.{,7}", value)
         ]
 
     def name(self, text: str) -> str:

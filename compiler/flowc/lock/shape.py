@@ -134,9 +134,7 @@ class Shape:
         """What the items hold, where the value is an array."""
         schemas: list[object] = []
         for alternative in self._of_kind("array"):
-            stated = [
-                part[w] for part in alternative for w in part if w in _ARRAY_WORDS
-            ]
+            stated = [part[w] for part in alternative for w in part if w in _ARRAY_WORDS]
             for schema in stated or [True]:
                 schemas += schema if isinstance(schema, list) else [schema]
         return self._any_of(schemas)
@@ -173,9 +171,7 @@ class _Document:
 
     def shape(self, alternatives: list[Alternative]) -> Shape:
         distinct = {tuple(map(id, a)): a for a in alternatives}
-        return self._shapes.setdefault(
-            frozenset(distinct), Shape(self, list(distinct.values()))
-        )
+        return self._shapes.setdefault(frozenset(distinct), Shape(self, list(distinct.values())))
 
     def expand(self, schema: object, depth: int = 0) -> list[Alternative]:
         if schema is False:
@@ -190,9 +186,7 @@ class _Document:
     def all_of(self, schemas: Iterable[object]) -> list[Alternative]:
         return _multiply(map(self.expand, schemas))
 
-    def _factors(
-        self, schema: Mapping[str, Any], depth: int
-    ) -> Iterator[list[Alternative]]:
+    def _factors(self, schema: Mapping[str, Any], depth: int) -> Iterator[list[Alternative]]:
         if not _WORDS.isdisjoint(schema):
             yield [(schema,)]
         if "$ref" in schema:
@@ -223,8 +217,7 @@ def _multiply(factors: Iterable[list[Alternative]]) -> list[Alternative]:
         if len(result) * len(factor) > MAX_ALTERNATIVES:
             return _ANYTHING
         result = [
-            tuple({id(part): part for part in a + b}.values())
-            for a, b in product(result, factor)
+            tuple({id(part): part for part in a + b}.values()) for a, b in product(result, factor)
         ]
     return result
 

@@ -52,7 +52,5 @@ def _remote_agents(project: ir.Project) -> dict[str, ir.ExternalAgent]:
     return {
         name: agent
         for name, agent in project.agents.items()
-        if isinstance(agent, ir.ExternalAgent)
-        and agent.card_source
-        and agent.card is None
+        if isinstance(agent, ir.ExternalAgent) and agent.card_source and agent.card is None
     }

@@ -14,10 +14,7 @@ from flowc.lsp.server import Server
 from flowc.lsp.snapshot import Snapshot
 
 _Positioned = (
-    types.CompletionParams
-    | types.DefinitionParams
-    | types.HoverParams
-    | types.ReferenceParams
+    types.CompletionParams | types.DefinitionParams | types.HoverParams | types.ReferenceParams
 )
 
 
@@ -88,14 +85,10 @@ def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
     summary, details = describe(target.snapshot.names, target.named)
     # Not Markdown: a tool's description is somebody else's text.
     text = f"{target.named.name}: {summary}\n\n{details}".rstrip()
-    return types.Hover(
-        types.MarkupContent(types.MarkupKind.PlainText, text), target.range
-    )
+    return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text), target.range)
 
 
-def _completion(
-    ls: Server, params: types.CompletionParams
-) -> list[types.CompletionItem]:
+def _completion(ls: Server, params: types.CompletionParams) -> list[types.CompletionItem]:
     if not (located := ls.locate(params.text_document.uri)):
         return []
     snapshot, file = located

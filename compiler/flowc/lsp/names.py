@@ -48,10 +48,7 @@ def _names(project: ir.Project, kind: Kind, within: Within) -> Iterable[str]:
         case "response":
             return project.responses
         case "action":
-            return [
-                *project.actions,
-                *sorted(builtin_names.ACTIONS - {*project.actions}),
-            ]
+            return [*project.actions, *sorted(builtin_names.ACTIONS - {*project.actions})]
         case "flow":
             return project.flows
         case "step":
@@ -94,11 +91,7 @@ def describe(project: ir.Project, named: Named) -> Description:
     kind, name, within = named
     match kind:
         case "slot" | "operand":
-            return _slot(
-                project.slots[
-                    name.removeprefix("slots.") if kind == "operand" else name
-                ]
-            )
+            return _slot(project.slots[name.removeprefix("slots.") if kind == "operand" else name])
         case "response":
             variations = project.responses[name].variations[:_MOST_VARIATIONS]
             texts = (each.text.text.strip() for each in variations if each.text)
@@ -111,9 +104,7 @@ def describe(project: ir.Project, named: Named) -> Description:
             collects = _listed("Collects", flow.collects)
             return Description("flow", _paragraphs(flow.description, collects))
         case "step":
-            return Description(
-                f"{'the end' if name == 'END' else 'step'} of {within[0]}"
-            )
+            return Description(f"{'the end' if name == 'END' else 'step'} of {within[0]}")
         case "agent":
             agent = project.agents[name]
             protocol = "A2A" if isinstance(agent, ir.ExternalAgent) else "ReAct"
@@ -150,9 +141,7 @@ def symbol_of(named: Named) -> ir.Symbol | None:
     match kind:
         case "step":
             return ir.Symbol(kind, name, str(within[0]))
-        case (
-            "slot" | "flow" | "response" | "action" | "agent" | "server" | "model group"
-        ):
+        case "slot" | "flow" | "response" | "action" | "agent" | "server" | "model group":
             return ir.Symbol(kind, name)
         case "operand":
             return ir.Symbol("slot", name.removeprefix("slots."))

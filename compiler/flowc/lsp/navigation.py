@@ -54,17 +54,13 @@ def references(snapshot: Snapshot, named: Named, with_definition: bool) -> list[
     # responses or at the lock's names, so the text is searched as well.
     spans = {span for span in bound if span.file not in snapshot.half_typed}
     for file in snapshot.sources:
-        spans.update(
-            s for s, place in _written(snapshot, named, file) if not place.defines
-        )
+        spans.update(s for s, place in _written(snapshot, named, file) if not place.defines)
     if with_definition and (declaration := _declaration(snapshot, named)):
         spans.add(declaration)
     return sorted(spans)
 
 
-def _written(
-    snapshot: Snapshot, named: Named, file: str
-) -> Iterator[tuple[Span, Place]]:
+def _written(snapshot: Snapshot, named: Named, file: str) -> Iterator[tuple[Span, Place]]:
     if not file.lower().endswith(YAML_SUFFIXES):
         return
     source = snapshot.source(file)

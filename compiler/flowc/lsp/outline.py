@@ -11,14 +11,11 @@ from dataclasses import dataclass, field
 
 _LINE = re.compile(r"(?<![^\r\n])[ \t]*(?P<content>[^\s][^\r\n]*)")
 _DASH = re.compile(r"-(?:[ \t]+|$)")
-_KEY = re.compile(
-    r"""(?P<key>"[^"]*"|'[^']*'|[^\s"'{\[#][^#]{0,200}?)[ \t]*:(?:[ \t]+|$)"""
-)
+_KEY = re.compile(r"""(?P<key>"[^"]*"|'[^']*'|[^\s"'{\[#][^#]{0,200}?)[ \t]*:(?:[ \t]+|$)""")
 _PROPERTIES = re.compile(r"(?:[&!]\S*[ \t]*)*")  # an anchor and a tag
 _QUOTED = r""""(?P<double>(?:\\.|[^"\\])*)"?|'(?P<single>(?:''|[^'])*)'?"""
 _SCALAR = re.compile(
-    rf"{_QUOTED}|[|>][^\r\n]*\s*(?P<block>.*)|(?P<plain>(?:\S|\s+(?=[^\s#]))*)",
-    re.DOTALL,
+    rf"{_QUOTED}|[|>][^\r\n]*\s*(?P<block>.*)|(?P<plain>(?:\S|\s+(?=[^\s#]))*)", re.DOTALL
 )
 _INLINE = re.compile(
     r"(?P<mark>[\[\]{},])|#[^\r\n]*|[&!]\S*|"
@@ -123,9 +120,7 @@ class Outline:
         holders: list[Node] = []
         waiting: Node | None = node  # a key whose value comes next
         for token in _INLINE.finditer(self.text, start, end):
-            style = next(
-                (s for s in ("plain", "double", "single") if token[s] is not None), None
-            )
+            style = next((s for s in ("plain", "double", "single") if token[s] is not None), None)
             if token["mark"] in ("[", "{"):
                 holders.append(waiting or holders[-1].add())
             elif token["mark"] in ("]", "}"):

@@ -7,10 +7,7 @@ from flowc import ir
 from flowc.lsp.outline import Outline, Word
 from flowc_grammar import parse_path
 
-Kind = (
-    ir.Kind
-    | Literal["tool", "parameter", "field", "value", "context field", "operand", "path"]
-)
+Kind = ir.Kind | Literal["tool", "parameter", "field", "value", "context field", "operand", "path"]
 Within = tuple[str | int, ...]
 
 

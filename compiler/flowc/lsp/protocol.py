@@ -41,9 +41,7 @@ class Translator:
         source = self._snapshot.source(span.file)
 
         def position(line: int, column: int) -> types.Position:
-            return types.Position(
-                line - 1, self._units(source.line(line)[: column - 1])
-            )
+            return types.Position(line - 1, self._units(source.line(line)[: column - 1]))
 
         return types.Range(position(*span[1:3]), position(*span[3:]))
 

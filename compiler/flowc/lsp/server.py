@@ -45,9 +45,7 @@ class Server(LanguageServer):
             project.stale = True
         if self._pause:
             self._pause.cancel()
-        self._pause = asyncio.get_running_loop().call_later(
-            PAUSE_SECONDS, self._refresh
-        )
+        self._pause = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._refresh)
 
     def poll(self) -> None:
         """Notices files that change on disk, which not every editor reports."""

@@ -24,10 +24,7 @@ class Snapshot:
     """A project at one moment. `previous` lends what need not be worked out again."""
 
     def __init__(
-        self,
-        paths: ProjectPaths,
-        unsaved: Mapping[Path, str],
-        previous: "Snapshot | None" = None,
+        self, paths: ProjectPaths, unsaved: Mapping[Path, str], previous: "Snapshot | None" = None
     ) -> None:
         self.paths = paths
         self._files = Files(paths.root, {})
@@ -52,8 +49,7 @@ class Snapshot:
         if not self.half_typed:
             return self.analysis.project
         overlay = self._overlay | {
-            name: self._last_good.get(name, self.sources[name].text)
-            for name in self.half_typed
+            name: self._last_good.get(name, self.sources[name].text) for name in self.half_typed
         }
         # A file that was broken when it was opened does without its bad lines.
         for _ in range(_MOST_LINES_DROPPED):

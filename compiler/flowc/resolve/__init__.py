@@ -55,9 +55,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
             for name, agent in scope.agents.items()
         },
         servers=servers,
-        model_groups={
-            n: endpoints.resolve_group(g) for n, g in scope.model_groups.items()
-        },
+        model_groups={n: endpoints.resolve_group(g) for n, g in scope.model_groups.items()},
         providers=tuple(dict.fromkeys(scope.providers)),  # after the agents
         endpoints=config.Endpoints(
             mcp_servers=tuple(server.config for server in servers.values()),
@@ -86,11 +84,7 @@ def _settings(scope: Scope) -> config.Settings:
     loaded, usual = scope.loaded, config.Settings()
     session = loaded.own.session_config or SessionConfig.empty()
     generator = loaded.config.command_generator
-    limit = (
-        generator.user_input.max_characters
-        if generator and generator.user_input
-        else None
-    )
+    limit = generator.user_input.max_characters if generator and generator.user_input else None
     return config.Settings(
         language=str(loaded.config.language or usual.language),
         max_characters=usual.max_characters if limit is None else limit,

@@ -21,9 +21,7 @@ def resolve_slot(scope: Scope, name: ir.Name, slot: domain.Slot) -> ir.Slot:
     if kind == "categorical" and not values and not slot.broken:
         message = f"`{name.text}` is categorical but has no `values`, so it takes any"
         help = "list them under `values:`, or use `type: text`"
-        scope.report(
-            MISSING_KEY.at(slot.at("type"), message, help=help, severity="warning")
-        )
+        scope.report(MISSING_KEY.at(slot.at("type"), message, help=help, severity="warning"))
     if kind == "categorical" and (not values or "values" in slot.broken):
         kind = "any"
     if kind != "categorical":
@@ -69,9 +67,7 @@ def _active_flows(scope: Scope, mapping: domain.SlotMapping) -> tuple[str, ...] 
     """The flows in which a mapping applies: none for everywhere, None for nowhere."""
     outside_forms = [c for c in mapping.conditions if not _names_a_form(c)]
     flows = [
-        scope.use("flow", c.active_flow, "warning").text
-        for c in outside_forms
-        if c.active_flow
+        scope.use("flow", c.active_flow, "warning").text for c in outside_forms if c.active_flow
     ]
     if mapping.conditions and not outside_forms:
         return None
@@ -79,9 +75,7 @@ def _active_flows(scope: Scope, mapping: domain.SlotMapping) -> tuple[str, ...] 
 
 
 def _names_a_form(written: domain.MappingCondition) -> bool:
-    return (
-        not is_null(written.written.node.get("active_loop")) and not written.active_flow
-    )
+    return not is_null(written.written.node.get("active_loop")) and not written.active_flow
 
 
 def _every_turn(scope: Scope, slot: domain.Slot) -> Iterator[str]:
@@ -89,9 +83,7 @@ def _every_turn(scope: Scope, slot: domain.Slot) -> Iterator[str]:
         action = mapping.run_action_every_turn or mapping.action
         if action and action not in builtin_names.ACTIONS:
             # The older key was often a note of which action sets the slot.
-            scope.use(
-                "action", action, None if mapping.run_action_every_turn else "warning"
-            )
+            scope.use("action", action, None if mapping.run_action_every_turn else "warning")
         if action and action in scope.actions:
             yield str(action)
 
@@ -112,9 +104,7 @@ def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
         text=_text(written.text),
         condition=condition(scope, test) if isinstance(test, Text) else None,
         equals=tuple(
-            ir.SlotEquals(
-                scope.use("slot", each.name), data(each.value), each.at("value")
-            )
+            ir.SlotEquals(scope.use("slot", each.name), data(each.value), each.at("value"))
             for each in (test if isinstance(test, list) else ())
             if each.name is not None
         ),
@@ -132,15 +122,9 @@ def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
 
 
 def _button(written: domain.Button) -> ir.Button:
-    title, payload, extra = (
-        text_of(written.title),
-        _text(written.payload),
-        data(written.extra),
-    )
+    title, payload, extra = (text_of(written.title), _text(written.payload), data(written.extra))
     translations = {
-        str(code): ir.Button(
-            _text(each.title) or title, _text(each.payload) or payload, {}, extra
-        )
+        str(code): ir.Button(_text(each.title) or title, _text(each.payload) or payload, {}, extra)
         for code, each in written.translation.items()
     }
     return ir.Button(title, payload, translations, extra)

@@ -12,13 +12,8 @@ from flowc_runtime import config
 _DEFAULT_MODEL = config.ModelGroup("default", (config.ModelConfig("openai", "gpt-4o"),))
 
 
-def resolve_server(
-    scope: Scope, name: ir.Name, written: endpoints.McpServer
-) -> ir.Server:
-    settings, meta = (
-        scope.loaded.settings,
-        written.meta_map or endpoints.MetaMap.empty(),
-    )
+def resolve_server(scope: Scope, name: ir.Name, written: endpoints.McpServer) -> ir.Server:
+    settings, meta = (scope.loaded.settings, written.meta_map or endpoints.MetaMap.empty())
     server = config.McpServer(
         name.text,
         str(written.url or ""),
@@ -46,9 +41,7 @@ def auth(written: endpoints.Auth | None) -> config.Auth | None:
     if written.api_key:
         key = config.ApiKey(str(written.api_key))
         header = str(written.header_name or key.header_name)
-        return config.ApiKey(
-            key.key, header, str(written.header_format or key.header_format)
-        )
+        return config.ApiKey(key.key, header, str(written.header_format or key.header_format))
     return config.BearerToken(str(written.token)) if written.token else None
 
 
@@ -76,9 +69,7 @@ def _model(written: endpoints.ModelConfig) -> config.ModelConfig:
     )
 
 
-def model(
-    scope: Scope, llm: endpoints.Llm | None, inline_id: str
-) -> config.ModelGroup | None:
+def model(scope: Scope, llm: endpoints.Llm | None, inline_id: str) -> config.ModelGroup | None:
     """The group that `llm` names, or the model that it describes in place."""
     if llm is None or not llm.written.node:
         return None
@@ -87,9 +78,7 @@ def model(
         return config.ModelGroup(inline_id, (_model(llm),))
     # endpoints.yml is often kept out of version control.
     certain = scope.loaded.has_endpoints and "${" not in llm.model_group
-    name = scope.use(
-        "model group", llm.model_group, None if certain else "warning"
-    ).text
+    name = scope.use("model group", llm.model_group, None if certain else "warning").text
     found = scope.model_groups.get(name)
     _note_providers(scope, found.models if found else [])
     return resolve_group(found) if found else config.ModelGroup(name)
@@ -102,22 +91,15 @@ def _note_providers(scope: Scope, models: Iterable[endpoints.ModelConfig]) -> No
 def template(file: File | None) -> ir.Template | None:
     if file is None:
         return None
-    return ir.Template(
-        name_of(file.path), None if file.text is None else text_of(file.text)
-    )
+    return ir.Template(name_of(file.path), None if file.text is None else text_of(file.text))
 
 
 def template_text(prompt: ir.Template | None) -> str | None:
     return prompt.source.text if prompt and prompt.source else None
 
 
-def command_generator(
-    scope: Scope,
-) -> tuple[config.CommandGenerator, ir.Template | None]:
-    generator, written = (
-        config.CommandGenerator(),
-        scope.loaded.config.command_generator,
-    )
+def command_generator(scope: Scope) -> tuple[config.CommandGenerator, ir.Template | None]:
+    generator, written = (config.CommandGenerator(), scope.loaded.config.command_generator)
     if written is None:
         return generator, None
     prompt = template(written.prompt_template or written.prompt)
@@ -139,9 +121,7 @@ def rephraser(scope: Scope) -> tuple[config.Rephraser | None, ir.Template | None
     ), prompt
 
 
-def action_endpoint(
-    written: endpoints.ActionEndpoint | None,
-) -> config.ActionEndpoint | None:
+def action_endpoint(written: endpoints.ActionEndpoint | None) -> config.ActionEndpoint | None:
     if written is None:
         return None
     basic = written.basic_auth

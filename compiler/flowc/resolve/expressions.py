@@ -34,13 +34,9 @@ def unparsed(code: Code, source: ir.Text, error: ParseError) -> Diagnostic:
     return code.at(source.at(error.start, error.end), error.message, help=error.advice)
 
 
-def rejections(
-    scope: Scope, written: Iterable[steps.Rejection]
-) -> tuple[ir.Rejection, ...]:
+def rejections(scope: Scope, written: Iterable[steps.Rejection]) -> tuple[ir.Rejection, ...]:
     return tuple(
-        ir.Rejection(
-            condition(scope, each.condition), scope.use("response", each.utter)
-        )
+        ir.Rejection(condition(scope, each.condition), scope.use("response", each.utter))
         for each in written
     )
 

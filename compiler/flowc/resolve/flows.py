@@ -18,9 +18,7 @@ from flowc_runtime.builtin_names import INTENTS
 
 def resolve_flow(scope: Scope, flow_id: str, flow: flows.Flow) -> ir.Flow:
     graph = _Graph(scope, flow_id, outline(scope, flow_id, flow.steps))
-    resolved = {
-        e.name: resolve_step(scope, e.step, graph.common(e)) for e in graph.entries
-    }
+    resolved = {e.name: resolve_step(scope, e.step, graph.common(e)) for e in graph.entries}
     return ir.Flow(
         id=scope.defined("flow", flow_id),
         span=flow.span,
@@ -128,9 +126,7 @@ class _Graph:
             message = f"no step in `{self.flow_id}` has the id `{name.text}`"
             ids = ["END", *(entry.name for entry in self.entries if entry.id)]
             self.scope.report(
-                unknown_name(
-                    UNKNOWN_STEP, name.span, message, name.text, ids, otherwise=help
-                )
+                unknown_name(UNKNOWN_STEP, name.span, message, name.text, ids, otherwise=help)
             )
         return None
 

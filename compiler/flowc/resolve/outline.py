@@ -50,9 +50,7 @@ def outline(scope: Scope, flow_id: str, written: list[steps.Step]) -> list[Entry
         for test, target in _ways(entry.step):
             parsed = None if test is None else condition(scope, test)
             if isinstance(target, list):
-                nested.append(
-                    _list(target, (*entry.within, (entry, parsed)), entry.following)
-                )
+                nested.append(_list(target, (*entry.within, (entry, parsed)), entry.following))
                 entry.ways.append(Way(parsed, nested[-1][-1]))
             else:
                 entry.ways.append(Way(parsed, target))
@@ -93,16 +91,12 @@ def _name_by_id(scope: Scope, flow_id: str, entries: list[Entry]) -> None:
         if first := scope.definitions.get(symbol):
             message = f"`{flow_id}` already has a step with the id `{name.text}`"
             notes = (Note(first, "first used here"),)
-            scope.report(
-                DUPLICATE_STEP.at(name.span, message, help="rename one", notes=notes)
-            )
+            scope.report(DUPLICATE_STEP.at(name.span, message, help="rename one", notes=notes))
             continue
         if name.text == "END":
             message = "`next: END` ends the flow, and never leads to this step"
             help = "give it another id"
-            scope.report(
-                DUPLICATE_STEP.at(name.span, message, help=help, severity="warning")
-            )
+            scope.report(DUPLICATE_STEP.at(name.span, message, help=help, severity="warning"))
         scope.definitions[symbol] = name.span
         entry.id, entry.name = name, name.text
 
@@ -140,10 +134,7 @@ def _traits(entry: Entry) -> str:
     written = entry.step.written.node.items()
     content = {key: plain(node) for key, node in written if key not in _NOT_CONTENT}
     branches = [
-        (
-            owner.id.text if owner.id else _natural_name(owner),
-            test and test.source.text.split(),
-        )
+        (owner.id.text if owner.id else _natural_name(owner), test and test.source.text.split())
         for owner, test in entry.within
     ]
     return json.dumps([branches, content], sort_keys=True)

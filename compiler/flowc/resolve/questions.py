@@ -10,18 +10,14 @@ from flowc.resolve.scope import Scope
 _PREFIXES = ("utter_ask_", "action_ask_")
 
 
-def question(
-    scope: Scope, slot: ir.Name, utter: Text | None
-) -> tuple[str | None, str | None]:
+def question(scope: Scope, slot: ir.Name, utter: Text | None) -> tuple[str | None, str | None]:
     """The response and the custom action that ask for `slot`, where they exist."""
     response, action = (prefix + slot.text for prefix in _PREFIXES)
     if utter and utter in scope.actions:
         return None, scope.use("action", utter).text
     if utter:
         can_do_without = action in scope.actions or _starts_filled(scope, slot)
-        response = scope.use(
-            "response", utter, "warning" if can_do_without else None
-        ).text
+        response = scope.use("response", utter, "warning" if can_do_without else None).text
     return (
         response if response in scope.responses else None,
         action if action in scope.actions else None,
@@ -45,11 +41,7 @@ def require_question(scope: Scope, slot: ir.Name) -> None:
         message += ", so the assistant waits in silence if the slot is ever cleared"
     scope.report(
         MISSING_QUESTION.at(
-            slot.span,
-            message,
-            help=help,
-            notes=notes,
-            severity="warning" if optional else None,
+            slot.span, message, help=help, notes=notes, severity="warning" if optional else None
         )
     )
 

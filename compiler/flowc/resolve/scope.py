@@ -17,21 +17,9 @@ _UNKNOWN: dict[ir.Kind, tuple[Code, str, str]] = {
     "slot": (codes.UNKNOWN_SLOT, "slot", "declare it under `slots:` in the domain"),
     "flow": (codes.UNKNOWN_FLOW, "flow", "define it under `flows:` in a data file"),
     "agent": (codes.UNKNOWN_AGENT, "sub-agent", "define it under `sub_agents/`"),
-    "response": (
-        codes.UNKNOWN_RESPONSE,
-        "response",
-        "define it under `responses:` in the domain",
-    ),
-    "action": (
-        codes.UNKNOWN_ACTION,
-        "action",
-        "list it under `actions:` in the domain",
-    ),
-    "server": (
-        codes.UNKNOWN_SERVER,
-        "MCP server",
-        "list it under `mcp_servers:` in endpoints.yml",
-    ),
+    "response": (codes.UNKNOWN_RESPONSE, "response", "define it under `responses:` in the domain"),
+    "action": (codes.UNKNOWN_ACTION, "action", "list it under `actions:` in the domain"),
+    "server": (codes.UNKNOWN_SERVER, "MCP server", "list it under `mcp_servers:` in endpoints.yml"),
     "model group": (
         codes.UNKNOWN_MODEL_GROUP,
         "model group",
@@ -119,9 +107,7 @@ class Scope:
         code, noun, how = _UNKNOWN[kind]
         message = f"no {noun} is named `{name.text}`"
         known = self._names[kind] if among is None else among
-        found = unknown_name(
-            code, name.span, message, name.text, known, otherwise=help or how
-        )
+        found = unknown_name(code, name.span, message, name.text, known, otherwise=help or how)
         self.report(replace(found, severity=severity or found.severity))
 
 

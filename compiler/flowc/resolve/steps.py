@@ -62,11 +62,7 @@ def resolve_step(scope: Scope, step: steps.Step, common: Common) -> ir.Step:
         case steps.LinkStep():
             flow = name_of(step.link)
             if not scope.refer("flow", flow):
-                help = (
-                    "a sub-agent is started with `call`"
-                    if step.link in scope.agents
-                    else None
-                )
+                help = "a sub-agent is started with `call`" if step.link in scope.agents else None
                 scope.unknown("flow", flow, help=help)
             return ir.Link(flow=flow, **common)
     return ir.Noop(**common)
@@ -88,17 +84,11 @@ def _action(scope: Scope, written: Text, common: Common) -> ir.Step:
     if scope.refer("response", name):
         return ir.Say(response=name, **common)
     if name.text in _LEFT_OUT_ACTIONS or name.text in scope.loaded.own.forms:
-        message = (
-            f"flowc does not run `{name.text}`, so this step fails when it is reached"
-        )
+        message = f"flowc does not run `{name.text}`, so this step fails when it is reached"
         scope.report(UNSUPPORTED.at(name.span, message))
     elif name.text not in builtin_names.ACTIONS:
         known = [*scope.responses, *scope.actions, *builtin_names.ACTIONS]
-        help = (
-            f"that is a flow: use `call: {name.text}`"
-            if name.text in scope.flows
-            else None
-        )
+        help = f"that is a flow: use `call: {name.text}`" if name.text in scope.flows else None
         if _seems_a_response(scope, name.text, known):
             scope.unknown("response", name, among=known, help=help)
             return ir.Say(response=name, **common)
@@ -128,9 +118,7 @@ def _collect(scope: Scope, step: steps.CollectStep, common: Common) -> ir.Collec
         description=string(step.description),
         ask_before_filling=step.ask_before_filling,
         force_slot_filling=step.force_slot_filling,
-        keep=None
-        if step.reset_after_flow_ends
-        else step.at_key("reset_after_flow_ends"),
+        keep=None if step.reset_after_flow_ends else step.at_key("reset_after_flow_ends"),
         rejections=rejections(scope, step.rejections),
         **common,
     )
@@ -152,16 +140,12 @@ def _call(scope: Scope, step: steps.CallStep, common: Common) -> ir.Step:
             exit_if=exit_if,
             **common,
         )
-    is_agent = name.text in scope.agents and (
-        bool(exit_if) or name.text not in scope.flows
-    )
+    is_agent = name.text in scope.agents and (bool(exit_if) or name.text not in scope.flows)
     if not scope.refer("agent" if is_agent else "flow", name):
         is_agent = _unknown_callee(scope, step, name)
     elif step.mapping:
         message = f"`{name.text}` is not a tool, so its `mapping` is ignored"
-        help = (
-            "flows and sub-agents see the slots themselves; a tool needs `mcp_server`"
-        )
+        help = "flows and sub-agents see the slots themselves; a tool needs `mcp_server`"
         scope.report(UNUSUAL_SHAPE.at(step.at_key("mapping"), message, help=help))
     if is_agent:
         return ir.CallAgent(agent=name, exit_if=exit_if, **common)
@@ -172,11 +156,7 @@ def _unknown_callee(scope: Scope, step: steps.CallStep, name: ir.Name) -> bool:
     """Reports the name, and says whether it seems meant for an agent."""
     known = [] if step.mapping else [*scope.flows, *scope.agents]
     near = suggest(name.text, known)
-    is_agent = (
-        near.name in scope.agents
-        if near
-        else bool(step.exit_if) or "agent" in name.text
-    )
+    is_agent = near.name in scope.agents if near else bool(step.exit_if) or "agent" in name.text
     help = None
     if step.mapping:
         is_agent, help = False, "if it is a tool, name its server with `mcp_server:`"

@@ -145,9 +145,7 @@ def _uttered(absent: bool, node: Node, reading: Reading) -> Iterator[Expectation
     elif not (wanted.utter_name or wanted.text_matches or wanted.broken):
         message = "this assertion needs `utter_name`, `text_matches` or `buttons`"
         reading.report(MISSING_KEY.at(node.span, message))
-    yield expect.uttered(
-        node.span, wanted.utter_name, wanted.text_matches, buttons, absent=absent
-    )
+    yield expect.uttered(node.span, wanted.utter_name, wanted.text_matches, buttons, absent=absent)
 
 
 def _tool_called(node: Node, reading: Reading) -> Iterator[Expectation]:

@@ -61,9 +61,7 @@ class Coverage:
                 yield Item(source.file, step.lines[0], "step", what, taken)
                 for branch in step.branches if len(step.branches) > 1 else ():
                     if branch.python_line is not None:
-                        target = (
-                            source.steps[branch.target].id if branch.target else "END"
-                        )
+                        target = source.steps[branch.target].id if branch.target else "END"
                         what = f"branch from `{step.id}` to `{target}` of `{flow}`"
                         taken = (flow, branch.python_line) in self._returns
                         yield Item(source.file, branch.line, "branch", what, taken)

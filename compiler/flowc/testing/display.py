@@ -16,9 +16,7 @@ _LABELS = {"passed": ("PASS", 32), "failed": ("FAIL", 31), "skipped": ("SKIP", 3
 
 
 class Display:
-    def __init__(
-        self, root: Path, sources: Mapping[str, Source], colour: bool = False
-    ) -> None:
+    def __init__(self, root: Path, sources: Mapping[str, Source], colour: bool = False) -> None:
         self._root = root
         self._sources = sources
         self._colour = colour

@@ -36,9 +36,7 @@ def unmet(
 ) -> Iterator[Unmet]:
     """With `ordered`, each group must hold after the one before; its members in any order."""
     start = 0
-    after: dict[
-        str, int
-    ] = {}  # one event may bear out two expectations, but not one twice
+    after: dict[str, int] = {}  # one event may bear out two expectations, but not one twice
     for group in groups:
         reached = start
         for expectation in group:

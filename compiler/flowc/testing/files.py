@@ -8,15 +8,7 @@ from flowc.codes.loading import DUPLICATE_KEY, INVALID_VALUE
 from flowc.load import fields
 from flowc.load.fields import Data, Flag, Str, Strs, Table, one_of, read_by
 from flowc.load.model import Definitions, Items, Model
-from flowc.load.nodes import (
-    Node,
-    Sequence,
-    Text,
-    is_null,
-    mapping_at,
-    plain,
-    sequence_at,
-)
+from flowc.load.nodes import Node, Sequence, Text, is_null, mapping_at, plain, sequence_at
 from flowc.load.reading import Reading, Unusable
 from flowc.testing.assertions import PLAIN_STEPS, items, read_assertion
 from flowc.testing.expectations import Expectation
@@ -119,9 +111,9 @@ class ToolStub(Model):
 
 
 class AgentStub(Model):
-    status: Annotated[
-        Text | None, one_of("a status", "completed", "input_required", "failed")
-    ] = None
+    status: Annotated[Text | None, one_of("a status", "completed", "input_required", "failed")] = (
+        None
+    )
     message: Str | None = None
     resumed: Flag = False
     buttons: Items[Table] = Field([])

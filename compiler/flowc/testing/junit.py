@@ -11,12 +11,7 @@ from flowc.testing.display import Display, why_skipped
 from flowc.testing.loading import Suite
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_TOTALS = {
-    "tests": "testcase",
-    "failures": "failure",
-    "errors": "error",
-    "skipped": "skipped",
-}
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def junit(results: Sequence[Result], suite: Suite, display: Display) -> str:
@@ -28,14 +23,10 @@ def junit(results: Sequence[Result], suite: Suite, display: Display) -> str:
         if file not in files:
             files[file] = SubElement(root, "testsuite", name=file)
         place = {"classname": file, "file": file, "line": str(line)}
-        return SubElement(
-            files[file], "testcase", place, name=name, time=f"{seconds:.3f}"
-        )
+        return SubElement(files[file], "testcase", place, name=name, time=f"{seconds:.3f}")
 
     for result in results:
-        case = add(
-            result.case.file, result.case.key, result.case.span.line, result.seconds
-        )
+        case = add(result.case.file, result.case.key, result.case.span.line, result.seconds)
         if result.failures:
             failure = SubElement(case, "failure", message=result.failures[0].message)
             failure.text = display.details(result)

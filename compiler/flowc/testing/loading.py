@@ -165,9 +165,7 @@ class _Loader:
             if step.has("user"):
                 asserted = bool(step.assertions)
                 exchanges.append(
-                    self._exchange(
-                        step, {**metadata(case.metadata), **metadata(step.metadata)}
-                    )
+                    self._exchange(step, {**metadata(case.metadata), **metadata(step.metadata)})
                 )
             elif step.assertions or step.commands is not None:
                 self._error(step.span, "this belongs on a `user` step, without a dash")
@@ -234,9 +232,7 @@ def _has_cases(document: nodes.Node) -> bool:
     return "test_cases" in keys or (near is not None and near.confident)
 
 
-def _stubs_for(
-    case: str, tables: Iterable[Mapping[Text, T] | None]
-) -> dict[str, T] | None:
+def _stubs_for(case: str, tables: Iterable[Mapping[Text, T] | None]) -> dict[str, T] | None:
     """A nearer file wins, and within a file `<case>::<name>` wins over `<name>`."""
     stubs: dict[str, T] | None = None
     for table in tables:

@@ -71,9 +71,7 @@ class Names:
     def _check(self, kind: str, name: str, span: Span, strict: bool = False) -> None:
         code, known = self._known[kind]
         if name not in known:
-            found = unknown_name(
-                code, span, f"no {kind} is named `{name}`", name, known
-            )
+            found = unknown_name(code, span, f"no {kind} is named `{name}`", name, known)
             self._report(replace(found, severity="error" if strict else "warning"))
 
     def _stubbed(self, key: Text, file: CaseFile) -> tuple[str, Span]:
@@ -95,9 +93,7 @@ class Names:
             if isinstance(name, Text):
                 self._check(kind, name, name.span)
 
-    def _check_tool_stub(
-        self, name: str, span: Span, results: Sequence[ToolStub]
-    ) -> None:
+    def _check_tool_stub(self, name: str, span: Span, results: Sequence[ToolStub]) -> None:
         lock, servers = self._project.lock, self._project.servers
         server = next((s for s in servers if name.startswith(f"{s}.")), None)
         tool = name if server is None else name[len(server) + 1 :]

@@ -94,9 +94,7 @@ def compare(first: Path, second: Path) -> str:
         if changes := _changes(before, after):
             lines += ["", f"{before.name}  ({before.file})", *changes]
     for label, own, other in (("A", a, b), ("B", b, a)):
-        if only := [
-            f"  {name}  ({file})" for file, name in own if (file, name) not in other
-        ]:
+        if only := [f"  {name}  ({file})" for file, name in own if (file, name) not in other]:
             lines += ["", f"Only in {label}:", *only]
     return printable("\n".join(lines))
 
@@ -105,12 +103,7 @@ def _changes(a: CaseReport, b: CaseReport) -> list[str]:
     """Time always differs, so by itself it is no change."""
     rows = [_row("  status", a.status, b.status, "")] if a.status != b.status else []
     rows += [
-        _row(
-            f"  {label}",
-            f"{figure(a):,}",
-            f"{figure(b):,}",
-            f"{figure(b) - figure(a):+,}",
-        )
+        _row(f"  {label}", f"{figure(a):,}", f"{figure(b):,}", f"{figure(b) - figure(a):+,}")
         for label, figure in _FIGURES.items()
         if label not in ("passed", "seconds") and figure(a) != figure(b)
     ]
@@ -127,7 +120,5 @@ def _read(path: Path) -> dict[tuple[str, str], CaseReport]:
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
     except (ValidationError, UnicodeError):
-        raise ConfigError(
-            f"{path} is not a report of `flowc test --report`, in format 1"
-        ) from None
+        raise ConfigError(f"{path} is not a report of `flowc test --report`, in format 1") from None
     return {(case.file, case.name): case for case in cases}

@@ -77,9 +77,7 @@ class Runner:
                 advice = "" if mode.live or mode.record else _WITHOUT_A_MODEL
                 message = f"this message needs a model, and {lack}{advice}"
                 if not result.failures:
-                    result.failures.append(
-                        Failure(case.exchanges[asking[0]].span, message)
-                    )
+                    result.failures.append(Failure(case.exchanges[asking[0]].span, message))
                 return
             await play.through(bot, case.exchanges)
         if tape is not None and tape.recording:
@@ -104,9 +102,7 @@ _WITHOUT_A_MODEL = (
 class _Play:
     """One case in progress. It stops at the first turn that goes wrong."""
 
-    def __init__(
-        self, result: Result, tape: Tape | None, examiner: Examiner | None
-    ) -> None:
+    def __init__(self, result: Result, tape: Tape | None, examiner: Examiner | None) -> None:
         self._result = result
         self._tape = tape
         self.examiner = examiner
@@ -142,11 +138,7 @@ class _Play:
                 return []  # the first message opens the session, with its metadata
             return (await bot.set_slots(CONVERSATION, slots)).events
         commands = exchange.commands
-        if (
-            self.examiner
-            and exchange.text.strip()
-            and not payloads.parse(exchange.text)
-        ):
+        if self.examiner and exchange.text.strip() and not payloads.parse(exchange.text):
             self.examiner.exchange, commands = exchange, None
         reply = await bot.send(
             CONVERSATION, exchange.text, commands=commands, metadata=exchange.metadata

@@ -36,9 +36,7 @@ class Examiner:
             return written
         wanted, given = _tally(written, turn), _tally(predicted, turn)
         self._result.scores.append(
-            Score(
-                *(c.total() for c in (wanted & given, wanted - given, given - wanted))
-            )
+            Score(*(c.total() for c in (wanted & given, wanted - given, given - wanted)))
         )
         if wanted != given:
             self._fail(written, [repr(command) for command in predicted])
@@ -47,9 +45,7 @@ class Examiner:
     def _fail(self, written: Sequence[Command], got: list[str]) -> None:
         wanted = ", ".join(map(repr, written)) or "no command"
         message = f"expected the model to answer {wanted}"
-        self._result.failures.append(
-            Failure(self.exchange.span, message, got or ["no command"])
-        )
+        self._result.failures.append(Failure(self.exchange.span, message, got or ["no command"]))
 
 
 def _tally(commands: Sequence[Command], turn: Turn[Any]) -> Counter[str]:
@@ -65,9 +61,7 @@ def _normal(command: Command, turn: Turn[Any]) -> Command:
             value = coerce(turn.program.slots[command.name], command.value)
         except Misfit:
             value = command.value
-        return SetSlot(
-            command.name, value.casefold() if isinstance(value, str) else value
-        )
+        return SetSlot(command.name, value.casefold() if isinstance(value, str) else value)
     return command
 
 

@@ -29,30 +29,24 @@ def stand_ins(stubs: Stubs, project: ir.Project, complain: Complain) -> dict[str
         }
     if stubs.tools is not None:
         options["tools"] = {
-            name: _Server(name, stubs.tools, project, complain)
-            for name in project.servers
+            name: _Server(name, stubs.tools, project, complain) for name in project.servers
         }
     if stubs.agents is not None:
         options["agents"] = {
-            name: _Agent(name, stubs.agents.get(name, ()), complain)
-            for name in project.agents
+            name: _Agent(name, stubs.agents.get(name, ()), complain) for name in project.agents
         }
     return options
 
 
 class _Action:
-    def __init__(
-        self, name: str, replies: Sequence[ActionStub], complain: Complain
-    ) -> None:
+    def __init__(self, name: str, replies: Sequence[ActionStub], complain: Complain) -> None:
         self._name = name
         self._replies = _in_turn(replies)
         self._complain = complain
 
     def __call__(self, turn: Turn[Any]) -> ActionResult:
         if (stub := next(self._replies, None)) is None:
-            raise self._complain(
-                f"the action `{self._name}` has no stub in `stub_custom_actions`"
-            )
+            raise self._complain(f"the action `{self._name}` has no stub in `stub_custom_actions`")
         if stub.error is not None:
             raise CallError(f"the action {self._name} failed: {stub.error}")
         return ActionResult(plain(stub.events), plain(stub.responses))
@@ -73,9 +67,7 @@ class _Server:
     ) -> None:
         others = tuple(f"{server}." for server in project.servers)
         self._stubs = {
-            key: _in_turn(results)
-            for key, results in stubs.items()
-            if not key.startswith(others)
+            key: _in_turn(results) for key, results in stubs.items() if not key.startswith(others)
         } | {
             key[len(name) + 1 :]: _in_turn(results)
             for key, results in stubs.items()
@@ -84,9 +76,7 @@ class _Server:
         self._locked = project.lock.servers.get(name)
         self._complain = complain
 
-    async def call(
-        self, tool: str, arguments: Mapping[str, Any], **_: Any
-    ) -> dict[str, Any]:
+    async def call(self, tool: str, arguments: Mapping[str, Any], **_: Any) -> dict[str, Any]:
         if self._locked and tool in self._locked:
             sent = {name: whole(value) for name, value in arguments.items()}
             if problem := misfit(self._locked[tool].entry["inputSchema"], sent):
@@ -116,9 +106,7 @@ def _result(content: Any, structured: Any, failed: bool) -> dict[str, Any]:
 
 
 class _Agent:
-    def __init__(
-        self, name: str, replies: Sequence[AgentStub], complain: Complain
-    ) -> None:
+    def __init__(self, name: str, replies: Sequence[AgentStub], complain: Complain) -> None:
         self._name = name
         self._replies = _in_turn(replies)
         self._next = next(self._replies, None)
@@ -126,9 +114,7 @@ class _Agent:
 
     async def run(self, turn: Turn[Any], call: AgentCall) -> AgentResult:
         if (stub := self._next) is None:
-            raise self._complain(
-                f"the agent `{self._name}` has no stub in `stub_agents`"
-            )
+            raise self._complain(f"the agent `{self._name}` has no stub in `stub_agents`")
         if call.cause == "resume" and call.last_question and not stub.resumed:
             return AgentResult("input_required", call.last_question)
         self._next = next(self._replies)

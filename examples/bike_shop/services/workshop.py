@@ -20,21 +20,15 @@ class Workshop(AgentExecutor):
         assert context.message and context.task_id and context.context_id
         task = TaskUpdater(event_queue, context.task_id, context.context_id)
         if not context.current_task:
-            await event_queue.enqueue_event(
-                helpers.new_task_from_user_message(context.message)
-            )
+            await event_queue.enqueue_event(helpers.new_task_from_user_message(context.message))
         text = context.get_user_input().lower()
         if parts := [part for part in PRICES if part in text]:
             price = sum(PRICES[part] for part in parts)
-            answer = (
-                f"We can fix the {' and '.join(parts)} for €{price}, while you wait."
-            )
+            answer = f"We can fix the {' and '.join(parts)} for €{price}, while you wait."
             await task.complete(task.new_agent_message([helpers.new_text_part(answer)]))
         else:
             question = "Workshop here. Is it a tyre, the chain or a brake?"
-            await task.requires_input(
-                task.new_agent_message([helpers.new_text_part(question)])
-            )
+            await task.requires_input(task.new_agent_message([helpers.new_text_part(question)]))
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
         assert context.task_id and context.context_id

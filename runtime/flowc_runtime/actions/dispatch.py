@@ -40,9 +40,7 @@ class Dispatcher:
         except TimeoutError:
             if not deadline.expired():
                 raise
-            raise CallError(
-                f"the action {name} took more than {seconds:g} seconds"
-            ) from None
+            raise CallError(f"the action {name} took more than {seconds:g} seconds") from None
         except SystemExit:
             raise CallError(f"the action {name} tried to exit the process") from None
         except asyncio.CancelledError:
@@ -57,9 +55,7 @@ class Dispatcher:
         elif self._endpoint.module and self._module.failures:
             raise ConfigError("; ".join(self._module.failures))
 
-    async def _run_here(
-        self, name: str, action: Any, turn: "Turn[Any]"
-    ) -> ActionResult:
+    async def _run_here(self, name: str, action: Any, turn: "Turn[Any]") -> ActionResult:
         # Nothing can be an SDK action before the SDK is imported, and that is slow.
         if (sdk := sys.modules.get("rasa_sdk")) and isinstance(action, sdk.Action):
             from flowc_runtime.actions.sdk import run_sdk_action

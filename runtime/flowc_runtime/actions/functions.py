@@ -12,9 +12,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 
-async def run_function(
-    name: str, function: Callable[..., Any], turn: "Turn[Any]"
-) -> ActionResult:
+async def run_function(name: str, function: Callable[..., Any], turn: "Turn[Any]") -> ActionResult:
     """A function that fails sets no slot, just like an action behind a webhook."""
     slots, events = turn.state.slots, turn.events
     before, start = slots.copy(), len(events)

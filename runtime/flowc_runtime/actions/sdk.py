@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 
-async def run_sdk_action(
-    name: str, action: Action, turn: "Turn[Any]", domain: Any
-) -> ActionResult:
+async def run_sdk_action(name: str, action: Action, turn: "Turn[Any]", domain: Any) -> ActionResult:
     state: Any = tracker_of(turn)
     dispatcher = CollectingDispatcher()
     arguments = dispatcher, Tracker.from_dict(state), domain
@@ -34,9 +32,7 @@ async def run_sdk_action(
     if getattr(dispatcher, "is_streaming_active", False):  # older SDKs cannot stream
         await dispatcher.stream_end()
     events = [e.as_dict() if hasattr(e, "as_dict") else e for e in events or ()]
-    return ActionResult(
-        ActionExecutor.validate_events(events, name), dispatcher.messages
-    )
+    return ActionResult(ActionExecutor.validate_events(events, name), dispatcher.messages)
 
 
 async def _in_thread(work: Callable[[], Any]) -> Any:

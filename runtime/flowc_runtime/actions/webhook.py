@@ -47,9 +47,7 @@ class Webhook:
         self._digest = ""
         self._large = False
 
-    async def call(
-        self, name: str, turn: "Turn[Any]", domain: dict[str, Any]
-    ) -> ActionResult:
+    async def call(self, name: str, turn: "Turn[Any]", domain: dict[str, Any]) -> ActionResult:
         if not self._digest:
             encoded = json.dumps(domain).encode()
             self._digest = hashlib.sha256(encoded).hexdigest()
@@ -73,9 +71,7 @@ class Webhook:
     async def _post(self, name: str, request: dict[str, Any]) -> httpx.Response:
         try:
             return await self._client.post(
-                self._url,
-                content=json.dumps(request),
-                headers={"Content-Type": "application/json"},
+                self._url, content=json.dumps(request), headers={"Content-Type": "application/json"}
             )
         except httpx.HTTPError as error:  # its text may quote a header
             raise CallError(

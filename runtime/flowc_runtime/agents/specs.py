@@ -12,9 +12,7 @@ class ToolSource(NamedTuple):
     server: McpServer
     include: Sequence[str] | None = None
     exclude: Sequence[str] = ()
-    locked: Sequence[str] | None = (
-        None  # the tools in flowc.lock; later ones are not offered
-    )
+    locked: Sequence[str] | None = None  # the tools in flowc.lock; later ones are not offered
     repeatable: Sequence[str] = ()  # by the lock's annotations, or `repeatable-tools`
 
 

@@ -23,8 +23,7 @@ class _Importer(MetaPathFinder, Loader):
             return None
         if not is_served(name):
             raise ModuleNotFoundError(
-                f"flowc stands in for a part of Rasa, and {name} is not in that part",
-                name=name,
+                f"flowc stands in for a part of Rasa, and {name} is not in that part", name=name
             )
         return ModuleSpec(name, self, is_package=True)
 
@@ -36,9 +35,7 @@ class _Importer(MetaPathFinder, Loader):
                 return pkgutil.resolve_name(names[name])
             if is_served(child := f"{module.__name__}.{name}"):
                 return importlib.import_module(child)
-            raise AttributeError(
-                f"flowc's stand-in for {module.__name__} has no {name}"
-            )
+            raise AttributeError(f"flowc's stand-in for {module.__name__} has no {name}")
 
         vars(module).update(__getattr__=look_up, __all__=list(names))
 

@@ -27,17 +27,13 @@ def _cancel_flow(turn: Turn[Any]) -> None:
 def _clarify_flows(turn: Turn[Any]) -> None:
     if turn.frame is not None and (names := turn.frame.context.get("names")):
         most = turn.slots["max_clarification_options"]
-        shown = (
-            names[: int(most)] if isinstance(most, int | float) and most >= 1 else names
-        )
+        shown = names[: int(most)] if isinstance(most, int | float) and most >= 1 else names
         turn.frame.context["clarification_options"] = interruptions.alternatives(shown)
 
 
 def _clean_stack(turn: Turn[Any]) -> None:
     running = stack.running(turn)
-    stack.discard(
-        turn, [f for f in turn.state.stack if f not in running], "the flows changed"
-    )
+    stack.discard(turn, [f for f in turn.state.stack if f not in running], "the flows changed")
 
 
 def _repeat_bot_messages(turn: Turn[Any]) -> None:

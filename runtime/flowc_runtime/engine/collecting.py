@@ -42,9 +42,7 @@ async def collect(turn: Turn[Any], frame: Frame, step: Collect, arriving: bool) 
                 return False
             value = slots[name]
     if value is not None:
-        stack.record(
-            turn, frame, Passed("collect", name, value, program.slots[name].type)
-        )
+        stack.record(turn, frame, Passed("collect", name, value, program.slots[name].type))
         return True
     if arriving or not turn.repeated:
         if step.ask is not None:
@@ -92,17 +90,13 @@ def explain_misfit(turn: Turn[Any], name: str) -> None:
     turn.say(turn.program.responses[response], {"value": value})
 
 
-def validate(
-    turn: Turn[Any], names: list[str], *, beneath: Frame | None = None
-) -> None:
+def validate(turn: Turn[Any], names: list[str], *, beneath: Frame | None = None) -> None:
     """Start `pattern_validate_slot` for each of these slots that has rules of its own.
 
     The one given last is checked first.
     """
     frames = turn.state.stack
-    settled = {
-        f.context.get("validate") for f in frames if f.flow == "pattern_validate_slot"
-    }
+    settled = {f.context.get("validate") for f in frames if f.flow == "pattern_validate_slot"}
     patterns = []
     for name in names:
         rules = turn.program.validations.get(name)
@@ -128,9 +122,7 @@ def run_rejections(turn: Turn[Any]) -> None:
         check(turn, context["validate"])
     elif "collect" in context and len(frames) > 1:
         step = stack.waiting_for(turn, frames[-2])
-        check(
-            turn, context["collect"], step.reject if isinstance(step, Collect) else None
-        )
+        check(turn, context["collect"], step.reject if isinstance(step, Collect) else None)
 
 
 def _push_collect_pattern(turn: Turn[Any], step: Collect) -> None:

@@ -38,9 +38,7 @@ def way_back(root: Frame, kind: str, names: Collection[str]) -> Path | None:
 
 def start(turn: Turn[Any], root: Frame, values: dict[str, Any]) -> Frame | None:
     """The frame that deals with a correction; None if it has come too late."""
-    allowed = {
-        name: v for name, v in values.items() if way_back(root, "collect", [name])
-    }
+    allowed = {name: v for name, v in values.items() if way_back(root, "collect", [name])}
     if len(allowed) < len(values):
         turn.say(turn.program.responses["utter_correction_too_late"])
     if not allowed or (path := way_back(root, "collect", allowed)) is None:

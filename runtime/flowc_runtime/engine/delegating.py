@@ -20,14 +20,10 @@ def current(turn: Turn[Any]) -> dict[str, Any] | None:
     wait = stack.waiting_for(turn)
     if not isinstance(wait, Delegate):
         return None
-    return stack.chain(turn.state.stack, turn.state.stack[-1])[0].agents.get(
-        wait.agent.name
-    )
+    return stack.chain(turn.state.stack, turn.state.stack[-1])[0].agents.get(wait.agent.name)
 
 
-async def delegate(
-    turn: Turn[Any], frame: Frame, step: Delegate, arriving: bool
-) -> bool:
+async def delegate(turn: Turn[Any], frame: Frame, step: Delegate, arriving: bool) -> bool:
     """Whether the agent has finished."""
     name, root = step.agent.name, stack.chain(turn.state.stack, frame)[0]
     for_agent, turn.for_agent = turn.for_agent and not arriving, False
@@ -41,9 +37,7 @@ async def delegate(
         cause = "update"
     elif agent["status"] != "input_required" or arriving:
         cause = "resume"
-        turn.events.append(
-            {"event": "agent_resumed", "agent_id": name, "flow_id": frame.flow}
-        )
+        turn.events.append({"event": "agent_resumed", "agent_id": name, "flow_id": frame.flow})
     elif for_agent:
         cause = "message"
     else:
@@ -52,9 +46,7 @@ async def delegate(
         return False
 
     question = agent["question"] and agent["question"]["text"]
-    call = AgentCall(
-        cause, agent["memory"], frame.flow, step.exit_if, step.exit_slots, question
-    )
+    call = AgentCall(cause, agent["memory"], frame.flow, step.exit_if, step.exit_slots, question)
     if cause != "update":
         agent["status"] = "running"
     try:
@@ -95,27 +87,16 @@ async def cancel_abandoned(turn: Turn[Any]) -> None:
             turn.report(error, f"cancelling the agent {name}")
 
 
-def _begin(
-    turn: Turn[Any], root: Frame, frame: Frame, step: Delegate
-) -> dict[str, Any]:
+def _begin(turn: Turn[Any], root: Frame, frame: Frame, step: Delegate) -> dict[str, Any]:
     name = step.agent.name
     if name in turn.state.agents_run:  # what it found last time would end it at once
         for slot in step.exit_slots:
-            if turn.slots[slot] is not None and not corrections.has_passed(
-                root, "collect", slot
-            ):
+            if turn.slots[slot] is not None and not corrections.has_passed(root, "collect", slot):
                 turn.slots[slot] = None
     else:
         turn.state.agents_run.append(name)
-    turn.events.append(
-        {"event": "agent_started", "agent_id": name, "flow_id": frame.flow}
-    )
-    root.agents[name] = {
-        "status": "running",
-        "flow": frame.flow,
-        "question": None,
-        "memory": {},
-    }
+    turn.events.append({"event": "agent_started", "agent_id": name, "flow_id": frame.flow})
+    root.agents[name] = {"status": "running", "flow": frame.flow, "question": None, "memory": {}}
     return root.agents[name]
 
 
@@ -126,9 +107,4 @@ def _ask(turn: Turn[Any], question: BotEvent) -> None:
 
 
 def _completed(name: str, frame: Frame, status: str) -> AgentEvent:
-    return {
-        "event": "agent_completed",
-        "agent_id": name,
-        "flow_id": frame.flow,
-        "status": status,
-    }
+    return {"event": "agent_completed", "agent_id": name, "flow_id": frame.flow, "status": status}

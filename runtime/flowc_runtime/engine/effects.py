@@ -46,9 +46,7 @@ def _apply_event(turn: Turn[Any], event: Mapping[str, Any]) -> None:
         case "slot" if event.get("name") in turn.slots:
             turn.slots[event["name"]] = plain(event.get("value"))
         case "slot":
-            log.warning(
-                "the slot %r is not in the domain, so it was not set", event.get("name")
-            )
+            log.warning("the slot %r is not in the domain, so it was not set", event.get("name"))
         case "reset_slots":
             for name in [name for name in turn.state.slots if name in turn.slots]:
                 stack.reset_slot(turn, name)
@@ -63,9 +61,7 @@ def _apply_event(turn: Turn[Any], event: Mapping[str, Any]) -> None:
         case "resume":
             turn.state.status = "active"
         case "bot":
-            _respond(
-                turn, plain({**(event.get("data") or {}), "text": event.get("text")})
-            )
+            _respond(turn, plain({**(event.get("data") or {}), "text": event.get("text")}))
         case "action" | "user" | "active_loop":
             pass  # history entries and forms, which mean nothing to a flow
         case other:
@@ -79,9 +75,7 @@ def _respond(turn: Turn[Any], fields: dict[str, Any]) -> None:
             variables = {k: v for k, v in fields.items() if v or k not in _MESSAGE_KEYS}
             message = turn.render(response, variables)
         else:
-            log.warning(
-                "an action asked for the response %r, which is not in the domain", name
-            )
+            log.warning("an action asked for the response %r, which is not in the domain", name)
     if text := fields.get("text"):
         message["text"] = str(text)
     if buttons := [b for b in fields.get("buttons") or () if isinstance(b, dict)]:

@@ -26,11 +26,7 @@ def interrupt(turn: Turn[Any]) -> None:
         return
     frame.interrupted = True
     turn.events.append(
-        {
-            "event": "flow_interrupted",
-            "flow_id": frame.flow,
-            "step_id": stack.step_id(turn, frame),
-        }
+        {"event": "flow_interrupted", "flow_id": frame.flow, "step_id": stack.step_id(turn, frame)}
     )
     if isinstance(wait := stack.waiting_for(turn, frame), Delegate):
         set_agent_aside(turn, roots[-1], wait.agent.name)
@@ -47,11 +43,7 @@ def set_agent_aside(turn: Turn[Any], root: Frame, name: str) -> None:
 def resume(turn: Turn[Any], frame: Frame) -> None:
     frame.interrupted = False
     turn.events.append(
-        {
-            "event": "flow_resumed",
-            "flow_id": frame.flow,
-            "step_id": stack.step_id(turn, frame),
-        }
+        {"event": "flow_resumed", "flow_id": frame.flow, "step_id": stack.step_id(turn, frame)}
     )
 
 
@@ -89,9 +81,7 @@ def continue_chosen(turn: Turn[Any]) -> None:
     if len(roots) > 1 and choice is not None:
         wanted = _loosely(str(choice))
         roots = [
-            r
-            for r in roots
-            if wanted in map(_loosely, (r.flow, stack.flow_name(turn, r.flow)))
+            r for r in roots if wanted in map(_loosely, (r.flow, stack.flow_name(turn, r.flow)))
         ]
         if not roots and len(turn.state.stack) > 1:
             turn.state.stack[-2].paused = True  # no such flow, so ask again
@@ -101,9 +91,7 @@ def continue_chosen(turn: Turn[Any]) -> None:
 
 def cancel_all(turn: Turn[Any]) -> None:
     frames = turn.state.stack
-    stack.cancel(
-        turn, [f for r in stack.started_flows(frames) for f in stack.segment(frames, r)]
-    )
+    stack.cancel(turn, [f for r in stack.started_flows(frames) for f in stack.segment(frames, r)])
 
 
 def alternatives(names: list[str]) -> str:

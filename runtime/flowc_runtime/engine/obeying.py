@@ -6,13 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from flowc_runtime.commands import CancelFlow, Command, SetSlot
-from flowc_runtime.engine import (
-    collecting,
-    corrections,
-    delegating,
-    interruptions,
-    stack,
-)
+from flowc_runtime.engine import collecting, corrections, delegating, interruptions, stack
 from flowc_runtime.engine.plan import Plan
 from flowc_runtime.flow import Listen
 from flowc_runtime.program import is_pattern
@@ -31,20 +25,14 @@ _SUPERSEDED = (
 
 
 def obey(
-    turn: Turn[Any],
-    commands: Sequence[Command],
-    *,
-    vetted: bool = False,
-    quietly: bool = False,
+    turn: Turn[Any], commands: Sequence[Command], *, vetted: bool = False, quietly: bool = False
 ) -> None:
     """Apply `commands`. Unless they are `vetted`, guards and slot mappings decide.
 
     `quietly` is for a message that has had its answer, if it asks for nothing new.
     """
     if len(commands) == 1 and _is_plain_answer(turn, answer := commands[0]):
-        turn.events.append(
-            {"event": "command", "command": repr(answer), "dropped": None}
-        )
+        turn.events.append({"event": "command", "command": repr(answer), "dropped": None})
         collecting.give(turn, answer.name, answer.value)
         return
     agent = delegating.current(turn)
@@ -107,17 +95,12 @@ def _goes_on_with_paused_flow(turn: Turn[Any], plan: Plan) -> bool:
 def _cancellation(turn: Turn[Any], plan: Plan) -> Frame:
     frames, entries = turn.state.stack, turn.program.entries
     turn.spared = frozenset(
-        name
-        for flow in plan.starting
-        for name in entries[flow].collects
-        if name in plan.filled
+        name for flow in plan.starting for name in entries[flow].collects if name in plan.filled
     )
     root = plan.roots[-1] if plan.roots else stack.chain(frames, frames[-1])[0]
     context = {
         "canceled_name": stack.flow_name(turn, root.flow),
-        "canceled_frames": [
-            f.id for f in (stack.segment(frames, root) if plan.roots else frames)
-        ],
+        "canceled_frames": [f.id for f in (stack.segment(frames, root) if plan.roots else frames)],
     }
     return stack.new_frame(turn, "pattern_cancel_flow", context)
 
@@ -171,9 +154,7 @@ def _correct(turn: Turn[Any], plan: Plan) -> None:
         pending = None  # it belongs to a paused flow
     if pending and plan.asked not in plan.filled:
         earlier = pending.context.get("corrected_slots", {})
-        values = {
-            name: value for name, value in earlier.items() if name in turn.slots
-        } | values
+        values = {name: value for name, value in earlier.items() if name in turn.slots} | values
         _drop(turn, corrections.PATTERN)
         pending = None
     if frame := corrections.start(turn, plan.roots[-1], values):

@@ -32,9 +32,7 @@ _FIRST = {c.CancelFlow: -2, c.SetSlot: -1}
 class Plan:
     """Slots are filled as the plan is made. Changes to the stack are only noted."""
 
-    def __init__(
-        self, turn: Turn[Any], commands: Sequence[c.Command], vetted: bool
-    ) -> None:
+    def __init__(self, turn: Turn[Any], commands: Sequence[c.Command], vetted: bool) -> None:
         self.turn, self.vetted = turn, vetted
         self.roots = stack.started_flows(turn.state.stack)
         self.asked, collect = stack.open_question(turn)
@@ -49,11 +47,7 @@ class Plan:
         if len(commands) > 1:
             commands = sorted(commands, key=lambda it: _FIRST.get(type(it), 0))
         for command in commands:
-            event: CommandEvent = {
-                "event": "command",
-                "command": repr(command),
-                "dropped": None,
-            }
+            event: CommandEvent = {"event": "command", "command": repr(command), "dropped": None}
             turn.events.append(event)
             if isinstance(command, c.SetSlot) and forced in (None, command.name):
                 event["dropped"] = self._take_value(command.name, command.value)
@@ -71,9 +65,7 @@ class Plan:
     @property
     def redirects(self) -> bool:
         """Whether the message does more than answer."""
-        changes = (
-            self.corrected or self.starting or self.patterns or self.turn.restarting
-        )
+        changes = self.corrected or self.starting or self.patterns or self.turn.restarting
         return self.cancelling or bool(changes)
 
     def in_progress(self, flow: str) -> Frame | None:
@@ -93,13 +85,9 @@ class Plan:
         turn = self.turn
         match command:
             case c.StartFlow(flow):
-                if flow not in turn.program.entries or (
-                    is_pattern(flow) and not self.vetted
-                ):
+                if flow not in turn.program.entries or (is_pattern(flow) and not self.vetted):
                     return "there is no such flow"
-                if not (
-                    self.vetted or self.in_progress(flow) or stack.can_start(turn, flow)
-                ):
+                if not (self.vetted or self.in_progress(flow) or stack.can_start(turn, flow)):
                     return "its guard does not hold"
                 if flow not in self.starting:
                     self.starting.append(flow)
@@ -108,9 +96,7 @@ class Plan:
                     return "no flow is active"
                 self.cancelling = True
             case c.Clarify(ids):
-                options = [
-                    flow for flow in dict.fromkeys(ids) if stack.can_start(turn, flow)
-                ]
+                options = [flow for flow in dict.fromkeys(ids) if stack.can_start(turn, flow)]
                 if ids and not options:
                     return "none of these flows can start"
                 names = [stack.flow_name(turn, flow) for flow in options]
@@ -121,9 +107,7 @@ class Plan:
                     clarification_options=interruptions.alternatives(names),
                 )
             case c.CannotHandle():
-                self.add_pattern(
-                    "pattern_cannot_handle", reason="cannot_handle_not_supported"
-                )
+                self.add_pattern("pattern_cannot_handle", reason="cannot_handle_not_supported")
             case c.SkipQuestion() if self.asked is None:
                 return "no question is open"
             case c.ContinueAgent():
@@ -131,9 +115,7 @@ class Plan:
                     return "no agent is waiting"
                 self.continuing = True
             case c.RestartAgent(name):
-                if not (
-                    self.roots and corrections.has_passed(self.roots[-1], "agent", name)
-                ):
+                if not (self.roots and corrections.has_passed(self.roots[-1], "agent", name)):
                     return "the active flow has not finished with that agent"
                 turn.restarting = name
             case _ if type(command) in _PATTERNS:
@@ -177,8 +159,6 @@ class Plan:
     def _is_for_new_flow(self, name: str) -> bool:
         entries = self.turn.program.entries
         return any(
-            flow in entries
-            and name in entries[flow].collects
-            and not self.in_progress(flow)
+            flow in entries and name in entries[flow].collects and not self.in_progress(flow)
             for flow in self.wanted
         )

@@ -23,10 +23,7 @@ _PATTERN_OF_INTENT = {
 
 
 def read(
-    turn: Turn[Any],
-    payload: Payload | None,
-    commands: Sequence[Command] | None,
-    quietly: bool,
+    turn: Turn[Any], payload: Payload | None, commands: Sequence[Command] | None, quietly: bool
 ) -> bool:
     """Apply what the message asks for. False if it is text that has yet to be understood."""
     limit = turn.program.settings.max_characters
@@ -70,9 +67,7 @@ def _permitted(turn: Turn[Any], pairs: list[SetSlot]) -> list[SetSlot]:
         return pairs
     for pair in closed:
         reason = "no flow collects it, and no button offered it"
-        turn.events.append(
-            {"event": "command", "command": repr(pair), "dropped": reason}
-        )
+        turn.events.append({"event": "command", "command": repr(pair), "dropped": reason})
     return [pair for pair in pairs if pair not in closed]
 
 
@@ -89,11 +84,7 @@ def _obey_intent(turn: Turn[Any], intent: Intent, quietly: bool) -> None:
     if intent.name == "session_end":
         sessions.end(turn, for_good=True)
         return
-    flows = [
-        id
-        for id, entry in turn.program.entries.items()
-        if intent.name in entry.triggers
-    ]
+    flows = [id for id, entry in turn.program.entries.items() if intent.name in entry.triggers]
     if pattern := _PATTERN_OF_INTENT.get(intent.name):
         # A project's own flow for the intent wins over the default pattern.
         stack.push(turn, next((flow for flow in flows if flow != pattern), pattern))
@@ -101,20 +92,14 @@ def _obey_intent(turn: Turn[Any], intent: Intent, quietly: bool) -> None:
     active = [frame.flow for frame in turn.state.stack] + flows[:1]
     commands: list[Command] = [StartFlow(flow) for flow in flows[:1]]
     for name, slot in turn.program.slots.items():
-        values = (
-            _mapped(turn, name, mapping, intent, active) for mapping in slot.mappings
-        )
+        values = (_mapped(turn, name, mapping, intent, active) for mapping in slot.mappings)
         if (value := next((v for v in values if v is not None), None)) is not None:
             commands.append(SetSlot(name, value))
     obeying.obey(turn, commands, vetted=True, quietly=quietly)
 
 
 def _mapped(
-    turn: Turn[Any],
-    slot: str,
-    mapping: IntentMapping,
-    intent: Intent,
-    active: list[str],
+    turn: Turn[Any], slot: str, mapping: IntentMapping, intent: Intent, active: list[str]
 ) -> Any:
     if (
         (mapping.intents and intent.name not in mapping.intents)

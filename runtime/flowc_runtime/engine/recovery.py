@@ -44,14 +44,10 @@ def give_up_cut_off_call(turn: Turn[Any]) -> None:
     if unfinished is None or (call := unfinished["call"]) is None:
         return
     unfinished["call"] = None
-    turn.report(
-        CallError(f"a turn was cut off around the {call}, which will not be repeated")
-    )
+    turn.report(CallError(f"a turn was cut off around the {call}, which will not be repeated"))
     frames = turn.state.stack
     if frames:
-        stack.discard(
-            turn, stack.segment(frames, stack.chain(frames, frames[-1])[0]), "a crash"
-        )
+        stack.discard(turn, stack.segment(frames, stack.chain(frames, frames[-1])[0]), "a crash")
     turn.say(turn.program.responses["utter_call_interrupted"])
 
 

@@ -32,9 +32,7 @@ def begin(turn: Turn[Any], *, carry_over: bool | None = None) -> None:
         return
     turn.session_started = True
     _clear(turn)
-    if not (
-        turn.program.settings.carry_over_slots if carry_over is None else carry_over
-    ):
+    if not (turn.program.settings.carry_over_slots if carry_over is None else carry_over):
         turn.state.slots.clear()
         _note_metadata(turn)
     turn.events.append({"event": "session_started"})
@@ -62,15 +60,10 @@ def _clear(turn: Turn[Any]) -> None:
         return
     running = stack.running(turn)
     stack.discard(
-        turn,
-        [f for f in state.stack if f not in running],
-        "the session is over",
-        reset=False,
+        turn, [f for f in state.stack if f not in running], "the session is over", reset=False
     )
     this_turn = set(map(id, turn.events))
-    state.history[:] = [
-        message for message in state.history if id(message) in this_turn
-    ]
+    state.history[:] = [message for message in state.history if id(message) in this_turn]
     state.misfits.clear()
 
 

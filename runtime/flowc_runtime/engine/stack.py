@@ -16,10 +16,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 # The patterns that ask for a slot on behalf of the frame beneath, and the field that names it.
-ASKING_PATTERNS = {
-    "pattern_collect_information": "collect",
-    "pattern_validate_slot": "validate",
-}
+ASKING_PATTERNS = {"pattern_collect_information": "collect", "pattern_validate_slot": "validate"}
 
 
 def new_frame(
@@ -46,11 +43,7 @@ def chain(stack: list[Frame], frame: Frame) -> list[Frame]:
 
 def started_flows(stack: list[Frame]) -> list[Frame]:
     """The roots of the user's flows in progress. The last is the active one."""
-    return [
-        f
-        for f in stack
-        if f.user and not f.called and f.phase not in ("queued", "cancelled")
-    ]
+    return [f for f in stack if f.user and not f.called and f.phase not in ("queued", "cancelled")]
 
 
 def segment(stack: list[Frame], root: Frame) -> list[Frame]:
@@ -142,9 +135,7 @@ def can_start(turn: Turn[Any], flow: str) -> bool:
 def reset_slot(turn: Turn[Any], name: str) -> None:
     turn.state.slots.pop(name, None)
     turn.state.misfits.pop(name, None)
-    turn.events.append(
-        {"event": "slot", "name": name, "value": turn.program.slots[name].initial}
-    )
+    turn.events.append({"event": "slot", "name": name, "value": turn.program.slots[name].initial})
 
 
 def reset_flow_slots(turn: Turn[Any], root: Frame) -> None:
@@ -157,9 +148,7 @@ def reset_flow_slots(turn: Turn[Any], root: Frame) -> None:
     answers: dict[str, Any] = {}
     for frame in turn.state.stack if root.user else ():
         if frame.phase != "cancelled":
-            answers |= {
-                p.name: p.value for p in frame.passed.values() if p.kind == "collect"
-            }
+            answers |= {p.name: p.value for p in frame.passed.values() if p.kind == "collect"}
     for name in names:
         if name in answers:
             turn.slots[name] = answers[name]
@@ -181,9 +170,7 @@ def abandon_agents(turn: Turn[Any], root: Frame, reason: str) -> None:
     root.agents.clear()
 
 
-def discard(
-    turn: Turn[Any], frames: list[Frame], reason: str, *, reset: bool = True
-) -> None:
+def discard(turn: Turn[Any], frames: list[Frame], reason: str, *, reset: bool = True) -> None:
     """Take frames off the stack with no pattern to follow. They may be another build's."""
     turn.state.stack[:] = [f for f in turn.state.stack if f not in frames]
     for frame in reversed(frames):

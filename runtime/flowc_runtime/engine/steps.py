@@ -38,9 +38,7 @@ async def run(turn: Turn[Any]) -> None:
     turn.frame = None
 
 
-def fail(
-    turn: Turn[Any], error: Exception, frame: Frame | None, doing: str = ""
-) -> None:
+def fail(turn: Turn[Any], error: Exception, frame: Frame | None, doing: str = "") -> None:
     """Log `error`, cancel the flow that `frame` works for, and start the error pattern."""
     if isinstance(error, StoreError):  # with no store, the turn cannot go on at all
         raise error
@@ -49,9 +47,7 @@ def fail(
     turn.steps = 0
     turn.frame = None
     frames = turn.state.stack
-    if turn.failures >= MAX_FAILURES or (
-        frame and frame.flow == "pattern_internal_error"
-    ):
+    if turn.failures >= MAX_FAILURES or (frame and frame.flow == "pattern_internal_error"):
         stack.discard(turn, frames[:], "error")
         turn.say(_LAST_RESORT)
         return
@@ -60,26 +56,17 @@ def fail(
             frame = frames[frames.index(frame) - 1]
         root = stack.chain(frames, frame)[0]
         stack.cancel(turn, stack.segment(frames, root))
-    stack.push(
-        turn,
-        "pattern_internal_error",
-        error_type="rasa_internal_error_default",
-        info={},
-    )
+    stack.push(turn, "pattern_internal_error", error_type="rasa_internal_error_default", info={})
 
 
 async def _advance(turn: Turn[Any], frame: Frame) -> bool:
     """Take one step. False if the frame has to wait for the user."""
     turn.steps += 1
     if turn.steps > MAX_STEPS:
-        raise CallError(
-            f"more than {MAX_STEPS} steps ran in one turn; is a flow looping?"
-        )
+        raise CallError(f"more than {MAX_STEPS} steps ran in one turn; is a flow looping?")
     if frame.interrupted:
         interruptions.resume(turn, frame)
-    step = (
-        _start(turn, frame) if frame.place is None else turn.program.step(frame.place)
-    )
+    step = _start(turn, frame) if frame.place is None else turn.program.step(frame.place)
 
     if (wait := step.wait) is not None:
         arriving, frame.phase = frame.phase == "arrived", "waiting"
@@ -143,8 +130,4 @@ def _leave(turn: Turn[Any], frame: Frame) -> None:
     if frame.link is not None and frame.phase == "ended":
         stack.push(turn, frame.link)
     elif frame.user and not frames and turn.program.entries[frame.flow].run_completed:
-        stack.push(
-            turn,
-            "pattern_completed",
-            previous_flow_name=stack.flow_name(turn, frame.flow),
-        )
+        stack.push(turn, "pattern_completed", previous_flow_name=stack.flow_name(turn, frame.flow))

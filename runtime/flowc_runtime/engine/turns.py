@@ -20,9 +20,7 @@ _MAX_KEPT = 10_000  # characters of one message, in the history
 _REOPENING = ("restart", "session_start")
 
 
-async def answer(
-    turn: Turn[Any], commands: Sequence[Command] | None, key: str | None
-) -> None:
+async def answer(turn: Turn[Any], commands: Sequence[Command] | None, key: str | None) -> None:
     """Answer the user's message."""
     state, text = turn.state, turn.text
     payload = payloads.parse(text) if commands is None else None

@@ -21,8 +21,6 @@ class Completion(NamedTuple):
 
 class Model(Protocol):
     async def complete(
-        self,
-        messages: Sequence[Mapping[str, Any]],
-        tools: Sequence[Mapping[str, Any]] = (),
+        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
     ) -> Completion:
         """Messages and tools are in OpenAI's chat format. A failure is a `CallError`."""

@@ -40,9 +40,7 @@ class Access(NamedTuple):
     key: str | None
 
 
-def reach(
-    group: ModelGroup | None, services: "Services"
-) -> tuple[list[Access], list[str]]:
+def reach(group: ModelGroup | None, services: "Services") -> tuple[list[Access], list[str]]:
     """The group's models that can be called, and what keeps each other one from it."""
     group = group or DEFAULT_GROUP
     owner = f"the model group `{group.id}`"
@@ -100,8 +98,7 @@ def _access(written: ModelConfig, address: str | None, owner: str) -> Access:
     hosted = name == "azure" or base.rstrip("/") == provider.base
     if key is None and hosted and provider.key_variables:
         raise ConfigError(
-            f"the environment variable {provider.key_variables[0]} is not set;"
-            f" {owner} needs it"
+            f"the environment variable {provider.key_variables[0]} is not set; {owner} needs it"
         )
     if not (model := config.deployment or config.model):
         raise ConfigError(f"a model of {owner} has no `model`")

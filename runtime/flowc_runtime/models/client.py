@@ -51,17 +51,13 @@ class _Transient(CallError):
 
 
 class _Group:
-    def __init__(
-        self, http: httpx.AsyncClient, models: Sequence[Access], retries: int
-    ) -> None:
+    def __init__(self, http: httpx.AsyncClient, models: Sequence[Access], retries: int) -> None:
         self._http = http
         self._models = models
         self._retries = retries
 
     async def complete(
-        self,
-        messages: Sequence[Mapping[str, Any]],
-        tools: Sequence[Mapping[str, Any]] = (),
+        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
     ) -> Completion:
         failures: list[str] = []
         for access in self._models:
@@ -96,9 +92,7 @@ class _Group:
         try:
             async with (
                 asyncio.timeout(access.timeout),
-                self._http.stream(
-                    "POST", access.url, content=body, headers=headers
-                ) as response,
+                self._http.stream("POST", access.url, content=body, headers=headers) as response,
             ):
                 async for chunk in response.aiter_bytes():
                     received += chunk

@@ -17,14 +17,10 @@ _OLLAMA = Provider("http://localhost:11434/v1", (), ("OLLAMA_API_BASE",), "/v1")
 PROVIDERS = {
     "openai": Provider("https://api.openai.com/v1", ("OPENAI_API_KEY",), _OPENAI_BASES),
     "azure": Provider(
-        None,
-        ("AZURE_API_KEY", "AZURE_OPENAI_API_KEY"),
-        ("AZURE_API_BASE", "AZURE_OPENAI_ENDPOINT"),
+        None, ("AZURE_API_KEY", "AZURE_OPENAI_API_KEY"), ("AZURE_API_BASE", "AZURE_OPENAI_ENDPOINT")
     ),
     "self-hosted": Provider(None, (), _OPENAI_BASES),
-    "anthropic": Provider(
-        "https://api.anthropic.com/v1", ("ANTHROPIC_API_KEY",), (), "/v1"
-    ),
+    "anthropic": Provider("https://api.anthropic.com/v1", ("ANTHROPIC_API_KEY",), (), "/v1"),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),

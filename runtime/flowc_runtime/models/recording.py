@@ -83,9 +83,7 @@ class Recording:
             for case, tape in sorted(self.tapes.items())
             if tape.exchanges
         }
-        text = json.dumps(
-            {"version": VERSION, "cases": cases}, indent=1, ensure_ascii=False
-        )
+        text = json.dumps({"version": VERSION, "cases": cases}, indent=1, ensure_ascii=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name}.new")
         draft.write_bytes(f"{text}\n".encode(errors="backslashreplace"))
@@ -97,9 +95,7 @@ class _Recorder(NamedTuple):
     live: Model
 
     async def complete(
-        self,
-        messages: Sequence[Mapping[str, Any]],
-        tools: Sequence[Mapping[str, Any]] = (),
+        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
     ) -> Completion:
         prompt = _lines(messages, tools)
         try:
@@ -116,9 +112,7 @@ class _Player(NamedTuple):
     tape: Tape
 
     async def complete(
-        self,
-        messages: Sequence[Mapping[str, Any]],
-        tools: Sequence[Mapping[str, Any]] = (),
+        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
     ) -> Completion:
         prompt, waiting = _lines(messages, tools), self.tape.exchanges
         # By prompt and not by position, since some calls are made side by side.
@@ -137,9 +131,7 @@ class _Player(NamedTuple):
         raise CallError(failure.partition("\n")[0])
 
 
-def _lines(
-    messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]]
-) -> list[str]:
+def _lines(messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]]) -> list[str]:
     lines = []
     for message in messages:
         text = message.get("content") or ""

@@ -73,9 +73,7 @@ def _card(gateway: Gateway, url: str) -> types.AgentCard:
         skills=skills,
     )
     for version in ("1.0", "0.3"):
-        card.supported_interfaces.add(
-            url=url, protocol_binding="JSONRPC", protocol_version=version
-        )
+        card.supported_interfaces.add(url=url, protocol_binding="JSONRPC", protocol_version=version)
     if gateway.settings.token:
         card.security_schemes["token"].http_auth_security_scheme.scheme = "bearer"
         card.security_requirements.add().schemes["token"].SetInParent()

@@ -41,9 +41,7 @@ def conversation_of(context_id: str) -> str:
     try:
         check_id(conversation_id := f"a2a:{context_id}")
     except ValueError:
-        raise errors.InvalidParamsError(
-            "the id is too long, or not printable"
-        ) from None
+        raise errors.InvalidParamsError("the id is too long, or not printable") from None
     return conversation_id
 
 
@@ -132,9 +130,7 @@ def _record(state: State, task_id: str) -> Record | None:
     return record
 
 
-async def _settle(
-    turn: Turn[Any], task_id: str, answered: str, ended: str = _ASKING
-) -> None:
+async def _settle(turn: Turn[Any], task_id: str, answered: str, ended: str = _ASKING) -> None:
     """Note where the task stands. It is `ended` if no flow is left and none tells why."""
     await turns.wrap_up(turn)
     state, slots = turn.state, {}
@@ -160,12 +156,7 @@ async def _settle(
         ended = _WORKING if state.working else _ASKING
     kept = slots if ended == _COMPLETED else {}
     record = Record(
-        id=task_id,
-        state=ended,
-        answered=answered,
-        time=state.updated,
-        said=said,
-        slots=kept,
+        id=task_id, state=ended, answered=answered, time=state.updated, said=said, slots=kept
     )
     state.task = dict(record)
 

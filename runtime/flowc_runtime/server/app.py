@@ -31,9 +31,7 @@ def create_app(gateway: Gateway) -> Starlette:
     return Starlette(
         routes=routes,
         middleware=[cors] if gateway.settings.cors else [],
-        exception_handlers=dict.fromkeys(
-            (HTTPException, StoreError, Exception), _refuse
-        ),
+        exception_handlers=dict.fromkeys((HTTPException, StoreError, Exception), _refuse),
     )
 
 
@@ -45,9 +43,7 @@ def _a2a_routes(gateway: Gateway) -> list[BaseRoute]:
 
         return a2a.routes(gateway)
     except ImportError as error:
-        raise ConfigError(
-            f"--a2a needs the package `a2a-sdk[http-server]`: {error}"
-        ) from None
+        raise ConfigError(f"--a2a needs the package `a2a-sdk[http-server]`: {error}") from None
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -76,16 +76,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="info",
         help="(default: info)",
     )
-    add(
-        "--log-values",
-        action="store_true",
-        help="do not mask slot values and users' messages",
-    )
+    add("--log-values", action="store_true", help="do not mask slot values and users' messages")
 
 
-def run(
-    assistant: Assistant[Any], args: argparse.Namespace, name: str | None = None
-) -> int:
+def run(assistant: Assistant[Any], args: argparse.Namespace, name: str | None = None) -> int:
     """Serve until a signal says to stop. `name` is the package's unless given."""
     if args.token is not None and not args.token.strip():
         args.parser.error("the token is empty: give it a value, or leave it unset")

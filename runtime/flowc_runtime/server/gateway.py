@@ -49,9 +49,7 @@ class Gateway:
         self._turns: set[asyncio.Task[Any]] = set()
         self._queued: Counter[str] = Counter()
 
-    def route(
-        self, method: str, path: str, handler: Handler, access: Access = "client"
-    ) -> Route:
+    def route(self, method: str, path: str, handler: Handler, access: Access = "client") -> Route:
         async def guarded(request: Request) -> Response:
             self.authorize(request, access)
             return await handler(request)
@@ -102,9 +100,7 @@ class Gateway:
             raise HTTPException(400, too_deep)
         return data
 
-    async def run(
-        self, conversation_id: str, turn: Callable[[], Coroutine[Any, Any, T]]
-    ) -> T:
+    async def run(self, conversation_id: str, turn: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """`start` a turn and wait for it. It goes on if this wait is cancelled."""
         task = self.start(conversation_id, turn)
         await asyncio.wait([task])

@@ -26,9 +26,7 @@ from flowc_runtime.services import Options, Services, Tracer
 log = logging.getLogger("flowc.server")
 
 
-def serve(
-    assistant: Assistant[Any], settings: ServerSettings, args: argparse.Namespace
-) -> None:
+def serve(assistant: Assistant[Any], settings: ServerSettings, args: argparse.Namespace) -> None:
     program = assistant._program
     store = args.store or environment.address("store")
     services = Services(program, Options(offline=args.offline))
@@ -94,15 +92,11 @@ class _Server(uvicorn.Server):
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         log.info("listening on %s", url, extra={"url": url})
         if not (self._gateway.settings.token or ipaddress.ip_address(host).is_loopback):
-            log.warning(
-                "whoever reaches this port can write in any conversation; set FLOWC_TOKEN"
-            )
+            log.warning("whoever reaches this port can write in any conversation; set FLOWC_TOKEN")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("stopping, once the running turns have finished")
-        await asyncio.gather(
-            self._gateway.finish(self._stop_timeout), super().shutdown(sockets)
-        )
+        await asyncio.gather(self._gateway.finish(self._stop_timeout), super().shutdown(sockets))
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # uvicorn's own would raise the signal again, before the store is closed.

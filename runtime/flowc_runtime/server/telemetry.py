@@ -21,9 +21,7 @@ class OpenTelemetry:
     """A `Tracer` for `Assistant.open`. It uses the global providers unless given others."""
 
     def __init__(
-        self,
-        spans: "TracerProvider | None" = None,
-        meters: "MeterProvider | None" = None,
+        self, spans: "TracerProvider | None" = None, meters: "MeterProvider | None" = None
     ) -> None:
         from opentelemetry import metrics, trace
 
@@ -32,9 +30,7 @@ class OpenTelemetry:
         meter = metrics.get_meter("flowc", meter_provider=meters)
         self._durations = {
             kind: meter.create_histogram(
-                f"flowc.{kind}.duration",
-                "s",
-                explicit_bucket_boundaries_advisory=_BUCKETS,
+                f"flowc.{kind}.duration", "s", explicit_bucket_boundaries_advisory=_BUCKETS
             )
             for kind in ("turn", "step", "tool", "action", "agent", "model")
         }

@@ -74,9 +74,7 @@ class _EventStream(Response):
             await send({"type": "http.response.body", "body": body, "more_body": more})
 
         bot, sender = self._gateway.bot, self._sender
-        await send(
-            {"type": "http.response.start", "status": 200, "headers": self.raw_headers}
-        )
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         gone = asyncio.create_task(_disconnection(receive))
         self._streams.add(self)
         try:

@@ -47,9 +47,7 @@ def references(services: Services, *, store: bool) -> list[Reference]:
             card=services.address("agent", agent.name),
             push_notification_url=services.address("push"),
         )
-    owners["the action server"] = fields(
-        endpoints.actions, url=services.address("actions")
-    )
+    owners["the action server"] = fields(endpoints.actions, url=services.address("actions"))
     owners["the tracker_store"] = fields(endpoints.store if store else None)
     if not services.address("callback"):
         owners["the callback channel"] = {"url": endpoints.callback_url}

@@ -66,9 +66,7 @@ def url_of(store: TrackerStore | None) -> str:
             user = f"{quote(store.username or '', safe='')}{password}"
             port = f":{store.port}" if store.port and ":" not in host else ""
             place = f"{user}@" * bool(user) + quote(host, safe=":[]") + port
-            return (
-                f"postgresql://{place}/{quote(store.db or 'rasa.db', safe='')}?{query}"
-            )
+            return f"postgresql://{place}/{quote(store.db or 'rasa.db', safe='')}?{query}"
     raise ConfigError(
         f"flowc has no tracker_store of dialect `{store.dialect}`; use `sqlite` or"
         f" `postgresql`, or {instead}"
@@ -102,9 +100,7 @@ async def _open_postgres(place: str, options: "_Options", keep_seconds: float) -
     retry_seconds = options.number("retry_seconds", 15, least=0)
     pool_size = int(options.number("pool_size", 10, least=1))
     url = f"postgresql://{place}?{options.others()}"
-    return await PostgresStore.open(
-        url, keep_seconds, lease_seconds, retry_seconds, pool_size
-    )
+    return await PostgresStore.open(url, keep_seconds, lease_seconds, retry_seconds, pool_size)
 
 
 def _without_driver(dialect: str) -> str:

@@ -18,9 +18,7 @@ class MemoryStore:
     """Beyond `max_conversations`, the one that has been quiet for longest is forgotten."""
 
     def __init__(
-        self,
-        keep_seconds: float = KEEP_SECONDS,
-        max_conversations: int = MAX_CONVERSATIONS,
+        self, keep_seconds: float = KEEP_SECONDS, max_conversations: int = MAX_CONVERSATIONS
     ) -> None:
         self._keep_seconds = keep_seconds
         self._max_conversations = max_conversations
@@ -46,9 +44,7 @@ class MemoryStore:
         return existed
 
     async def working(self) -> list[str]:
-        self._working = {
-            id for id in self._working if (s := self._find(id)) and s.working
-        }
+        self._working = {id for id in self._working if (s := self._find(id)) and s.working}
         return list(self._working)
 
     async def close(self) -> None:

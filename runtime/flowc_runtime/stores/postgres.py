@@ -210,9 +210,7 @@ class PostgresStore(DatabaseStore):
             pass
 
     async def _working(self, since: float) -> list[str]:
-        query = (
-            "SELECT id FROM flowc_conversations WHERE working AND saved >= %(since)s"
-        )
+        query = "SELECT id FROM flowc_conversations WHERE working AND saved >= %(since)s"
         return [id for (id,) in await self._run(query, since=since)]
 
     async def _run(self, query: str, **parameters: object) -> list[Any]:

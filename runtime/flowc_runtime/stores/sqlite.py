@@ -97,18 +97,14 @@ class SqliteStore(DatabaseStore):
         self._locks.release(id, claim)
 
     async def _load(self, id: str) -> Row | None:
-        row = (
-            "SELECT revision, saved, state, paged FROM flowc_conversations WHERE id = ?"
-        )
+        row = "SELECT revision, saved, state, paged FROM flowc_conversations WHERE id = ?"
         pages = "SELECT page, messages FROM flowc_history WHERE id = ? ORDER BY page"
 
         def load() -> Row | None:
             with self._db:
                 self._db.execute("BEGIN")
                 found = self._select(row, id)
-                return (
-                    Row._make((*found[0], self._select(pages, id))) if found else None
-                )
+                return Row._make((*found[0], self._select(pages, id))) if found else None
 
         return await self._run(load)
 
@@ -123,14 +119,7 @@ class SqliteStore(DatabaseStore):
 
     def _write_row(self, lease: DatabaseLease, change: Change, revision: int) -> bool:
         """Only over the revision that was loaded, in case the file's lock has failed us."""
-        row = (
-            revision,
-            time.time(),
-            change.working,
-            change.paged,
-            change.state,
-            lease.id,
-        )
+        row = (revision, time.time(), change.working, change.paged, change.state, lease.id)
         if loaded := lease.conversation.revision:
             return self._db.execute(_UPDATE, (*row, loaded)).rowcount == 1
         return self._db.execute(_INSERT, row).rowcount == 1
@@ -141,8 +130,7 @@ class SqliteStore(DatabaseStore):
             if not self._write_row(lease, change, revision):
                 return False
             db.execute(
-                "DELETE FROM flowc_history WHERE id = ? AND page < ?",
-                (lease.id, change.first_page),
+                "DELETE FROM flowc_history WHERE id = ? AND page < ?", (lease.id, change.first_page)
             )
             db.executemany(
                 "INSERT OR REPLACE INTO flowc_history VALUES (?, ?, ?)",
@@ -171,9 +159,7 @@ class SqliteStore(DatabaseStore):
             last = rows[-1][0]
             old = [id for _, id, saved in rows if saved < before]
             try:
-                if free := [
-                    id for id in old if await self._claim(id, claim) is not None
-                ]:
+                if free := [id for id in old if await self._claim(id, claim) is not None]:
                     await self._run(self._delete, free, before)
             finally:
                 for id in old:

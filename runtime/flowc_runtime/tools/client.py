@@ -74,11 +74,7 @@ class McpClient:
         await asyncio.gather(*owners, return_exceptions=True)
 
     async def _request(
-        self,
-        send: Callable[[Client], Awaitable[T]],
-        what: str,
-        repeatable: bool,
-        seconds: float,
+        self, send: Callable[[Client], Awaitable[T]], what: str, repeatable: bool, seconds: float
     ) -> T:
         connected = False
 

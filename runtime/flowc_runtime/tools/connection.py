@@ -19,14 +19,7 @@ T = TypeVar("T")
 
 MAX_EVENT_BYTES = 16 << 20
 CLOSING_SECONDS = 2
-_FAILURES = (
-    MCPError,
-    RuntimeError,
-    ValueError,
-    OSError,
-    httpx2.HTTPError,
-    httpx2.InvalidURL,
-)
+_FAILURES = (MCPError, RuntimeError, ValueError, OSError, httpx2.HTTPError, httpx2.InvalidURL)
 _NOT_UNDERSTOOD = (INVALID_REQUEST, UNSUPPORTED_PROTOCOL_VERSION)
 # Idle sockets are dropped before common servers drop them (5 s): a request sent on
 # one that is closing cannot be told from a request that ran.
@@ -123,9 +116,7 @@ class Connection:
         )
         # Results are not validated: the tool has run by then, and mappings allow for
         # absent fields.
-        client = Client(
-            transport, validate_tool_results=False, cache=None, middleware=[_tolerate]
-        )
+        client = Client(transport, validate_tool_results=False, cache=None, middleware=[_tolerate])
         try:
             async with asyncio.timeout(None) as closing, self._http, client:
                 self._outcome = client
@@ -174,9 +165,7 @@ def _explain(error: BaseException, exchange: _Exchange) -> Failure:
     if exchange.accepted or exchange.status >= 500 or exchange.status == 429:
         return Failure(Cause.INTERRUPTED, message)
     if exchange.status == 401:
-        return Failure(
-            Cause.UNAUTHORIZED, "it answered HTTP 401: check the credentials"
-        )
+        return Failure(Cause.UNAUTHORIZED, "it answered HTTP 401: check the credentials")
     # A lost session is a 404 by the specification, and a 400 from older servers.
     session_lost = exchange.had_session and exchange.status in (400, 404)
     protocol_changed = isinstance(error, MCPError) and error.code in _NOT_UNDERSTOOD

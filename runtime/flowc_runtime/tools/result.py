@@ -98,11 +98,7 @@ def _walk(value: Any, path: tuple[str | int, ...], walked: str) -> Any:
         walked += f"[{key}]" if isinstance(key, int) else f".{key}"
         if isinstance(value, dict) and str(key) in value:
             value = value[str(key)]
-        elif (
-            isinstance(value, list)
-            and isinstance(key, int)
-            and -len(value) <= key < len(value)
-        ):
+        elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
             value = value[key]
         else:
             _note_absent(f"`{walked}`")

@@ -98,10 +98,7 @@ class ModelUnderstanding:
         variables = self._situation.variables(turn, self._flows_on_offer(turn))
         prompt = templates.render(self._settings.prompt_template or PROMPT, variables)
         reply = await prompting.ask(
-            turn,
-            self._settings.model,
-            "commands",
-            [{"role": "user", "content": prompt}],
+            turn, self._settings.model, "commands", [{"role": "user", "content": prompt}]
         )
         if not (commands := parse_commands(reply.text)):
             log.warning(

@@ -54,9 +54,7 @@ class OfflineMatcher:
             return []
         active = [root.flow for root in stack.started_flows(turn.state.stack)[-1:]]
         ranked = [
-            (flow, score)
-            for flow, score in self._search.rank(text)
-            if stack.can_start(turn, flow)
+            (flow, score) for flow, score in self._search.rank(text) if stack.can_start(turn, flow)
         ]
         for flow, _ in ranked:  # a name, said in full, settles a close call
             if words(text) in (words(flow), words(stack.flow_name(turn, flow))):

@@ -6,9 +6,7 @@ _YES = (
     "yes|y|yeah|yep|yup|sure|ok|okay|correct|confirm|confirmed|i confirm|go ahead|do it"
     "|of course|absolutely|please do|ja|oui|sí|si|sim|sì|да|はい|是"
 )
-_NO = (
-    "no|n|nope|nah|not now|don't|do not|don't do it|nein|non|não|nao|nee|нет|いいえ|不"
-)
+_NO = "no|n|nope|nah|not now|don't|do not|don't do it|nein|non|não|nao|nee|нет|いいえ|不"
 _CANCEL = (
     "(?:(?:no|actually|i want to|i'd like to) )?"
     "(?:cancel|stop|abort|quit|never ?mind|forget)(?: (?:it|that|this|about it))?"

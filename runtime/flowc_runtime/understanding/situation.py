@@ -52,27 +52,21 @@ class Situation:
             "current_slot_type": question.get("type"),
             "current_slot_allowed_values": question.get("allowed_values"),
             "active_agent": (
-                self._agent(waiting.agent.name)
-                if isinstance(waiting, Delegate)
-                else None
+                self._agent(waiting.agent.name) if isinstance(waiting, Delegate) else None
             ),
             "completed_agents": [
                 self._agent(step.name)
                 for step in passed
                 if step.kind == "agent" and step.name in self._program.agents
             ],
-            "current_conversation": prompting.transcript(
-                turn.state.history[-RECENT_MESSAGES:]
-            ),
+            "current_conversation": prompting.transcript(turn.state.history[-RECENT_MESSAGES:]),
             "user_message": prompting.one_line(turn.text),
             "current_datetime": prompting.now(turn),
         }
 
     def _flow(self, flow: str) -> dict[str, Any]:
         if flow not in self._flows:
-            agents = [
-                w.agent.name for w in self._waits(flow) if isinstance(w, Delegate)
-            ]
+            agents = [w.agent.name for w in self._waits(flow) if isinstance(w, Delegate)]
             self._flows[flow] = {
                 "name": flow,
                 "description": self._program.entries[flow].description.strip(),
@@ -100,9 +94,7 @@ class Situation:
 
     def _is_fillable(self, name: str, flows: Sequence[str]) -> bool:
         allowed = self._program.slots[name].model
-        return (
-            allowed if isinstance(allowed, bool) else any(f in allowed for f in flows)
-        )
+        return allowed if isinstance(allowed, bool) else any(f in allowed for f in flows)
 
     def _collects_of(self, flow: str) -> dict[str, Collect]:
         """A step for each slot that `flow` collects: the first that describes it."""

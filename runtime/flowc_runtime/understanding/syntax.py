@@ -25,9 +25,7 @@ _PLAIN_CALLS = {kind.__name__.lower(): kind for kind in _PLAIN.values()}
 _NULLS = ("", "null", "none", "undefined", "[missing]", "[missing information]")
 _QUOTES = "\"'`"
 
-_LIST_MARK = re.compile(
-    r"(?:[-*>•]|\d{1,3}[.)])\s+|(?:your )?actions?:\s*", re.IGNORECASE
-)
+_LIST_MARK = re.compile(r"(?:[-*>•]|\d{1,3}[.)])\s+|(?:your )?actions?:\s*", re.IGNORECASE)
 _LINE = re.compile(
     r"(start flow|set slot|disambiguate flows?|clarify flows?|restart agent)(?:\s+|$)",
     re.IGNORECASE | re.ASCII,
@@ -101,9 +99,7 @@ def _command(verb: str, arguments: str) -> c.Command | None:
         return c.Clarify(*names)
     if not names:
         return None
-    return (
-        c.StartFlow(names[0]) if verb.startswith("start") else c.RestartAgent(names[0])
-    )
+    return c.StartFlow(names[0]) if verb.startswith("start") else c.RestartAgent(names[0])
 
 
 def _value(text: str) -> str | None:

@@ -101,31 +101,11 @@ def test_the_safe_brackets_keep_the_meaning(tmp_path):
 def test_a_constant_outcome_is_never_claimed_wrongly():
     rng = random.Random(3)
     literals = ["0", "1", "2", '"a"', '"b"', '""', "true", "false", "null"]
-    values = [
-        None,
-        True,
-        False,
-        -1,
-        0,
-        0.5,
-        1,
-        1.5,
-        2,
-        3,
-        "",
-        "A",
-        "a",
-        "ab",
-        "b",
-        "c",
-        [],
-    ]
+    values = [None, True, False, -1, 0, 0.5, 1, 1.5, 2, 3, "", "A", "a", "ab", "b", "c", []]
 
     def condition(depth):
         if depth:
-            joined = f" {rng.choice(['and', 'or'])} ".join(
-                condition(depth - 1) for _ in "ab"
-            )
+            joined = f" {rng.choice(['and', 'or'])} ".join(condition(depth - 1) for _ in "ab")
             return f"{rng.choice(['', 'not '])}({joined})"
         operator = rng.choice(["=", "!=", "<", "<=", ">", ">=", None])
         return f"slots.x {operator} {rng.choice(literals)}" if operator else "slots.x"

@@ -17,16 +17,9 @@ CHOICE = "- {collect: milk, next: [{if: slots.milk, then: a}, {else: b}]}\n"
             + "- {id: b, action: action_restart}\n- action: utter_yes\n- {id: a, action: utter_no}",
             ["branch-falls-through"],
         ),
-        (
-            CHOICE
-            + "- {id: a, collect: cups}\n- action: utter_yes\n- {id: b, action: utter_no}",
-            [],
-        ),
+        (CHOICE + "- {id: a, collect: cups}\n- action: utter_yes\n- {id: b, action: utter_no}", []),
         (CHOICE + "- {id: a, action: action_restart}\n- {id: b, action: utter_no}", []),
-        (
-            "- link: pattern_search\n- collect: cups\n- collect: milk",
-            ["unreachable-step"],
-        ),
+        ("- link: pattern_search\n- collect: cups\n- collect: milk", ["unreachable-step"]),
         (
             "- {noop: true, next: END}\n- {id: a, collect: cups, next: END}\n- {collect: milk, next: a}",
             ["unreachable-step"],
@@ -47,9 +40,7 @@ CHOICE = "- {collect: milk, next: [{if: slots.milk, then: a}, {else: b}]}\n"
         ),
         # The slot is cleared on the way back.
         (
-            CHOICE.replace("{collect", "{id: top, collect").replace(
-                "else: b", "else: END"
-            )
+            CHOICE.replace("{collect", "{id: top, collect").replace("else: b", "else: END")
             + "- {id: a, set_slots: [{milk: null}], next: top}",
             [],
         ),

@@ -45,15 +45,7 @@ def greet():
         ([flow("a", SHOW + ASK, persisted_slots=["name"])], NEVER),
         ([flow("a", "- set_slots: [{name: null}]\n" + SHOW)], NEVER),
         ([flow("a", ASK + SHOW)], []),
-        (
-            [
-                flow(
-                    "a",
-                    TEST.replace("else: END", "else: b") + "- {id: b, collect: name}",
-                )
-            ],
-            [],
-        ),
+        ([flow("a", TEST.replace("else: END", "else: b") + "- {id: b, collect: name}")], []),
         ([flow("a", ASK), flow("b", SHOW)], RESET),
         ([flow("a", ASK, persisted_slots=["name"]), flow("b", SHOW)], []),
         ([flow("a", ASK + "- collect: cups\n- link: b"), flow("b", TEST)], RESET),
@@ -147,13 +139,9 @@ def test_only_a_required_tool_input_must_be_set(tmp_path, required, expected):
     schema = {"type": "object", "properties": {"who": {}}, "required": required}
     files = {
         "endpoints.yml": "mcp_servers: [{name: till, url: 'http://localhost/mcp'}]",
-        "flowc.lock": Lock(
-            {"till": {"pay": Tool("pay", {"inputSchema": schema})}}
-        ).text(),
+        "flowc.lock": Lock({"till": {"pay": Tool("pay", {"inputSchema": schema})}}).text(),
     }
-    call = (
-        "- {call: pay, mcp_server: till, mapping: {input: [{param: who, slot: name}]}}"
-    )
+    call = "- {call: pay, mcp_server: till, mapping: {input: [{param: who, slot: name}]}}"
     assert codes(analysed(tmp_path, flow("a", call), files=files)) == expected
 
 

@@ -45,16 +45,10 @@ def check(tmp_path, capsys):
 
 def test_exit_statuses(check):
     assert check(FLOWS, "--strict") == (0, "No problems found.\n")
-    assert [check(WARNING)[0], check(WARNING, "--strict")[0], check(ERROR)[0]] == [
-        0,
-        1,
-        1,
-    ]
+    assert [check(WARNING)[0], check(WARNING, "--strict")[0], check(ERROR)[0]] == [0, 1, 1]
 
 
-@pytest.mark.parametrize(
-    "options", [["absent"], ["--domain", "absent"], ["--unsafe-fixes"]]
-)
+@pytest.mark.parametrize("options", [["absent"], ["--domain", "absent"], ["--unsafe-fixes"]])
 def test_wrong_usage(options, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["check", *options])
@@ -98,9 +92,7 @@ def test_sarif(check):
 def test_sarif_is_valid(check):
     schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_text())
     for flows, files in ((FLOWS, {}), (ERROR, {"data/ä b.yml": WARNING})):
-        jsonschema.validate(
-            json.loads(check(flows, "--format", "sarif", files=files)[1]), schema
-        )
+        jsonschema.validate(json.loads(check(flows, "--format", "sarif", files=files)[1]), schema)
 
 
 def test_colour_only_on_a_terminal(check, monkeypatch):
@@ -118,9 +110,7 @@ def test_a_project_cannot_drive_the_terminal(check):
 
 
 def test_an_ascii_terminal(check, monkeypatch):
-    monkeypatch.setattr(
-        sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), "ascii")
-    )
+    monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), "ascii"))
     check(FLOWS.replace('"amount"', "größe"))
     stream.seek(0)
     assert "5 |       - collect:   gr??e" in stream.read()
@@ -180,9 +170,7 @@ def test_a_fix_changes_only_its_characters(tmp_path, capsys, bom, encoding, line
 
     write_project(tmp_path, files={"domain.yml": DOMAIN, "data/pay.yml": ""})
     path = tmp_path / "data/pay.yml"
-    path.write_bytes(
-        encoded(ERROR.replace("filling", "filing").replace("steps", "stpes"))
-    )
+    path.write_bytes(encoded(ERROR.replace("filling", "filing").replace("steps", "stpes")))
     path.chmod(0o640)
     assert main(["check", str(tmp_path), "--strict", "--fix", "--unsafe-fixes"]) == 0
     assert "Fixed 3 problems." in capsys.readouterr().out

@@ -13,14 +13,10 @@ from tests.support.shared import ROOT
 
 
 def test_every_code_is_explained(capsys):
-    assert len(all_codes()) == sum(map(len, families().values())), (
-        "a name is used twice"
-    )
+    assert len(all_codes()) == sum(map(len, families().values())), "a name is used twice"
     for name, code in all_codes().items():
         assert main(["explain", name]) == 0
-        assert " ".join(code.explanation.split()) in " ".join(
-            capsys.readouterr().out.split()
-        )
+        assert " ".join(code.explanation.split()) in " ".join(capsys.readouterr().out.split())
 
 
 def test_an_unknown_code_gets_a_suggestion(capsys):
@@ -40,9 +36,7 @@ def run_shell(shell, then, capsys):
         pytest.skip(f"{shell} is not installed")
     main(["completion", shell])
     script = capsys.readouterr().out + then
-    done = subprocess.run(
-        [shell, "-c", script], capture_output=True, text=True, check=True
-    )
+    done = subprocess.run([shell, "-c", script], capture_output=True, text=True, check=True)
     return [line.split("\t")[0] for line in done.stdout.splitlines() if line]
 
 

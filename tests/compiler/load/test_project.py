@@ -119,14 +119,8 @@ def test_given_paths_replace_the_usual_ones(tmp_path):
 
 def test_an_overlay_replaces_and_adds_files(tmp_path):
     write_project(tmp_path, files={"data/a.yml": FLOW.format("saved")})
-    overlay = {
-        "data/a.yml": FLOW.format("edited"),
-        "data/new/b.yml": FLOW.format("new"),
-    }
-    assert [*load_project(ProjectPaths(tmp_path), overlay).own.flows] == [
-        "edited",
-        "new",
-    ]
+    overlay = {"data/a.yml": FLOW.format("edited"), "data/new/b.yml": FLOW.format("new")}
+    assert [*load_project(ProjectPaths(tmp_path), overlay).own.flows] == ["edited", "new"]
 
 
 def test_settings_have_places(tmp_path):
@@ -207,11 +201,7 @@ def test_flows_under_the_wrong_key_are_not_dropped_silently(tmp_path, heading):
     [
         (HELLO, HELLO, []),
         (HELLO, HELLO.replace("Hi", "Hey"), ["warning"]),
-        (
-            "slots: {s: {type: any}}",
-            "slots: {s: {type: any, initial_value: 1}}",
-            ["warning"],
-        ),
+        ("slots: {s: {type: any}}", "slots: {s: {type: any, initial_value: 1}}", ["warning"]),
         (FLOW.format("a"), FLOW.format("a"), ["error"]),
     ],
 )
@@ -244,6 +234,4 @@ def test_no_shape_crashes_the_compiler(tmp_path):
                 text = yaml.safe_dump(tree)
                 analysis = analyse(ProjectPaths(tmp_path), {file: text})
                 shown = render_text(analysis.diagnostics, analysis.sources)
-                assert all(
-                    d.span.file in analysis.sources for d in analysis.diagnostics
-                ), shown
+                assert all(d.span.file in analysis.sources for d in analysis.diagnostics), shown

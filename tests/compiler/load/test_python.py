@@ -24,11 +24,7 @@ def test_a_ring_of_imports_finds_nothing(tmp_path):
 
 
 def test_a_package_needs_no_init_and_may_hold_a_broken_file(tmp_path):
-    files = {
-        "actions/ok.py": "",
-        "actions/deep/bad.py": "\nx = (\n",
-        "actions/a.txt": "",
-    }
+    files = {"actions/ok.py": "", "actions/deep/bad.py": "\nx = (\n", "actions/a.txt": ""}
     modules = python(tmp_path, files).under("actions")
     assert [(m.name, bool(m.error)) for m in modules] == [
         ("actions.deep.bad", True),

@@ -62,6 +62,4 @@ def test_the_command_prints_a_schema_with_descriptions(kind, capsys):
     schema = json.loads(capsys.readouterr().out)
     jsonschema.Draft202012Validator.check_schema(schema)
     for model in (schema, *schema["$defs"].values()):
-        assert all(
-            field["description"] for field in model.get("properties", {}).values()
-        )
+        assert all(field["description"] for field in model.get("properties", {}).values())

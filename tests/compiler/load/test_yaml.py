@@ -34,20 +34,9 @@ def marked(text, span):
     ("written", "expected"),
     [
         *((word, word) for word in ("yes", "No", "on", "12:30", "2024-01-31", "1_000")),
-        *[
-            ("true", True),
-            ("False", False),
-            ("~", None),
-            ("", None),
-            ("'true'", "true"),
-        ],
+        *[("true", True), ("False", False), ("~", None), ("", None), ("'true'", "true")],
         *[("010", 10), ("0o10", 8), ("0x1f", 31), ("1e3", 1000.0), ("-.5", -0.5)],
-        *[
-            ("!!str 5", "5"),
-            ('""', ""),
-            ('"\\ud83d\\ude00"', "😀"),
-            ("9" * 5000, "9" * 5000),
-        ],
+        *[("!!str 5", "5"), ('""', ""), ('"\\ud83d\\ude00"', "😀"), ("9" * 5000, "9" * 5000)],
         ("{a: [1, no]}", {"a": [1, "no"]}),
     ],
     ids=lambda value: repr(value)[:12],
@@ -78,9 +67,7 @@ def test_an_offset_maps_to_its_column(tmp_path, written, line_end):
     text = value_of(tmp_path, written.replace("\n", line_end))
     start = text.index("TARGET")
     span = text.span_of(start, start + 6)
-    assert text.source.offset(span.line, span.column) == text.source.text.rindex(
-        "TARGET"
-    )
+    assert text.source.offset(span.line, span.column) == text.source.text.rindex("TARGET")
     assert marked(text, span) == "TARGET"
 
 

@@ -44,9 +44,7 @@ def test_no_half_typed_text_makes_a_feature_fail():
         path = chance.choice(files)
         text = path.read_text("utf-8")
         cut = chance.randrange(len(text))
-        junk = "".join(
-            chance.choices("\"'{}[]:-#&|\t\n\r \0🚲.", k=chance.randrange(4))
-        )
+        junk = "".join(chance.choices("\"'{}[]:-#&|\t\n\r \0🚲.", k=chance.randrange(4)))
         text = text[:cut] + junk + text[cut + chance.choice([0, 9, 9999]) :]
         snapshot = Snapshot(paths, {path: text}, snapshot)
         file = snapshot.name(path)

@@ -40,14 +40,10 @@ class Shop:
         """Asks at the cursor, after putting `marked` in place of `old`."""
         text = self.changed(file, old or marked.replace("‸", ""), marked)
         lines = text.partition("‸")[0].split("\n")
-        position = types.Position(
-            len(lines) - 1, len(lines[-1].encode("utf-16-le")) // 2
-        )
+        position = types.Position(len(lines) - 1, len(lines[-1].encode("utf-16-le")) // 2)
         self.editor.send(self.root / file, text.replace("‸", ""))
         method = f"textDocument/{method}"
-        return await self.editor.ask(
-            method, self.root / file, position=position, **fields
-        )
+        return await self.editor.ask(method, self.root / file, position=position, **fields)
 
     async def labels(self, *where):
         items = await self.ask("completion", *where)
@@ -76,9 +72,7 @@ def replaced(text, range, change):
         for at in (range.start, range.end)
     )
     whole = text.encode("utf-16-le")
-    parts = [
-        p.decode("utf-16-le") for p in (whole[:start], whole[start:end], whole[end:])
-    ]
+    parts = [p.decode("utf-16-le") for p in (whole[:start], whole[start:end], whole[end:])]
     return parts[0] + change(parts[1]) + parts[2]
 
 
@@ -100,10 +94,7 @@ async def shop(editor, tmp_path):
 async def test_a_mistake_appears_as_it_is_typed_and_goes_when_mended(shop):
     assert await shop.edit(RENTAL) == []
     [found] = await shop.edit(RENTAL, "slots.in_stock", "slots.in_stok")
-    assert (found.code, found.severity) == (
-        "unknown-slot",
-        types.DiagnosticSeverity.Error,
-    )
+    assert (found.code, found.severity) == ("unknown-slot", types.DiagnosticSeverity.Error)
     assert found.message == "no slot is named `in_stok`\ndid you mean `in_stock`?"
     location = types.Location((shop.root / RENTAL).as_uri(), found.range)
     assert shop.shown([location]) == ["data/rental.yml - if: slots.«in_stok»"]
@@ -127,9 +118,7 @@ async def test_a_note_is_related_information(shop):
 async def test_files_that_change_on_disk_are_noticed(shop, editor):
     await shop.edit(RENTAL, "action: utter_sold_out", "action: utter_later")
     (shop.root / "domain/new").mkdir()
-    (shop.root / "domain/new/more.yml").write_text(
-        "responses: {utter_later: [text: Hi]}"
-    )
+    (shop.root / "domain/new/more.yml").write_text("responses: {utter_later: [text: Hi]}")
     await editor.diagnostics(shop.root / RENTAL, lambda sent: not sent.diagnostics)
     lock = shop.root / "flowc.lock"
     lock.write_text(shop.changed("flowc.lock", '"reserve_bike"', '"hold_bike"'))
@@ -164,11 +153,7 @@ async def test_a_quick_fix_mends_the_name_after_wide_characters(shop, editor, li
         (RENTAL, "param: da‸ys", 'shop/flowc.lock "«days»": {'),
         (RENTAL, "Content.pri‸ce", 'shop/flowc.lock "«price»": {'),
         (DOMAIN, "€{pri‸ce}", "domain/rental.yml «price»:"),
-        (
-            "data/tours.yml",
-            "call: tour_‸guide",
-            "tour_guide/config.yml name: «tour_guide»",
-        ),
+        ("data/tours.yml", "call: tour_‸guide", "tour_guide/config.yml name: «tour_guide»"),
         ("config.yml", "model_group: ma‸in", "shop/endpoints.yml - id: «main»"),
     ],
 )
@@ -180,10 +165,7 @@ async def test_definition_of_a_default_and_of_an_action_in_python(shop):
     old = "action: utter_sold_out"
     found = await shop.ask("definition", RENTAL, "link: pattern_human‸_handoff", old)
     assert shop.shown(found) == ["defaults/patterns.yml «pattern_human_handoff»:"]
-    files = {
-        "domain/a.yml": "actions: [ring]",
-        "actions/bell.py": "async def ring(turn): ...",
-    }
+    files = {"domain/a.yml": "actions: [ring]", "actions/bell.py": "async def ring(turn): ..."}
     write_project(shop.root, files=files)
     assert shop.shown(await shop.ask("definition", RENTAL, "action: ri‸ng", old)) == [
         "actions/bell.py «»async def ring(turn): ...",
@@ -213,10 +195,7 @@ async def test_references_are_uses_and_not_namesakes(shop):
 @pytest.mark.parametrize(
     ("marked", "expected"),
     [
-        (
-            "collect: bi‸ke",
-            "bike: categorical slot\n\nValues: city, mountain, electric",
-        ),
+        ("collect: bi‸ke", "bike: categorical slot\n\nValues: city, mountain, electric"),
         ("utter: utter_d‸", "utter_days_out_of_range: response\n\nWe rent bikes for"),
         ("rent_b‸ike:", "rent_bike: flow\n\nRent or hire"),
         ("call: quote‸_rental", "\n\nTakes: bike (string), days (integer)\n\nGives: "),
@@ -318,9 +297,7 @@ async def test_every_feature_works_in_and_beside_half_typed_files(shop, editor):
     assert shop.shown(await shop.ask("definition", RENTAL, typing, old)) == [
         "domain/rental.yml «helmet»: {type: bool}"
     ]
-    assert await shop.references(RENTAL, typing, old) == [
-        "data/rental.yml - collect: «helmet»"
-    ]
+    assert await shop.references(RENTAL, typing, old) == ["data/rental.yml - collect: «helmet»"]
     tours = shop.root / "data/tours.yml"
     [found] = await shop.edit(tours, "utter_tour_booked", "utter_tuor_booked")
     [action] = await editor.ask(
@@ -333,22 +310,14 @@ async def test_every_feature_works_in_and_beside_half_typed_files(shop, editor):
 
 
 async def test_a_file_that_was_saved_half_typed_still_gives_its_names(shop):
-    (shop.root / RENTAL).write_text(
-        shop.changed(RENTAL, "name: rent a", "name: [rent a")
-    )
+    (shop.root / RENTAL).write_text(shop.changed(RENTAL, "name: rent a", "name: [rent a"))
     assert "reserve" in await shop.labels(RENTAL, "then: ‸confirm")
 
 
 async def test_files_of_no_project_get_nothing(shop, editor, tmp_path):
     broken = "flows:\n  a:\n    steps:\n      - collect: \n ]"
-    site = write_project(
-        tmp_path / "site", files={"data/menu.yml": "[", "config.yml": ""}
-    )
-    strangers = [
-        tmp_path / "lone.yml",
-        shop.root / "compose.yml",
-        shop.root / "ci/a.yml",
-    ]
+    site = write_project(tmp_path / "site", files={"data/menu.yml": "[", "config.yml": ""})
+    strangers = [tmp_path / "lone.yml", shop.root / "compose.yml", shop.root / "ci/a.yml"]
     for path in strangers:
         editor.send(path, broken)
     editor.send(site / "config.yml", "title: [")

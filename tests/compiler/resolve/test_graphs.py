@@ -58,12 +58,7 @@ def test_a_made_up_name_never_takes_an_id(tmp_path):
     - {id: utter_no, action: utter_yes}
     - {id: utter_no_2, action: utter_yes}
     """
-    assert [*steps(tmp_path, text)] == [
-        "utter_no_3",
-        "utter_no_4",
-        "utter_no",
-        "utter_no_2",
-    ]
+    assert [*steps(tmp_path, text)] == ["utter_no_3", "utter_no_4", "utter_no", "utter_no_2"]
 
 
 def test_namesakes_keep_their_marks_through_unrelated_edits(tmp_path):
@@ -83,17 +78,11 @@ def test_identical_namesakes_are_marked_afresh_when_one_is_added(tmp_path):
 def test_collects_and_resets_go_through_calls_but_not_links(tmp_path):
     flows = analysed(
         tmp_path,
-        flow(
-            "outer",
-            "- call: inner\n- collect: cups\n- link: other",
-            persisted_slots=["milk"],
-        ),
+        flow("outer", "- call: inner\n- collect: cups\n- link: other", persisted_slots=["milk"]),
         flow("inner", "- collect: milk\n- set_slots: [{blend: assam}]"),
         flow("other", "- {collect: name, reset_after_flow_ends: false}"),
     ).project.flows
-    assert [
-        (flows[n].collects, flows[n].resets) for n in ("outer", "inner", "other")
-    ] == [
+    assert [(flows[n].collects, flows[n].resets) for n in ("outer", "inner", "other")] == [
         (("milk", "cups"), ("blend", "cups")),
         (("milk",), ("milk", "blend")),
         (("name",), ()),

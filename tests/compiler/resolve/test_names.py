@@ -19,9 +19,7 @@ GENERATOR = "pipeline: [{name: CompactLLMCommandGenerator, llm: {model_group: bi
 )
 def test_an_unknown_slot_is_marked_inside_its_condition(tmp_path, written):
     text = f"- collect: cups\n  next:\n    - if: {written}\n      then: END\n    - else: END"
-    asks = flow(
-        "ask", "- collect: milk\n- collect: name", persisted_slots=["milk", "name"]
-    )
+    asks = flow("ask", "- collect: milk\n- collect: name", persisted_slots=["milk", "name"])
     analysis = analysed(tmp_path, flow("tea", text), asks)
     [found] = analysis.diagnostics
     assert marked(analysis, found.span) == marked(analysis, found.fix.span) == "cupss"
@@ -34,24 +32,15 @@ def test_an_unknown_slot_is_marked_inside_its_condition(tmp_path, written):
         ([flow("a", "- collect: naem\n- action: utter_name")], "unknown-slot"),
         ([flow("a", "- collect: naem", persisted_slots=["name"])], "unknown-slot"),
         ([flow("a", "- {collect: cups, utter: utter_nope}")], "unknown-response"),
-        (
-            [flow("a", "- {noop: true, next: lsat}\n- {id: last, collect: cups}")],
-            "unknown-step",
-        ),
+        ([flow("a", "- {noop: true, next: lsat}\n- {id: last, collect: cups}")], "unknown-step"),
         (
             [flow("a", "- link: iner"), flow("inner", "- collect: cups", guard=False)],
             "unknown-flow",
         ),
         ([flow("a", "- action: action_nope\n- action: utter_name")], "unknown-action"),
+        ([flow("a", "- {collect: name, action: utter_no}\n- action: utter_name")], "invalid-step"),
         (
-            [flow("a", "- {collect: name, action: utter_no}\n- action: utter_name")],
-            "invalid-step",
-        ),
-        (
-            [
-                flow("a", "- link: b\n  next: [{action: utter_no}]"),
-                flow("b", "- collect: cups"),
-            ],
+            [flow("a", "- link: b\n  next: [{action: utter_no}]"), flow("b", "- collect: cups")],
             "misplaced-link",
         ),
     ],
@@ -69,9 +58,7 @@ def test_names_in_an_unreadable_file_are_not_reported_again(tmp_path):
 def test_a_project_overrides_defaults_by_name(tmp_path):
     project = analysed(
         tmp_path,
-        flow(
-            "pattern_chitchat", "- action: utter_ask_rephrase\n- action: action_restart"
-        ),
+        flow("pattern_chitchat", "- action: utter_ask_rephrase\n- action: action_restart"),
         domain="""
         slots:
           max_clarification_options: {type: float, initial_value: 5}
@@ -91,15 +78,11 @@ def test_a_project_overrides_defaults_by_name(tmp_path):
 
 
 def test_references_lead_to_definitions(tmp_path):
-    text = (
-        "- {id: ask, collect: cups, next: [{if: slots.cups, then: END}, {else: ask}]}"
-    )
+    text = "- {id: ask, collect: cups, next: [{if: slots.cups, then: END}, {else: ask}]}"
     analysis = analysed(tmp_path, flow("tea", text))
     project = analysis.project
     own = [r for r in project.references if r.span.file == "data/flows.yml"]
-    assert sorted(r.symbol[:2] for r in own) == [("slot", "cups")] * 2 + [
-        ("step", "ask")
-    ]
+    assert sorted(r.symbol[:2] for r in own) == [("slot", "cups")] * 2 + [("step", "ask")]
     for symbol, span in own:
         assert marked(analysis, span) == symbol.name
         assert marked(analysis, project.definitions[symbol]) == symbol.name
@@ -126,9 +109,7 @@ def test_an_unknown_model_group_only_warns_without_endpoints(tmp_path):
     files = {"config.yml": GENERATOR}
     analysis = analysed(tmp_path, SAY, files=files)
     assert codes(analysis) == ["unknown-model-group"] and not analysis.failed()
-    assert analysis.project.endpoints.command_generator.model == config.ModelGroup(
-        "big"
-    )
+    assert analysis.project.endpoints.command_generator.model == config.ModelGroup("big")
     files["endpoints.yml"] = "model_groups: []"
     assert analysed(tmp_path, SAY, files=files).failed()
 

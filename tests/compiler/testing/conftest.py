@@ -73,10 +73,7 @@ flows:
         exit_if: [slots.stain is not null]
 """
 BOOK_VAN = {
-    "inputSchema": {
-        "type": "object",
-        "properties": {"bags": {"type": "integer", "maximum": 9}},
-    },
+    "inputSchema": {"type": "object", "properties": {"bags": {"type": "integer", "maximum": 9}}},
     "outputSchema": {
         "type": "object",
         "properties": {"ticket": {"type": "string"}},
@@ -85,11 +82,7 @@ BOOK_VAN = {
 }
 FILES = {
     "flowc.lock": json.dumps(
-        {
-            "version": 1,
-            "agents": {},
-            "mcp_servers": {"depot": {"tools": {"book_van": BOOK_VAN}}},
-        }
+        {"version": 1, "agents": {}, "mcp_servers": {"depot": {"tools": {"book_van": BOOK_VAN}}}}
     ),
     "sub_agents/stain_expert/config.yml": """
         agent: {name: stain_expert, description: Finds out what a stain is.}

@@ -61,12 +61,7 @@ ASSERTIONS = [
         {"utter_name": "utter_price", "text_matches": "6 euros"},
         {"utter_name": "utter_price", "text_matches": "next"},
     ),
-    (
-        WASH,
-        "bot_did_not_utter",
-        {"utter_name": "utter_free"},
-        {"text_matches": "shirts"},
-    ),
+    (WASH, "bot_did_not_utter", {"utter_name": "utter_free"}, {"text_matches": "shirts"}),
 ]
 PLAIN_STEPS = [
     (WHOLE, "bot", "That is 6 euros.", "That is 6"),

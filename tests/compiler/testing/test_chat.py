@@ -80,9 +80,7 @@ def test_lines_can_be_edited_on_a_terminal(laundry):
 
     command = [sys.executable, "-m", "flowc", "chat", "--offline"]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    with subprocess.Popen(
-        command, env=os.environ | {"TERM": "xterm"}, **streams
-    ) as chat:
+    with subprocess.Popen(command, env=os.environ | {"TERM": "xterm"}, **streams) as chat:
         try:
             wait_for(b"you> ")
             os.write(ours, b"StartFlow(wash)\x01/\r")  # Ctrl-A goes to the line's start

@@ -82,9 +82,7 @@ def test_a_steps_metadata_is_merged_over_its_cases(flowc_test):
         ("test_cases", "fixtures: [a: [], a: []]\ntest_cases", 1, "`a` twice"),
     ],
 )
-def test_a_wrong_file_is_explained_and_the_others_run(
-    flowc_test, old, new, line, complaint
-):
+def test_a_wrong_file_is_explained_and_the_others_run(flowc_test, old, new, line, complaint):
     outcome = flowc_test(GOOD.replace(old, new), files={"tests/good.yml": GOOD})
     assert outcome.status == 1
     assert f"tests/cases.yml:{line}:" in outcome.err

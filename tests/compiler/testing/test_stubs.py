@@ -43,9 +43,7 @@ def test_stubbed_actions_need_no_module(flowc_test):
     ],
 )
 def test_once_a_kind_is_stubbed_no_real_one_is_reached(flowc_test, key, step, name):
-    outcome = flowc_test(
-        f"{key}: {{}}\ntest_cases:\n  - test_case: a\n    steps:\n      - {step}"
-    )
+    outcome = flowc_test(f"{key}: {{}}\ntest_cases:\n  - test_case: a\n    steps:\n      - {step}")
     assert outcome.status == 1
     assert f"tests/cases.yml:5: {name} has no stub in `{key}`" in outcome.out
 
@@ -95,9 +93,7 @@ test_cases:
         ("stub_agents: {stain_expert: done}", "should be a mapping"),
     ],
 )
-def test_stubs_are_checked_against_the_project_and_the_lock(
-    flowc_test, stubs, complaint
-):
+def test_stubs_are_checked_against_the_project_and_the_lock(flowc_test, stubs, complaint):
     outcome = flowc_test(f"{stubs}\ntest_cases: [{{test_case: a, steps: [user: /a]}}]")
     assert outcome.status == 1
     assert complaint in outcome.err

@@ -75,9 +75,7 @@ def test_one_live_miss_causes_no_others(flowc_test, model):
     assert "1 of 2 messages (50%). Commands: 2 right, 1 missed, 1 extra." in outcome.out
 
 
-def test_a_recording_replays_until_the_prompt_changes(
-    flowc_test, model, laundry, monkeypatch
-):
+def test_a_recording_replays_until_the_prompt_changes(flowc_test, model, laundry, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-files")
     model.script(*SCRIPT)
     assert flowc_test(AGENT, "--record").status == 0
@@ -110,13 +108,7 @@ def test_two_reports_are_set_side_by_side(flowc_test, model, laundry):
     flowc_test(AGENT, "--report", "b.json", files={"tests/more.yml": LABELLED})
 
     case = json.loads((laundry / "b.json").read_text())["cases"][0]
-    figures = [
-        "status",
-        "agents_completed",
-        "iterations",
-        "tool_failures",
-        "input_tokens",
-    ]
+    figures = ["status", "agents_completed", "iterations", "tool_failures", "input_tokens"]
     assert [case[name] for name in figures] == ["passed", 1, 3, 1, 44]
     assert " bot: What colour?" in case["transcript"]
 

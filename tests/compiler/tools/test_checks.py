@@ -93,9 +93,7 @@ def check(tmp_path):
         analysis = analyse(ProjectPaths(tmp_path), overlay)
         check.found = [d for d in analysis.diagnostics if d.code.name in OURS]
         assert not [
-            d
-            for d in analysis.diagnostics
-            if d.severity == "error" and d not in check.found
+            d for d in analysis.diagnostics if d.severity == "error" and d not in check.found
         ]
 
         def marked(span):
@@ -226,18 +224,14 @@ def test_result_types(check, slot, value):
     assert check([call(**{slot: value})]) == [f"warning result-type: {value}"]
 
 
-@pytest.mark.parametrize(
-    "lock", [FILES["flowc.lock"], None], ids=["locked", "unlocked"]
-)
+@pytest.mark.parametrize("lock", [FILES["flowc.lock"], None], ids=["locked", "unlocked"])
 def test_a_supplied_schema_vouches_for_a_path(check, lock):
     settings = "[tool.flowc.result-schemas.hotel]\nchat = {properties = {said = {}}}\n"
     found = check(
         [call("chat", text=f"{SC}.said", blob=f"{SC}.siad")],
         {"pyproject.toml": settings, "flowc.lock": lock},
     )
-    assert [f for f in found if "unchecked-tools" not in f] == [
-        "error unknown-result-field: siad"
-    ]
+    assert [f for f in found if "unchecked-tools" not in f] == ["error unknown-result-field: siad"]
 
 
 def test_settings_must_name_real_tools(check):

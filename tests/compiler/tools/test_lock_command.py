@@ -118,13 +118,10 @@ def test_a_renamed_parameter_fails_the_check_and_then_the_build(project, bank):
     assert project.run("lock", "--check") == 0
 
     before = project.lock.read_bytes()
-    bank.offer(
-        send_money({"beneficiary": TEXT, "amount": NUMBER}, ["amount", "beneficiary"])
-    )
+    bank.offer(send_money({"beneficiary": TEXT, "amount": NUMBER}, ["amount", "beneficiary"]))
     assert project.run("lock", "--check") == 1
     assert project.out.splitlines()[0] == (
-        "bank.send_money: parameter `to` is gone, `beneficiary` is new; "
-        "used at data/pay.yml:7"
+        "bank.send_money: parameter `to` is gone, `beneficiary` is new; used at data/pay.yml:7"
     )
     assert project.lock.read_bytes() == before
 
@@ -157,9 +154,7 @@ def test_drift_in_words(project, bank, offered, words):
     assert f"bank.send_money: {words}; used at data/pay.yml:7\n" in project.out
 
 
-def test_another_environment_with_the_same_tools_has_no_drift(
-    project, bank, monkeypatch
-):
+def test_another_environment_with_the_same_tools_has_no_drift(project, bank, monkeypatch):
     project.run("lock")
     bank.server.stop()
     with Server(MockMcp(tools=[send_money(required=["amount", "to"])])) as staging:
@@ -181,9 +176,7 @@ def test_nothing_from_the_environment_is_recorded(project, bank, courier):
     assert "Use (not recorded) at (not recorded)." in text
 
 
-def test_a_variable_that_is_an_ordinary_word_leaves_names_alone(
-    project, bank, monkeypatch
-):
+def test_a_variable_that_is_an_ordinary_word_leaves_names_alone(project, bank, monkeypatch):
     monkeypatch.setenv("BANK_KEY", "amount")
     bank.offer(send_money(description="The key is amount."))
     project.run("lock")
@@ -191,9 +184,7 @@ def test_a_variable_that_is_an_ordinary_word_leaves_names_alone(
     assert project.run("check", "--strict") == 0
 
 
-def test_one_failure_leaves_the_file_and_one_service_can_be_refreshed(
-    project, bank, courier
-):
+def test_one_failure_leaves_the_file_and_one_service_can_be_refreshed(project, bank, courier):
     project.run("lock")
     before = project.lock.read_text()
     bank.offer(send_money(), tool("new"))

@@ -41,12 +41,7 @@ def test_the_text_does_not_depend_on_order():
         ('"version": 1\n', '"version": 2\n', "lock-too-new", "format version 2"),
         ('"version": 1\n', '"version": "1"\n', "damaged-lock", "a whole number"),
         ('"version": 1\n', '"version" 1\n', "damaged-lock", "not JSON: expecting ':'"),
-        (
-            '"card": {',
-            '"card": 7, "x": {',
-            "damaged-lock",
-            "`agents.courier.card` must",
-        ),
+        ('"card": {', '"card": 7, "x": {', "damaged-lock", "`agents.courier.card` must"),
         ('"tools": {', '"tools": [], "x": {', "damaged-lock", "must be an object"),
     ],
 )
@@ -58,9 +53,7 @@ def test_damage_is_located(old, new, code, message):
     assert message in problem.message
 
 
-@pytest.mark.parametrize(
-    "text", ["", "[]", "{}", V1[:300], "[" * 100_000, "9" * 9999], ids=len
-)
+@pytest.mark.parametrize("text", ["", "[]", "{}", V1[:300], "[" * 100_000, "9" * 9999], ids=len)
 def test_any_other_text_is_reported(text):
     assert [problem.code.name for problem in read(text)[1]] == ["damaged-lock"]
 
@@ -75,8 +68,7 @@ def test_a_supplied_schema_replaces_the_servers_and_is_not_written():
 
 
 @pytest.mark.parametrize(
-    ("files", "place"),
-    [({}, ("pyproject.toml", 2)), ({"a.json": "{\n,"}, ("a.json", 2))],
+    ("files", "place"), [({}, ("pyproject.toml", 2)), ({"a.json": "{\n,"}, ("a.json", 2))]
 )
 def test_an_unreadable_supplied_schema_is_located(files, place):
     _, [problem] = read_lock(files.get, [SuppliedSchema("s", "t", "a.json", SETTING)])

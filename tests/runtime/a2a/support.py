@@ -68,11 +68,7 @@ class Tailor:
         if self.legacy:
             where = {"url": url, "preferredTransport": binding}
         else:
-            interface = {
-                "url": url,
-                "protocolBinding": binding,
-                "protocolVersion": "1.0",
-            }
+            interface = {"url": url, "protocolBinding": binding, "protocolVersion": "1.0"}
             where = {"supportedInterfaces": [interface]}
         offered = {"streaming": mode != "polling", "pushNotifications": mode == "push"}
         return {"name": "Tailor", "capabilities": offered, **where}
@@ -85,11 +81,7 @@ def delegating(tmp_path, card, *, files=None, project=PROJECT, **configuration):
         files["card.json"], card = json.dumps(card), "card.json"
     config = {
         "agent": {"name": "tailor", "protocol": "a2a", "description": "makes coats"},
-        "configuration": {
-            "agent_card": card,
-            "polling_initial_delay": 0.02,
-            **configuration,
-        },
+        "configuration": {"agent_card": card, "polling_initial_delay": 0.02, **configuration},
     }
     files["sub_agents/tailor/config.yml"] = json.dumps(config)
     return build(tmp_path, project, files)

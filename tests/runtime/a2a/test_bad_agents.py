@@ -45,17 +45,11 @@ FAULTS = {
     "a web page": (lambda: Response("<html>"), "JSON"),
     "no object": (lambda: JSONResponse([1]), "`tailor` failed"),
     "no result": (lambda: JSONResponse(rpc(result={})), "`tailor`"),
-    "a wrong shape": (
-        lambda: JSONResponse(rpc(result={"kind": "task", "id": 1})),
-        "malformed",
-    ),
+    "a wrong shape": (lambda: JSONResponse(rpc(result={"kind": "task", "id": 1})), "malformed"),
     "deep nesting": (lambda: Response("[" * 100_000), "`tailor` failed"),
     "an unknown state": (lambda: JSONResponse(task("unknown")), "unknown state"),
     "oversized": (lambda: Response(b" " * (9 << 20)), "larger than 8 MiB"),
-    "a huge text": (
-        lambda: JSONResponse(task("completed", "x" * 100_001)),
-        "100,000 characters",
-    ),
+    "a huge text": (lambda: JSONResponse(task("completed", "x" * 100_001)), "100,000 characters"),
     "compressed": (
         lambda: Response(gzip.compress(b"{}"), headers={"Content-Encoding": "gzip"}),
         "compressed",
@@ -64,10 +58,7 @@ FAULTS = {
         lambda: JSONResponse(rpc(error={"code": -32603, "message": f"bad {SECRET}"})),
         "bad ***",
     ),
-    "a key in a status": (
-        lambda: JSONResponse(task("failed", f"bad {SECRET}")),
-        "bad ***",
-    ),
+    "a key in a status": (lambda: JSONResponse(task("failed", f"bad {SECRET}")), "bad ***"),
 }
 STREAM_FAULTS = {
     "closed early": (lambda: stream(task("working", "")), "closed its stream"),
@@ -88,11 +79,7 @@ async def test_every_fault(tmp_path, caplog, monkeypatch, streaming):
         return replies.pop()
 
     with Server(Starlette(routes=[Route("/", answer, methods=["POST"])])) as server:
-        card = {
-            "name": "T",
-            "url": server.url,
-            "capabilities": {"streaming": streaming},
-        }
+        card = {"name": "T", "url": server.url, "capabilities": {"streaming": streaming}}
         assistant = delegating(tmp_path, card, auth={"token": "${KEY}"})
         async with assistant.open() as bot:
             faults = FAULTS | STREAM_FAULTS if streaming else FAULTS
@@ -115,11 +102,7 @@ async def test_an_agent_that_never_answers(tmp_path, caplog, streaming):
         return JSONResponse(rpc(error={"code": -32001, "message": "no such task"}))
 
     with Server(Starlette(routes=[Route("/", answer, methods=["POST"])])) as server:
-        card = {
-            "name": "T",
-            "url": server.url,
-            "capabilities": {"streaming": streaming},
-        }
+        card = {"name": "T", "url": server.url, "capabilities": {"streaming": streaming}}
         async with delegating(tmp_path, card, timeout=0.2).open() as bot:
             assert said(await bot.send("ada", "x", commands=COAT)) == [ERROR]
     assert "did not answer within 0.2 s" in caplog.text

@@ -7,15 +7,7 @@ import pytest
 from starlette.responses import JSONResponse, RedirectResponse
 
 from flowc_runtime import ConfigError
-from tests.runtime.a2a.support import (
-    COAT,
-    ERROR,
-    FINISHED,
-    delegating,
-    rest_of,
-    said,
-    serving,
-)
+from tests.runtime.a2a.support import COAT, ERROR, FINISHED, delegating, rest_of, said, serving
 from tests.support.mcp_mock import MockOAuth
 from tests.support.servers import Server
 
@@ -69,9 +61,7 @@ async def test_a_card_by_url(tmp_path, any_tailor, path):
 @pytest.mark.parametrize(
     ("by_url", "path"), [(False, ""), (False, "/rpc"), (True, ""), (True, "/rpc")]
 )
-async def test_a_variable_replaces_the_address(
-    tmp_path, tailor, port, monkeypatch, by_url, path
-):
+async def test_a_variable_replaces_the_address(tmp_path, tailor, port, monkeypatch, by_url, path):
     card = tailor.card()
     card["supportedInterfaces"][0]["url"] = port.url + ("/old" if path else "/rpc")
     tailor.set(card=card, card_path="/cards/tailor.json")
@@ -82,9 +72,7 @@ async def test_a_variable_replaces_the_address(
 
 async def test_the_health_check_names_the_agent_and_can_be_off(tmp_path, port, caplog):
     assistant = delegating(tmp_path, {"name": "T", "url": port.url}, max_retries=1)
-    with pytest.raises(
-        ConfigError, match="`tailor` cannot be reached.*no-health-check"
-    ):
+    with pytest.raises(ConfigError, match="`tailor` cannot be reached.*no-health-check"):
         await order(assistant)
     assert await order(assistant, health_check=False) == [ERROR]
     assert "cannot be reached" in caplog.text
@@ -95,10 +83,7 @@ async def test_the_health_check_tries_again(tmp_path):
 
     async def app(scope, receive, send):
         if scope["type"] == "http":
-            unknown = {
-                "jsonrpc": "2.0",
-                "error": {"code": -32001, "message": "no task"},
-            }
+            unknown = {"jsonrpc": "2.0", "error": {"code": -32001, "message": "no task"}}
             response = JSONResponse({}, statuses.pop()) if statuses else None
             await (response or JSONResponse(unknown))(scope, receive, send)
 
@@ -147,9 +132,7 @@ async def test_credentials_stay_at_the_agents_origin(tmp_path, tailor):
         if scope["type"] == "http":
             redirect = RedirectResponse(f"{tailor.url}/rpc", 307)
             is_card = scope["method"] == "GET"
-            await (JSONResponse(tailor.card()) if is_card else redirect)(
-                scope, receive, send
-            )
+            await (JSONResponse(tailor.card()) if is_card else redirect)(scope, receive, send)
 
     with Server(app) as server:
         for folder, card, cause in [
@@ -157,7 +140,5 @@ async def test_credentials_stay_at_the_agents_origin(tmp_path, tailor):
             ("b", server.url, "credentials do not follow"),
         ]:
             with pytest.raises(ConfigError, match=cause):
-                await order(
-                    delegating(tmp_path / folder, card, auth=KEY, max_retries=1)
-                )
+                await order(delegating(tmp_path / folder, card, auth=KEY, max_retries=1))
     assert tailor["requests"] == []

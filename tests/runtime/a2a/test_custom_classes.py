@@ -9,15 +9,7 @@ import flowc_runtime
 from flowc_runtime import ConfigError
 from flowc_runtime.compat import rasa_imports
 from flowc_runtime.compat.modules import MODULES
-from tests.runtime.a2a.support import (
-    COAT,
-    ERROR,
-    FINISHED,
-    delegating,
-    rest_of,
-    said,
-    serving,
-)
+from tests.runtime.a2a.support import COAT, ERROR, FINISHED, delegating, rest_of, said, serving
 
 pytestmark = pytest.mark.anyio
 
@@ -108,9 +100,7 @@ async def test_results_become_slots(tmp_path, tailor, port, hook, mode):
             await rest_of(bot)
             return (await bot.wait("ada")).slots.order
 
-        assert await order_after("ask", COAT) == [
-            {"name": "tailor_1", "result": {"left": 3}}
-        ]
+        assert await order_after("ask", COAT) == [{"name": "tailor_1", "result": {"left": 3}}]
         [result] = await order_after("large", [])
     assert repr(result["result"]) == (  # by `repr`, because 120 == 120.0
         "{'cloth': {'metres': [2, 1.5]}, 'price': 120, 'size': 'large'}"

@@ -25,8 +25,6 @@ async def test_car_purchase(tmp_path, any_tailor):
         reply = await bot.send("ada", "ask", commands=[StartFlow("car_shopping")])
         assert reply.messages[-1].text == "Which size?"
         reply = await bot.send("ada", "large", commands=[])
-    assert [e["status"] for e in reply.events if e["event"] == "agent_completed"] == [
-        "completed"
-    ]
+    assert [e["status"] for e in reply.events if e["event"] == "agent_completed"] == ["completed"]
     [slots] = any_tailor["messages"][0]["data"]
     assert slots["recommended_car_models"] == ["Estate"]

@@ -107,10 +107,7 @@ async def test_wrong_repeated_and_late_updates(tmp_path, tailor, port, only_push
         {"kind": "task", "id": "x", "status": {"state": "failed"}},
         {"statusUpdate": {"taskId": "x", "status": {"state": "TASK_STATE_COMPLETED"}}},
     ]
-    async with (
-        pushing(tmp_path, tailor, port).open() as bot,
-        serving(bot, port) as http,
-    ):
+    async with pushing(tmp_path, tailor, port).open() as bot, serving(bot, port) as http:
 
         async def post(token):
             posts = [http.post(PATH, json=lie, headers={HEADER: token}) for lie in lies]
@@ -135,9 +132,7 @@ async def test_a_lost_update_is_made_up_for(tmp_path, tailor, port, eager):
         assert texts + await rest_of(bot) == FINISHED
 
 
-async def test_a_task_that_ends_while_nothing_runs(
-    tmp_path, any_tailor, port, only_pushes
-):
+async def test_a_task_that_ends_while_nothing_runs(tmp_path, any_tailor, port, only_pushes):
     assistant = pushing(tmp_path, any_tailor, port)
     store = f"sqlite:///{tmp_path}/saved.db"
     async with assistant.open(store=store) as bot, serving(bot, port):
@@ -148,9 +143,7 @@ async def test_a_task_that_ends_while_nothing_runs(
         assert texts + await rest_of(bot) == FINISHED
 
 
-async def test_an_agent_that_stays_away_fails_the_flow(
-    tmp_path, tailor, port, only_pushes, caplog
-):
+async def test_an_agent_that_stays_away_fails_the_flow(tmp_path, tailor, port, only_pushes, caplog):
     assistant = pushing(tmp_path, tailor, port, max_polling_time=1)
     async with assistant.open() as bot:
         await start(bot)
@@ -186,9 +179,7 @@ async def test_messages_come_with_the_next_reply(tmp_path, tailor, port, only_pu
     assert texts[:5] == [*FINISHED, "Nine to five."]
 
 
-async def test_one_replica_streams_what_another_heard(
-    tmp_path, tailor, port, only_pushes
-):
+async def test_one_replica_streams_what_another_heard(tmp_path, tailor, port, only_pushes):
     assistant, other = pushing(tmp_path, tailor, port), Server()
     store = f"sqlite:///{tmp_path}/saved.db"
     async with (
@@ -241,6 +232,4 @@ async def test_the_callback_channel(tmp_path, tailor, port, only_pushes, monkeyp
             assert response.text == "success"
             await until(lambda: ("ada", "Done.") in texts)
     assert texts[0] == ("ada", "Nine to five.")
-    assert [text for _, text in texts[2:]] == [
-        *("Measuring.", "Sewing.", "abc", "Ready.", "Done.")
-    ]
+    assert [text for _, text in texts[2:]] == [*("Measuring.", "Sewing.", "abc", "Ready.", "Done.")]

@@ -78,10 +78,7 @@ async def test_one_assistant_delegates_to_another(tmp_path, bakery, port, monkey
 
 
 async def test_the_card_is_made_from_the_flows(bakery, port):
-    async with (
-        bakery.open() as bot,
-        serving(bot, port, a2a=True, name="bakery", token="t") as http,
-    ):
+    async with bakery.open() as bot, serving(bot, port, a2a=True, name="bakery", token="t") as http:
         card = (await http.get("/.well-known/agent-card.json")).json()
         assert (await http.post("/a2a", json={})).status_code == 401
     assert (card["name"], card["url"]) == ("bakery", f"{port.url}/a2a")
@@ -123,9 +120,7 @@ async def test_tasks_that_end_badly(bakery, port):
         failed = await send(client, "/StartFlow(broken)")
         assert failed.status.state == TaskState.TASK_STATE_FAILED
 
-        request = types.CancelTaskRequest(
-            id=(await send(client, "/StartFlow(cake)")).id
-        )
+        request = types.CancelTaskRequest(id=(await send(client, "/StartFlow(cake)")).id)
         cancelled = await client.cancel_task(request)
         assert cancelled.status.state == TaskState.TASK_STATE_CANCELED
         with pytest.raises(errors.TaskNotCancelableError):
@@ -156,11 +151,7 @@ async def test_a_served_flow_may_wait_for_an_agent(tmp_path, tailor, port):
     card = tailor.card("push")
     middle = delegating(tmp_path / "middle", card, push_notification_url=port.url)
     caller = delegating(tmp_path / "caller", port.url)
-    async with (
-        middle.open() as served,
-        serving(served, port, a2a=True),
-        caller.open() as bot,
-    ):
+    async with middle.open() as served, serving(served, port, a2a=True), caller.open() as bot:
         texts = said(await bot.send("ada", "/StartFlow(coat)", commands=COAT))
     assert " ".join(texts).split() == [
         *("Measuring.", "Sewing.", "abc", "Ready.", "Done.", "Done.")

@@ -90,10 +90,7 @@ def sdk_server(project):
 async def borrow(assistant, **options):
     async with assistant.open(**options) as bot:
         question = (await bot.send("ada", "/StartFlow(borrow)")).messages[0]
-        assert (question.response, question.buttons[0].title) == (
-            "utter_ask_which",
-            "title",
-        )
+        assert (question.response, question.buttons[0].title) == ("utter_ask_which", "title")
         reply = await bot.send("ada", "/SetSlots(title=x)")
         assert [message.text for message in reply.messages] == ["Which book?"]
         payload = question.buttons[0].payload
@@ -117,9 +114,7 @@ async def test_the_same_actions_run_in_process_and_behind_the_sdks_server(
     assistant = library(files={"actions/books.py": ACTIONS})
     await borrow(assistant)
     with sdk_server(tmp_path / "a" / "project") as url:
-        monkeypatch.setitem(
-            sys.modules, "actions", None
-        )  # only the server has them now
+        monkeypatch.setitem(sys.modules, "actions", None)  # only the server has them now
         with monkeypatch.context() as large:  # so the server has to ask for the domain
             large.setattr(webhook, "ALWAYS_SENT_BYTES", 0)
             await borrow(assistant, addresses={"actions": url})

@@ -53,10 +53,7 @@ async def test_the_request_has_what_the_endpoint_asks_for(library, server):
 @pytest.mark.parametrize(
     ("replies", "cause"),
     [
-        (
-            [JSONResponse({"error": "no such action"}, 404)],
-            "404 for find_book: no such",
-        ),
+        ([JSONResponse({"error": "no such action"}, 404)], "404 for find_book: no such"),
         ([PlainTextResponse("<html>", 502)], "502 for find_book: Bad Gateway"),
         ([JSONResponse({}, 449)] * 2, "449"),
         ([PlainTextResponse("fine")], "something other than"),

@@ -17,9 +17,7 @@ class Chat:
             self.reply = await self.bot.send("ada", commands[0], **options)
         else:
             self.reply = await self.bot.send("ada", text, commands=commands, **options)
-        return [
-            (m.response or m.text).removeprefix("utter_") for m in self.reply.messages
-        ]
+        return [(m.response or m.text).removeprefix("utter_") for m in self.reply.messages]
 
     @property
     def slots(self):

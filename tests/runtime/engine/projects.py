@@ -52,6 +52,4 @@ def bank(flows="", slots="", responses="", more=""):
         "responses": RESPONSES + dedent(responses),
         "flows": FLOWS + dedent(flows),
     }
-    return "".join(f"{k}:{indent(v, '  ')}\n" for k, v in sections.items()) + dedent(
-        more
-    )
+    return "".join(f"{k}:{indent(v, '  ')}\n" for k, v in sections.items()) + dedent(more)

@@ -2,14 +2,7 @@
 
 import pytest
 
-from flowc_runtime import (
-    CancelFlow,
-    ChitChat,
-    ContinueAgent,
-    RestartAgent,
-    SetSlot,
-    StartFlow,
-)
+from flowc_runtime import CancelFlow, ChitChat, ContinueAgent, RestartAgent, SetSlot, StartFlow
 from flowc_runtime.agents import AgentResult
 from tests.runtime.engine.projects import bank
 
@@ -24,9 +17,7 @@ f:
     - collect: amount
 """
 SERVER = "mcp_servers: [{name: s, url: 'http://127.0.0.1:1/mcp', type: http}]"
-CONFIG = (
-    "agent: {name: %s, description: helps}\nconnections: {mcp_servers: [{name: s}]}"
-)
+CONFIG = "agent: {name: %s, description: helps}\nconnections: {mcp_servers: [{name: s}]}"
 
 
 class Asker:
@@ -74,16 +65,12 @@ async def test_small_talk_repeats_the_question_without_running_the_agent(chat):
 async def test_an_interrupted_agent_is_resumed(chat):
     await chat(StartFlow("balance"), SetSlot("account", "current"))
     assert chat.events("agent_interrupted", "agent_id") == ["first"]
-    assert await chat(SetSlot("continue_interrupted_flow_confirmation", True)) == [
-        "first?"
-    ]
+    assert await chat(SetSlot("continue_interrupted_flow_confirmation", True)) == ["first?"]
     assert chat.events("agent_resumed", "agent_id") == ["first"]
     assert chat.first.causes == ["start", "resume"]
 
 
-@pytest.mark.parametrize(
-    "message", [CancelFlow(), "/restart", "/session_start", "/session_end"]
-)
+@pytest.mark.parametrize("message", [CancelFlow(), "/restart", "/session_start", "/session_end"])
 async def test_an_agent_is_told_when_the_conversation_leaves_it(chat, message):
     await chat(message)
     assert chat.events("agent_cancelled", "agent_id") == ["first"]

@@ -21,10 +21,7 @@ async def test_a_correction_chooses_branches_anew(talk):
 async def test_a_yes_beside_a_correction_does_not_confirm_the_new_value(talk):
     chat = await talk(bank())
     await chat(*TO_CONFIRM)
-    assert await chat(SetSlot("sure", True), SetSlot("payee", "Cy")) == [
-        CORRECTED,
-        "ask_sure",
-    ]
+    assert await chat(SetSlot("sure", True), SetSlot("payee", "Cy")) == [CORRECTED, "ask_sure"]
 
 
 async def test_null_asks_again_and_later_answers_survive(talk):
@@ -58,7 +55,9 @@ async def test_a_correction_goes_back_into_a_finished_child(talk):
 
 
 async def test_a_slot_that_is_always_asked_is_only_reset(talk):
-    flow = "f: {description: f, steps: [{collect: sure, ask_before_filling: true}, {collect: card}]}"
+    flow = (
+        "f: {description: f, steps: [{collect: sure, ask_before_filling: true}, {collect: card}]}"
+    )
     chat = await talk(bank(flow))
     await chat(StartFlow("f"))
     await chat(SetSlot("sure", True))
@@ -85,9 +84,7 @@ async def test_a_pattern_may_hold_a_correction_and_decline_it(talk):
     assert chat.texts == ["Send 5 to Bo?"]
 
     await chat(SetSlot("payee", "Cy"))
-    assert await chat(SetSlot("payee", "Di"), SetSlot("amount", 6)) == [
-        "ask_confirm_correction"
-    ]
+    assert await chat(SetSlot("payee", "Di"), SetSlot("amount", 6)) == ["ask_confirm_correction"]
     await chat("/SetSlots(confirm_correction=true)")
     assert chat.texts == ["Send 6 to Di?"]
 
@@ -118,9 +115,7 @@ async def test_only_a_repeatable_tool_is_called_again(talk, settings, said, sent
     tools = MockMcp()
     with Server(tools) as server:
         chat = await talk(
-            bank(PAYING, more=SERVER),
-            {"pyproject.toml": settings},
-            addresses={"bank": server.url},
+            bank(PAYING, more=SERVER), {"pyproject.toml": settings}, addresses={"bank": server.url}
         )
         await chat(StartFlow("f"), SetSlot("amount", 5), SetSlot("card", "red"))
         assert await chat(SetSlot("amount", 6)) == [said, "ask_account"]

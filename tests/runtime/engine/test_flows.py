@@ -54,9 +54,7 @@ async def test_filled_slots_are_checked_and_not_asked_unless_the_step_insists(ta
 )
 async def test_values_take_the_slots_type(talk, slot, given, stored):
     chat = await talk(bank())
-    assert await chat(SetSlot(slot, given)) == [
-        "ask_rephrase"
-    ]  # no flow has a use for it
+    assert await chat(SetSlot(slot, given)) == ["ask_rephrase"]  # no flow has a use for it
     assert chat.slots[slot] == stored
     assert type(chat.slots[slot]) is type(stored)
 
@@ -65,16 +63,11 @@ async def test_values_take_the_slots_type(talk, slot, given, stored):
 async def test_a_value_of_the_wrong_type_is_refused(talk, value):
     chat = await talk(bank())
     await chat(StartFlow("pay"), SetSlot("payee", "Bo"))
-    assert await chat(SetSlot("amount", value)) == [
-        "float_slot_rejection",
-        "ask_amount",
-    ]
+    assert await chat(SetSlot("amount", value)) == ["float_slot_rejection", "ask_amount"]
     assert chat.slots.amount is None
 
 
-async def test_a_wrong_value_given_early_never_stays_and_is_explained_at_its_question(
-    talk,
-):
+async def test_a_wrong_value_given_early_never_stays_and_is_explained_at_its_question(talk):
     chat = await talk(bank())
     assert await chat(StartFlow("pay"), SetSlot("amount", "lots")) == ["ask_payee"]
     assert chat.slots.amount is None
@@ -171,16 +164,9 @@ async def test_a_project_may_replace_the_collect_loop(talk):
         - {action: action_listen, next: start}
     """
     chat = await talk(bank(pattern))
-    assert await chat(StartFlow("pay"), SetSlot("payee", "Bo")) == [
-        "large",
-        "ask_amount",
-    ]
+    assert await chat(StartFlow("pay"), SetSlot("payee", "Bo")) == ["large", "ask_amount"]
     assert await chat("/SetSlots(amount=0)") == ["too_little", "large", "ask_amount"]
-    assert await chat(SetSlot("payee", "Cy")) == [
-        "corrected_previous_input",
-        "large",
-        "ask_amount",
-    ]
+    assert await chat(SetSlot("payee", "Cy")) == ["corrected_previous_input", "large", "ask_amount"]
     assert await chat(SetSlot("amount", 5)) == ["large", "ask_sure"]
     assert await chat(SetSlot("sure", True)) == ["sent", DONE]
 

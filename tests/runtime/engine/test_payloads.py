@@ -11,10 +11,7 @@ pytestmark = pytest.mark.anyio
     ("text", "meaning"),
     [
         ("/SetSlots(a=1, b=New York)", [SetSlot("a", "1"), SetSlot("b", "New York")]),
-        (
-            """ /SetSlots(a="x, (y)", b='z') """,
-            [SetSlot("a", "x, (y)"), SetSlot("b", "z")],
-        ),
+        (""" /SetSlots(a="x, (y)", b='z') """, [SetSlot("a", "x, (y)"), SetSlot("b", "z")]),
         ("/SetSlots(a=null)", [SetSlot("a", None)]),
         ("/SetSlots(a=b=c)", [SetSlot("a", "b=c")]),
         ("/StartFlow(pay)", StartFlow("pay")),
@@ -41,9 +38,7 @@ async def test_a_typed_payload_opens_no_door(talk):
 
 
 async def test_a_project_may_open_a_slot_to_payloads(talk):
-    chat = await talk(
-        bank(), {"pyproject.toml": "[tool.flowc]\npayload-slots = ['verified']"}
-    )
+    chat = await talk(bank(), {"pyproject.toml": "[tool.flowc]\npayload-slots = ['verified']"})
     await chat("/SetSlots(verified=true)")
     assert chat.slots.verified is True
 
@@ -92,9 +87,5 @@ async def test_an_intent_starts_its_flow_past_the_guard_and_fills_mapped_slots(t
     more = "intents: [pick]\nentities: [drink]"
     chat = await talk(bank(flow, slots, "utter_ask_drink: [{text: Drink?}]", more))
     assert await chat('/pick{"drink": "tea", "verified": true}') == ["ask_card"]
-    assert (chat.slots.drink, chat.slots.keen, chat.slots.verified) == (
-        "tea",
-        True,
-        None,
-    )
+    assert (chat.slots.drink, chat.slots.keen, chat.slots.verified) == ("tea", True, None)
     assert await chat(SetSlot("drink", "coffee")) == ["ask_rephrase", "ask_card"]

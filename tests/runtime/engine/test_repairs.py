@@ -51,9 +51,7 @@ async def test_the_open_question_is_asked_again(paying, commands, said):
 async def test_clarifying_offers_real_flows_by_name(talk):
     chat = await talk(bank())
     await chat(Clarify("pay", "nowhere", "block", "balance"))
-    assert chat.texts == [
-        "Which of these do you mean: pay someone, block a card or balance?"
-    ]
+    assert chat.texts == ["Which of these do you mean: pay someone, block a card or balance?"]
 
 
 async def test_cancelling_resets_the_flow(paying):
@@ -86,10 +84,7 @@ async def test_two_flows_run_in_the_order_mentioned(talk):
         ([CancelFlow()], ["flow_cancelled_rasa", DONE]),
         ([ChitChat()], ["cannot_handle", GO_BACK]),
         (BALANCE, ["balance", GO_BACK]),
-        (
-            [SetSlot("continue_interrupted_flow_confirmation", False), *BALANCE],
-            ["balance", DONE],
-        ),
+        ([SetSlot("continue_interrupted_flow_confirmation", False), *BALANCE], ["balance", DONE]),
     ],
 )
 async def test_after_a_digression_the_user_chooses(paying, answer, said):
@@ -111,9 +106,7 @@ async def test_of_several_paused_flows_the_user_picks_one(paying):
     assert await paying(SetSlot("interrupted_flow_to_continue", "the other")) == [
         "ask_interrupted_flow_to_continue"
     ]
-    assert await paying(SetSlot("interrupted_flow_to_continue", "Pay someone")) == [
-        "ask_amount"
-    ]
+    assert await paying(SetSlot("interrupted_flow_to_continue", "Pay someone")) == ["ask_amount"]
     await paying(SetSlot("amount", 5))
     assert await paying(SetSlot("sure", True)) == ["sent", GO_BACK]
     assert "block a card" in paying.texts[-1]
@@ -127,23 +120,16 @@ async def test_of_several_paused_flows_the_user_may_want_none(paying):
 
 
 async def test_a_digression_that_shares_a_slot_gives_the_answer_back(talk):
-    flow = (
-        "look_up: {description: l, steps: [{collect: payee}, {action: utter_balance}]}"
-    )
+    flow = "look_up: {description: l, steps: [{collect: payee}, {action: utter_balance}]}"
     chat = await talk(bank(flow))
     await chat(StartFlow("pay"), SetSlot("payee", "Bo"))
-    assert await chat(StartFlow("look_up"), SetSlot("payee", "Cy")) == [
-        "balance",
-        GO_BACK,
-    ]
+    assert await chat(StartFlow("look_up"), SetSlot("payee", "Cy")) == ["balance", GO_BACK]
     await chat(SetSlot("amount", 5))
     assert chat.texts == ["Send 5 to Bo?"]
 
 
 async def test_starting_a_flow_answers_anything_else(talk):
-    pattern = (
-        "pattern_completed: {description: c, steps: [{collect: continue_conversation}]}"
-    )
+    pattern = "pattern_completed: {description: c, steps: [{collect: continue_conversation}]}"
     chat = await talk(bank(pattern))
     assert await chat(*BALANCE) == ["balance", "ask_continue_conversation"]
     assert await chat(*BALANCE) == ["balance", "ask_continue_conversation"]
@@ -152,10 +138,7 @@ async def test_starting_a_flow_answers_anything_else(talk):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [
-        (" ", "user_input_empty_error_rasa"),
-        ("x" * 421, "user_input_too_long_error_rasa"),
-    ],
+    [(" ", "user_input_empty_error_rasa"), ("x" * 421, "user_input_too_long_error_rasa")],
 )
 async def test_an_unreadable_message_leaves_the_flow_alone(paying, text, said):
     assert await paying(text) == [said, "ask_amount"]
@@ -170,15 +153,10 @@ async def boom(turn):
     raise RuntimeError("no luck")
 
 
-async def test_a_failing_action_cancels_its_flow_and_is_logged_with_its_line(
-    talk, caplog
-):
+async def test_a_failing_action_cancels_its_flow_and_is_logged_with_its_line(talk, caplog):
     flow = "f: {description: f, steps: [{collect: card}, {action: boom}, {action: utter_sent}]}"
     chat = await talk(bank(flow, more="actions: [boom]"), actions={"boom": boom})
-    assert await chat(StartFlow("f"), SetSlot("card", "red")) == [
-        "internal_error_rasa",
-        DONE,
-    ]
+    assert await chat(StartFlow("f"), SetSlot("card", "red")) == ["internal_error_rasa", DONE]
     assert chat.slots.card is None
     assert "data/flows.yml:22" in caplog.text
     assert "no luck" in caplog.text

@@ -26,13 +26,9 @@ async def test_placeholders_are_filled_once_and_by_name_alone(talk, text, filled
 
 
 async def test_a_users_text_is_never_a_template(talk):
-    response = (
-        "utter_it: [{text: '{{ payee }} {{ amount }}', metadata: {template: jinja}}]"
-    )
+    response = "utter_it: [{text: '{{ payee }} {{ amount }}', metadata: {template: jinja}}]"
     chat = await talk(bank(SAY, responses=response))
-    await chat(
-        StartFlow("say"), SetSlot("payee", "{{ 7 * 7 }} {amount}"), SetSlot("amount", 4)
-    )
+    await chat(StartFlow("say"), SetSlot("payee", "{{ 7 * 7 }} {amount}"), SetSlot("amount", 4))
     assert chat.texts == ["{{ 7 * 7 }} {amount} 4"]
 
 
@@ -46,12 +42,7 @@ async def test_the_most_specific_variation_wins(talk):
     """
     chat = await talk(bank(SAY, responses=response))
     said = []
-    for sure, channel in [
-        (None, None),
-        (False, "rest"),
-        (False, "slack"),
-        (True, "slack"),
-    ]:
+    for sure, channel in [(None, None), (False, "rest"), (False, "slack"), (True, "slack")]:
         await chat(SetSlot("sure", sure), StartFlow("say"), channel=channel)
         said += chat.texts
     assert said == ["plain", "refused", "slack", "slack sure"]
@@ -60,12 +51,8 @@ async def test_the_most_specific_variation_wins(talk):
 async def test_a_seed_makes_the_choice_repeatable(talk):
     runs = []
     for _ in range(2):
-        chat = await talk(
-            bank(SAY, responses="utter_it: [{text: a}, {text: b}]"), seed=7
-        )
-        runs.append(
-            [(await chat(StartFlow("say"))) and chat.texts[0] for _ in range(20)]
-        )
+        chat = await talk(bank(SAY, responses="utter_it: [{text: a}, {text: b}]"), seed=7)
+        runs.append([(await chat(StartFlow("say"))) and chat.texts[0] for _ in range(20)])
     assert runs[0] == runs[1]
     assert set(runs[0]) == {"a", "b"}
 

@@ -10,9 +10,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.mark.parametrize(("carry_over", "payee"), [("true", "Bo"), ("false", None)])
 async def test_an_expired_session_drops_its_flows(talk, monkeypatch, carry_over, payee):
-    config = (
-        f"session_expiration_time: 1, carry_over_slots_to_new_session: {carry_over}"
-    )
+    config = f"session_expiration_time: 1, carry_over_slots_to_new_session: {carry_over}"
     chat = await talk(bank(more=f"session_config: {{{config}}}"))
     await chat(StartFlow("pay"), SetSlot("payee", "Bo"))
     later = time.time() + 61
@@ -40,9 +38,7 @@ async def test_restart_forgets_everything(talk):
 
 
 async def test_session_start_greets_and_keeps_the_metadata(talk):
-    pattern = (
-        "pattern_session_start: {description: s, steps: [{action: utter_balance}]}"
-    )
+    pattern = "pattern_session_start: {description: s, steps: [{action: utter_balance}]}"
     chat = await talk(bank(pattern))
     assert await chat(StartFlow("pay")) == ["ask_payee"]
     assert await chat("/session_start", metadata={"from": "web"}) == ["balance"]
@@ -57,8 +53,7 @@ async def test_a_projects_own_session_start_runs_once_at_first_contact(talk):
         turn.slots.verified = True
 
     chat = await talk(
-        bank(more="actions: [action_session_start]"),
-        actions={"action_session_start": start},
+        bank(more="actions: [action_session_start]"), actions={"action_session_start": start}
     )
     await chat("/session_start")
     await chat(StartFlow("pay"))

@@ -51,11 +51,7 @@ def pauses(monkeypatch):
         ("anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1"),
         ("mistral", "MISTRAL_API_KEY", "https://api.mistral.ai/v1"),
         ("groq", "GROQ_API_KEY", "https://api.groq.com/openai/v1"),
-        (
-            "gemini",
-            "GEMINI_API_KEY",
-            "https://generativelanguage.googleapis.com/v1beta/openai",
-        ),
+        ("gemini", "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai"),
     ],
 )
 def test_a_hosted_provider_needs_its_usual_key(provider, variable, base, monkeypatch):
@@ -99,9 +95,7 @@ def test_an_undefined_group():
 )  # fmt: skip
 async def test_addresses(model, provider, version, target, header):
     model.script("hi")
-    await complete(
-        ModelConfig(provider, None, model.server.url + "/", "k", "d", version)
-    )
+    await complete(ModelConfig(provider, None, model.server.url + "/", "k", "d", version))
     assert model.http[0].url == model.server.url + target
     assert model.http[0].headers[header].endswith("k")
 
@@ -129,20 +123,14 @@ async def test_the_request_and_the_reply(model, monkeypatch):
     assert model.requests == [
         {"model": "small", "messages": HELLO, "tools": tools, "temperature": 0.5, "top_p": 1}
     ]  # fmt: skip
-    assert (reply.text, reply.input_tokens, reply.output_tokens) == (
-        "One moment.",
-        11,
-        3,
-    )
+    assert (reply.text, reply.input_tokens, reply.output_tokens) == ("One moment.", 11, 3)
     assert [each[1:3] for each in reply.tool_calls] == [("f", '{"a": 1}')]
 
 
 async def test_the_shapes_of_other_servers(model):
     message = {
         "content": [{"type": "thinking"}, {"type": "text", "text": "hi"}],
-        "tool_calls": [
-            {"function": {"name": "f", "arguments": {}}, "extra_content": 1}
-        ],
+        "tool_calls": [{"function": {"name": "f", "arguments": {}}, "extra_content": 1}],
     }
     model.script(JSONResponse({"choices": [{"message": message}], "usage": None}))
     assert await complete(SMALL) == ("hi", [ToolCall("", "f", "", 1)], "small", 0, 0)
@@ -190,9 +178,7 @@ async def test_a_slow_model_and_a_dead_one(model):
     with Server(model.server._factory(None)) as dead:
         dead.stop()
         with pytest.raises(CallError, match=r"within 0\.05 s; .*cannot be reached"):
-            await complete(
-                SMALL._replace(timeout=0.05), SPARE._replace(api_base=dead.url)
-            )
+            await complete(SMALL._replace(timeout=0.05), SPARE._replace(api_base=dead.url))
     model.server.restart()  # to be rid of the request that never ends
 
 

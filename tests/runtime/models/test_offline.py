@@ -62,22 +62,11 @@ async def test_offline_asks_no_model(tmp_path, model):
 def test_forms_of_a_word_meet():
     assert words("Bookings replies stopped Café") == words("book reply stop cafe")
     assert words("checkBalance") == words("check_balance")
-    search = FlowSearch(
-        {"pay": " ".join(words("给朋友转账")), "other": "x", "none": ""}
-    )
+    search = FlowSearch({"pay": " ".join(words("给朋友转账")), "other": "x", "none": ""})
     assert [flow for flow, _ in search.rank("我想转账")] == ["pay"]
 
 
 def test_a_yes_is_nothing_but_a_yes():
     assert all(map(is_yes, ["Yes.", "ok, go ahead", "yes please!", "Oui"]))
-    others = [
-        "",
-        "please",
-        "yes?",
-        "yes, but 5",
-        "yes no",
-        "not ok",
-        "yesterday",
-        "ok 👎",
-    ]
+    others = ["", "please", "yes?", "yes, but 5", "yes no", "not ok", "yesterday", "ok 👎"]
     assert not any(map(is_yes, others))

@@ -44,11 +44,7 @@ async def test_replay_needs_no_model_and_no_key(bank, recorded):
     for _ in range(2):
         tape = recording.replayer("paying")
         first, second = await play(bank, tape, "pay", "Jo")
-        assert (first, second[0], tape.failure) == (
-            ["ask_payee"],
-            "internal_error_rasa",
-            None,
-        )
+        assert (first, second[0], tape.failure) == (["ask_payee"], "internal_error_rasa", None)
 
 
 async def test_a_changed_prompt_fails_with_the_difference(recorded, tmp_path):

@@ -51,15 +51,9 @@ async def test_given_commands_no_model_is_asked(bank, model):
 
 async def test_rephrase_all_with_the_projects_prompt(tmp_path, model):
     settings = NLG + "  rephrase_all: true\n  prompt: p.jinja2\n"
-    prompt = (
-        "{{ language }}|{{ history }}|{{ current_input }}\n{{ suggested_response }}"
-    )
+    prompt = "{{ language }}|{{ history }}|{{ current_input }}\n{{ suggested_response }}"
     model.script("start flow pay", shout, "start flow freeze_card", otherwise=shout)
-    async with build(
-        tmp_path, FLOWS + MODEL + settings, {"p.jinja2": prompt}
-    ).open() as bot:
+    async with build(tmp_path, FLOWS + MODEL + settings, {"p.jinja2": prompt}).open() as bot:
         assert texts(await bot.send("ada", "pay")) == ["TO WHOM? {payee}"]
         assert texts(await bot.send("ada", "freeze"))[0] == "Done."
-    assert model.prompts[3].startswith(
-        "en|USER: pay\nAI: TO WHOM? {payee}|USER: freeze\n"
-    )
+    assert model.prompts[3].startswith("en|USER: pay\nAI: TO WHOM? {payee}|USER: freeze\n")

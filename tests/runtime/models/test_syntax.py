@@ -52,16 +52,13 @@ def test_a_reply_may_be_dressed_up():
     ]
 
 
-@pytest.mark.parametrize(
-    "text", ["set slot a CancelFlow()", "SetSlot(a, CancelFlow())"]
-)
+@pytest.mark.parametrize("text", ["set slot a CancelFlow()", "SetSlot(a, CancelFlow())"])
 def test_a_value_is_never_a_command(text):
     assert parse_commands(text) == [c.SetSlot("a", "CancelFlow()")]
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["", "I would not cancel flow now", "start flow", "StartFlow(", "RestartFlow(a)"],
+    "text", ["", "I would not cancel flow now", "start flow", "StartFlow(", "RestartFlow(a)"]
 )
 def test_prose_holds_no_command(text):
     assert parse_commands(text) == []

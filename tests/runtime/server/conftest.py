@@ -56,21 +56,15 @@ class Served(httpx.AsyncClient):
     def __init__(self, gateway):
         self.gateway, self.app = gateway, create_app(gateway)
         self.booking, self.go_on = asyncio.Event(), asyncio.Event()
-        super().__init__(
-            transport=httpx.ASGITransport(self.app), base_url="http://desk"
-        )
+        super().__init__(transport=httpx.ASGITransport(self.app), base_url="http://desk")
 
     async def say(self, message, sender="ada", **options):
-        return await self.post(
-            WEBHOOK, json={"sender": sender, "message": message}, **options
-        )
+        return await self.post(WEBHOOK, json={"sender": sender, "message": message}, **options)
 
     async def begin_slow_turn(self, sender="ada", **options):
         await self.say("/StartFlow(trip)", sender)
         self.booking.clear()
-        turn = asyncio.create_task(
-            self.say("/SetSlots(city=Slough)", sender, **options)
-        )
+        turn = asyncio.create_task(self.say("/SetSlots(city=Slough)", sender, **options))
         await asyncio.wait_for(self.booking.wait(), 30)
         return turn
 

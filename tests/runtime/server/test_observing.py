@@ -17,14 +17,10 @@ async def fail_to_book(client):
 
 
 @pytest.mark.parametrize(("mask", "shown"), [(True, "***"), (False, "Atlantis")])
-async def test_a_failure_is_logged_with_its_place_and_no_slot_values(
-    serve, caplog, mask, shown
-):
+async def test_a_failure_is_logged_with_its_place_and_no_slot_values(serve, caplog, mask, shown):
     caplog.handler.setFormatter(JsonFormatter([], mask_values=mask))
     await fail_to_book(await serve())
-    [entry] = [
-        e for e in map(json.loads, caplog.text.splitlines()) if e["level"] == "error"
-    ]
+    [entry] = [e for e in map(json.loads, caplog.text.splitlines()) if e["level"] == "error"]
     assert entry["conversation_id"] == "ada"
     assert entry["message"].startswith("data/flows.yml:8: ")
     assert f"no way to '{shown}'" in entry["message"]
@@ -46,15 +42,9 @@ async def test_spans_nest_and_each_kind_has_a_histogram(serve):
     from opentelemetry.sdk.metrics.export import InMemoryMetricReader
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-    from opentelemetry.sdk.trace.export.in_memory_span_exporter import (
-        InMemorySpanExporter,
-    )
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-    provider, exporter, reader = (
-        TracerProvider(),
-        InMemorySpanExporter(),
-        InMemoryMetricReader(),
-    )
+    provider, exporter, reader = (TracerProvider(), InMemorySpanExporter(), InMemoryMetricReader())
     provider.add_span_processor(SimpleSpanProcessor(exporter))
     await fail_to_book(await serve(OpenTelemetry(provider, MeterProvider([reader]))))
 

@@ -56,15 +56,10 @@ def refusal(capsys, monkeypatch, tmp_path):
         yield refusal
 
 
-def test_everything_that_is_missing_is_named_at_the_start(
-    tmp_path, refusal, monkeypatch
-):
+def test_everything_that_is_missing_is_named_at_the_start(tmp_path, refusal, monkeypatch):
     needy = build(tmp_path, NEEDY)
     said = refusal(needy)
-    assert (
-        "error: the environment variable SHOP_URL is not set; the MCP server shop"
-        in said
-    )
+    assert "error: the environment variable SHOP_URL is not set; the MCP server shop" in said
     for more in ("SHOP_TOKEN", "DESK_DB", "OPENAI_API_KEY", "--offline"):
         assert more in said
 
@@ -75,9 +70,7 @@ def test_everything_that_is_missing_is_named_at_the_start(
     )
 
 
-@pytest.mark.parametrize(
-    "flags", [["--port", "70000"], ["--max-body", "0"], ["--token", ""]]
-)
+@pytest.mark.parametrize("flags", [["--port", "70000"], ["--max-body", "0"], ["--token", ""]])
 def test_wrong_usage_is_status_2(desk, flags):
     with pytest.raises(SystemExit) as caught:
         main(desk, ["serve", *flags])

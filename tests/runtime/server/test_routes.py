@@ -26,18 +26,14 @@ async def test_any_text_goes_there_and_back(serve):
     client = await serve()
     await client.say("/StartFlow(trip)")
     body = json.dumps({"sender": "ada", "message": "/SetSlots(city=Tromsø\ud800\0!)"})
-    assert (
-        texts(await client.post(WEBHOOK, content=body))[-1] == "Booked Tromsø\ud800\0!."
-    )
+    assert texts(await client.post(WEBHOOK, content=body))[-1] == "Booked Tromsø\ud800\0!."
 
 
 async def test_a_message_sent_again_with_its_key_gets_the_first_reply(serve):
     client = await serve()
     await client.say("/StartFlow(trip)")
     for _ in range(2):
-        response = await client.say(
-            "/SetSlots(city=Oslo)", headers={"Idempotency-Key": "1"}
-        )
+        response = await client.say("/SetSlots(city=Oslo)", headers={"Idempotency-Key": "1"})
         assert texts(response) == ["One moment.", "Booked Oslo."]
 
 
@@ -94,11 +90,7 @@ async def test_a_slow_conversation_fills_only_its_own_queue(serve):
     assert texts(await client.say("/StartFlow(trip)", "bob")) == ["Which city?"]
 
     client.go_on.set()
-    assert sorted(r.status_code for r in await asyncio.gather(slow, *more)) == [
-        200,
-        200,
-        429,
-    ]
+    assert sorted(r.status_code for r in await asyncio.gather(slow, *more)) == [200, 200, 429]
     assert not client.gateway._queued
 
 
@@ -151,9 +143,7 @@ async def test_without_its_store_it_is_alive_and_not_ready(serve):
         assert (response.status_code, "try again" in response.text) == (503, True)
 
 
-async def test_a_stop_refuses_new_turns_and_cuts_off_those_past_its_timeout(
-    serve, caplog
-):
+async def test_a_stop_refuses_new_turns_and_cuts_off_those_past_its_timeout(serve, caplog):
     client = await serve()
     slow = await client.begin_slow_turn()
     await client.gateway.finish(0.01)
@@ -169,9 +159,7 @@ async def test_the_token_guards_messages_and_conversations(serve):
         headers = {"Authorization": wrong}
         assert (await client.say("hi", headers=headers)).status_code == 401
         for method in ("GET", "DELETE"):
-            response = await client.request(
-                method, "/conversations/ada", headers=headers
-            )
+            response = await client.request(method, "/conversations/ada", headers=headers)
             assert response.status_code == 401
     assert (await client.get("/conversations/ada", headers=TOKEN)).status_code == 404
 
@@ -182,10 +170,7 @@ async def test_conversations_can_be_read_and_deleted(serve):
     await client.say("/StartFlow(trip)", "web/ada")
     found = (await client.get(path)).json()
     assert found["stack"] == [{"flow": "trip", "step": "collect_city"}]
-    assert (found["slots"]["city"], found["messages"][-1]["text"]) == (
-        None,
-        "Which city?",
-    )
+    assert (found["slots"]["city"], found["messages"][-1]["text"]) == (None, "Which city?")
     assert (await client.delete(path)).status_code == 204
     assert (await client.get(path)).status_code == 404
     assert (await client.delete(path)).status_code == 404
@@ -199,9 +184,7 @@ async def test_those_routes_are_off_without_a_token(serve, method):
     assert (response.status_code, "FLOWC_TOKEN" in response.text) == (403, True)
 
 
-@pytest.mark.parametrize(
-    ("cors", "allowed"), [([], None), (["https://a.test"], "https://a.test")]
-)
+@pytest.mark.parametrize(("cors", "allowed"), [([], None), (["https://a.test"], "https://a.test")])
 async def test_cors_allows_only_the_origins_given(serve, cors, allowed):
     client = await serve(cors=cors, token="open-sesame")
     preflight = {

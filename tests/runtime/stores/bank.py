@@ -73,9 +73,7 @@ class Outside:
         self.hanging = asyncio.Event()
 
     def open(self, assistant, store):
-        return assistant.open(
-            store=store, tools={"bank": self}, actions={"notify": self._notify}
-        )
+        return assistant.open(store=store, tools={"bank": self}, actions={"notify": self._notify})
 
     async def call(self, tool, arguments, **options):
         self.calls.append(tool)

@@ -64,14 +64,7 @@ async def test_memory_forgets_the_quietest_conversation():
         (TrackerStore("sql", host="postgresql://db/x"), "postgresql://db/x"),
         (
             TrackerStore(
-                "SQL",
-                "postgresql",
-                "db",
-                5433,
-                "shop",
-                "ada",
-                "${PW}",
-                {"sslmode": "require"},
+                "SQL", "postgresql", "db", 5433, "shop", "ada", "${PW}", {"sslmode": "require"}
             ),
             "postgresql://ada:p%40ss%2F%3F@db:5433/shop?sslmode=require",
         ),
@@ -82,17 +75,13 @@ def test_a_tracker_store_becomes_a_url(store, url, monkeypatch):
     assert url_of(store) == url
 
 
-@pytest.mark.parametrize(
-    "store", [TrackerStore("redis"), TrackerStore("SQL", "oracle")]
-)
+@pytest.mark.parametrize("store", [TrackerStore("redis"), TrackerStore("SQL", "oracle")])
 def test_another_tracker_store_gets_a_clear_message(store):
     with pytest.raises(ConfigError, match="`(redis|oracle)`; use .* FLOWC_STORE_URL"):
         url_of(store)
 
 
-async def test_an_argument_beats_the_variable_which_beats_the_project(
-    tmp_path, monkeypatch
-):
+async def test_an_argument_beats_the_variable_which_beats_the_project(tmp_path, monkeypatch):
     assistant = build(
         tmp_path,
         """

@@ -32,11 +32,7 @@ async def test_a_new_conversation_exists_once_it_is_saved(connect):
 @pytest.mark.parametrize("id", ["'; DROP TABLE x; --", "%s ?", "größe/😀", "x" * 255])
 async def test_any_text_comes_back_as_it_was(connect, id):
     store = await connect()
-    slots = {
-        "text": "nul \0, surrogate \ud800, \\u0000",
-        "big": 2**70,
-        "all": [{}, 0.1],
-    }
+    slots = {"text": "nul \0, surrogate \ud800, \\u0000", "big": 2**70, "all": [{}, 0.1]}
     await put(store, id, **slots)
     assert (await store.read(id)).slots == slots
 

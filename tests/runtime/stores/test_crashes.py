@@ -106,9 +106,7 @@ async def test_another_message_after_a_crash_is_obeyed_too(send, crash_in):
 
 
 @only("sqlite")
-async def test_a_cut_off_message_that_is_retried_late_does_not_pay_again(
-    send, crash_in, outside
-):
+async def test_a_cut_off_message_that_is_retried_late_does_not_pay_again(send, crash_in, outside):
     await crash_in("transfer", DETAILS + YES, "all-in-one")
     await send([], "in-between")
     await send(DETAILS + YES, "all-in-one")
@@ -128,9 +126,7 @@ async def test_the_same_key_gets_the_first_reply_from_any_replica(send, outside)
 
 
 @only("sqlite")
-async def test_when_the_store_fails_there_is_no_reply_and_no_call(
-    bank, outside, connect
-):
+async def test_when_the_store_fails_there_is_no_reply_and_no_call(bank, outside, connect):
     store = await connect()
     async with outside.open(bank, store) as bot:
         await bot.send("ada", commands=DETAILS)

@@ -72,9 +72,7 @@ def sql(url, statement):
 
 
 @databases
-async def test_replicas_that_start_together_and_share_a_conversation_lose_no_turn(
-    connect,
-):
+async def test_replicas_that_start_together_and_share_a_conversation_lose_no_turn(connect):
     async def count(store):
         for _ in range(15):
             lease = await store.lease("ada")
@@ -99,9 +97,7 @@ async def test_what_was_not_saved_is_not_seen_again(connect):
 
 
 @databases
-async def test_a_replica_notices_that_a_conversation_was_deleted_and_begun_again(
-    connect,
-):
+async def test_a_replica_notices_that_a_conversation_was_deleted_and_begun_again(connect):
     one, other = await connect(), await connect()
     await put(one, "ada", city="Oslo")
     await other.delete("ada")
@@ -145,9 +141,7 @@ async def test_a_frozen_holder_loses_the_conversation_and_cannot_write(connect, 
 
 
 @only("sqlite")
-async def test_a_holder_whose_lock_file_was_removed_cannot_write(
-    connect, url, tmp_path
-):
+async def test_a_holder_whose_lock_file_was_removed_cannot_write(connect, url, tmp_path):
     with holder(url) as process:
         (tmp_path / "store.db-locks").unlink()
         store = await connect()
@@ -222,10 +216,7 @@ async def test_expired_rows_are_deleted_unless_a_turn_has_them(connect, url):
     await store.lease("held")
     await store._sweep(time.time() - 3600)
     for table in ("flowc_conversations", "flowc_history"):
-        assert sql(url, f"SELECT id FROM {table} ORDER BY id") == [
-            ("held",),
-            ("recent",),
-        ]
+        assert sql(url, f"SELECT id FROM {table} ORDER BY id") == [("held",), ("recent",)]
 
 
 @databases
@@ -241,9 +232,7 @@ async def test_a_long_conversation_neither_grows_nor_rewrites_its_history(connec
     store = await connect()
     for turn in range(200):
         lease = await store.lease("ada")
-        lease.state.history += [
-            {"event": "user", "text": f"<{turn}>"} for _ in range(3)
-        ]
+        lease.state.history += [{"event": "user", "text": f"<{turn}>"} for _ in range(3)]
         del lease.state.history[:-MAX_HISTORY]
         await lease.save()
     [(row,)] = sql(url, "SELECT state FROM flowc_conversations")
@@ -266,9 +255,7 @@ async def test_the_cache_is_bounded(connect, monkeypatch):
 @pytest.mark.parametrize(
     ("state", "cause"), [("{oops", "damaged"), ('{"version": 99}', "format 99")]
 )
-async def test_a_row_that_cannot_be_read_is_kept_until_deleted(
-    connect, url, state, cause
-):
+async def test_a_row_that_cannot_be_read_is_kept_until_deleted(connect, url, state, cause):
     await put(await connect(), "ada")
     sql(url, f"UPDATE flowc_conversations SET state = '{state}'")
     store = await connect()

@@ -52,10 +52,7 @@ async def test_it_goes_on_at_its_step_wherever_that_has_moved(deploy):
             "      - collect: recipient\n",
             "      - action: utter_paying\n      - collect: recipient\n",
         ),
-        (
-            "      - collect: amount\n",
-            "      - action: utter_paid\n      - collect: amount\n",
-        ),
+        ("      - collect: amount\n", "      - action: utter_paid\n      - collect: amount\n"),
         ("Send {amount}", "Really send {amount}"),
     )
     assert said(await old(*TO_SPEED)) == ["ask_speed"]
@@ -88,9 +85,7 @@ async def test_code_change_runs_when_something_is_gone(deploy, outside, edit):
     assert said(await new(StartFlow("pay"), StartFlow("send"))) == ["ask_recipient"]
 
 
-async def test_an_answer_left_over_from_a_lost_flow_confirms_nothing_later(
-    deploy, outside
-):
+async def test_an_answer_left_over_from_a_lost_flow_confirms_nothing_later(deploy, outside):
     await deploy()(*TO_SURE)
     new = deploy(("      - collect: sure\n", "      - {id: confirm, collect: sure}\n"))
     assert said(await new(YES)) == ["inform_code_change"]
@@ -108,22 +103,16 @@ async def test_a_namesake_is_never_taken_for_the_step(deploy, outside):
     assert "transfer" not in outside.calls
 
 
-async def test_waiting_at_the_later_namesake_never_lands_on_the_earlier(
-    deploy, outside
-):
+async def test_waiting_at_the_later_namesake_never_lands_on_the_earlier(deploy, outside):
     again = "      - {collect: sure, ask_before_filling: true}\n"
-    twice = deploy(
-        ("      - action: utter_paid\n", f"{again}      - action: utter_paid\n")
-    )
+    twice = deploy(("      - action: utter_paid\n", f"{again}      - action: utter_paid\n"))
     await twice(*TO_SURE)
     assert said(await twice(YES)) == ["paying", "ask_sure"]
     assert said(await deploy()(YES)) == ["inform_code_change"]
     assert outside.calls.count("transfer") == 1
 
 
-async def test_an_id_reused_for_another_kind_of_step_is_not_the_same_step(
-    deploy, outside
-):
+async def test_an_id_reused_for_another_kind_of_step_is_not_the_same_step(deploy, outside):
     await deploy(("- collect: sure\n", "- {id: last, collect: sure}\n"))(*TO_SURE)
     new = deploy(("- call: transfer\n", "- id: last\n        call: transfer\n"))
     assert said(await new(SetSlot("sure", False))) == ["inform_code_change"]
@@ -172,9 +161,7 @@ async def test_an_answer_that_no_longer_fits_is_asked_for_again(
 
 async def test_a_value_given_early_that_no_longer_fits_is_asked_for_again(deploy):
     await deploy()(StartFlow("pay"), SetSlot("amount", 5), SetSlot("speed", "fast"))
-    reply = await deploy(("[slow, fast]", "[slow, instant]"))(
-        SetSlot("recipient", "Bob")
-    )
+    reply = await deploy(("[slow, fast]", "[slow, instant]"))(SetSlot("recipient", "Bob"))
     assert (said(reply)[-1], reply.slots.speed) == ("ask_speed", None)
 
 

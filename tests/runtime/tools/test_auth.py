@@ -48,18 +48,12 @@ async def test_one_token_serves_all_callers(mock, connect, issuer):
     await asyncio.gather(*(client.call("book", {}) for _ in range(10)))
     await client.call("book", {})
     basic = base64.b64encode(f"shop:{SECRET}".encode()).decode()
-    form = {
-        "grant_type": "client_credentials",
-        "scope": "read write",
-        "audience": "bookings",
-    }
+    form = {"grant_type": "client_credentials", "scope": "read write", "audience": "bookings"}
     assert issuer.requests == [(f"Basic {basic}", form)]
     assert {h["authorization"] for h in mock.headers} == {"Bearer token-0001"}
 
 
-async def test_an_expired_token_is_renewed_on_the_same_connection(
-    mock, connect, issuer
-):
+async def test_an_expired_token_is_renewed_on_the_same_connection(mock, connect, issuer):
     issuer.expires_in = "0"
     client = connect(mock.url, auth=issuer.grant)
     await client.call("book", {})
@@ -117,9 +111,7 @@ async def test_a_redirect_to_another_origin_is_not_followed(mock, connect):
 
 
 async def test_a_redirect_that_adds_a_slash_is_followed(mock, connect):
-    mock.gate = lambda request, _: (
-        request.url.path == "/mcp" and RedirectResponse("/mcp/")
-    )
+    mock.gate = lambda request, _: request.url.path == "/mcp" and RedirectResponse("/mcp/")
     await connect(mock.url, auth=BearerToken("${SECRET}")).call("book", {})
     assert len(mock.calls) == 1
 
@@ -130,9 +122,7 @@ async def test_no_secret_reaches_a_log_or_an_exception(mock, connect, caplog):
     mock.answer = text(f"{SECRET} is wrong", isError=True)
     assert (await client.call("book", {}))["content"][0]["text"] == "*** is wrong"
     error = {"code": -32000, "message": f"{SECRET} may not"}
-    mock.answer = lambda _: JSONResponse(
-        {"jsonrpc": "2.0", "id": None, "error": error}, 403
-    )
+    mock.answer = lambda _: JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, 403)
     with pytest.raises(CallError, match=r"HTTP 403 \(\*\*\* may not\)") as raised:
         await client.call("book", {})
     await client.close()

@@ -148,9 +148,7 @@ async def test_a_server_killed_in_mid_call_is_not_called_again(mock, connect):
     assert len(mock.calls) == 1
 
 
-async def test_a_failure_to_resume_a_stream_does_not_pass_for_an_unsent_call(
-    mock, connect
-):
+async def test_a_failure_to_resume_a_stream_does_not_pass_for_an_unsent_call(mock, connect):
     async def events():
         yield "id: 1\nretry: 1\ndata:\n\n"
         await never()
@@ -196,9 +194,7 @@ async def test_one_call_timing_out_leaves_the_others_running(mock, connect):
     client = connect(mock.url)
     await client.call("quick", {})
     patient = asyncio.create_task(client.call("patient", {}))
-    with pytest.raises(
-        CallError, match="no answer within 0.1 s; the tool may have run"
-    ):
+    with pytest.raises(CallError, match="no answer within 0.1 s; the tool may have run"):
         await client.call("hasty", {}, timeout=0.1)
     assert ToolResult(await client.call("quick", {})).text == "quick"
     release.append(True)
@@ -265,9 +261,7 @@ async def test_a_bad_address_is_a_configuration_error(connect, url):
 
 
 @pytest.mark.parametrize("value", ["\ud800", object()])
-async def test_an_argument_that_cannot_be_sent_fails_its_call_alone(
-    mock, connect, value
-):
+async def test_an_argument_that_cannot_be_sent_fails_its_call_alone(mock, connect, value):
     client = connect(mock.url)
     with pytest.raises(CallError):
         await client.call("book", {"note": value})

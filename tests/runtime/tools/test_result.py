@@ -67,9 +67,7 @@ def test_content_is_the_text_and_can_still_be_indexed():
     assert ToolResult(raw).at("content", 2, "text") == "b"
     assert ToolResult(structured(n=1)).text == '{"n": 1}'
     assert type(evaluate("{{ result.content }}", raw)) is str
-    assert (
-        evaluate("result.content[0].text ~ (result.content | last).text", raw) == "ab"
-    )
+    assert evaluate("result.content[0].text ~ (result.content | last).text", raw) == "ab"
     assert evaluate("result.content | upper", raw) == "A\nB"
     assert evaluate("result.content[:1]", raw) == "a"
 
@@ -95,9 +93,7 @@ def test_a_result_is_never_a_template():
     assert evaluate("result.content | trim", text("{{ 1 + 1 }}")) == "{{ 1 + 1 }}"
 
 
-@pytest.mark.parametrize(
-    "source", [f"{SC}.items.pop()", f"{SC}.id / 2", f"{SC}.id.upper"]
-)
+@pytest.mark.parametrize("source", [f"{SC}.items.pop()", f"{SC}.id / 2", f"{SC}.id.upper"])
 def test_a_mapping_that_cannot_be_evaluated_fails_the_call(source):
     with pytest.raises(CallError, match="the mapping"):
         evaluate(source)
@@ -126,13 +122,7 @@ def test_arguments_take_the_parameters_type(convert, value, expected):
 
 @pytest.mark.parametrize(
     ("convert", "value"),
-    [
-        (as_int, 4.5),
-        (as_int, True),
-        (as_number, "nan"),
-        (as_number, "x"),
-        (as_text, []),
-    ],
+    [(as_int, 4.5), (as_int, True), (as_number, "nan"), (as_number, "x"), (as_text, [])],
 )
 def test_an_argument_that_does_not_fit_fails_the_call(convert, value):
     with pytest.raises(CallError, match="the tool takes"):

@@ -10,9 +10,7 @@ from flowc_runtime.values import whole
 
 def text_of(parts: Iterable[types.Part], joint: str = "\n") -> str:
     """What a reader gets: the texts, and the address of any file."""
-    return joint.join(
-        part.text or f"\n{part.url}\n" for part in parts if part.text or part.url
-    )
+    return joint.join(part.text or f"\n{part.url}\n" for part in parts if part.text or part.url)
 
 
 def data_of(parts: Iterable[types.Part]) -> list[Any]:

@@ -97,9 +97,7 @@ class RemoteAgent:
 
     async def _open(self) -> Connection:
         card, interface = await discover(self._spec, self._override, self._credentials)
-        pushes = bool(self._spec.push_notification_url) and cards.offers(
-            card, "pushNotifications"
-        )
+        pushes = bool(self._spec.push_notification_url) and cards.offers(card, "pushNotifications")
         streams = cards.offers(card, "streaming") and not pushes
         # Cards are often wrong about the version, so the agent itself is asked.
         stated = self._client(interface, streams)
@@ -149,9 +147,7 @@ class RemoteAgent:
             async with asyncio.timeout(seconds):
                 yield
         except TimeoutError:
-            raise CallError(
-                f"{self.owner} did not answer within {round(seconds, 2):g} s"
-            ) from None
+            raise CallError(f"{self.owner} did not answer within {round(seconds, 2):g} s") from None
         except errors.TaskNotFoundError:
             raise TaskGone(f"{self.owner} no longer knows the task") from None
         except Exception as error:  # the SDK raises anything at a malformed reply
@@ -174,8 +170,6 @@ class RemoteAgent:
                 problem = str(error)
             case _ if isinstance(error, errors.A2AError):
                 problem = self.redact(f"{type(error).__name__}: {error}")
-            case (
-                _
-            ):  # its text may quote the reply, cut so that no secret would be known
+            case _:  # its text may quote the reply, cut so that no secret would be known
                 problem = f"its reply is malformed ({type(error).__name__})"
         return CallError(f"{self.owner} failed: {problem}")

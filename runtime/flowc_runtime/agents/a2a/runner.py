@@ -70,9 +70,7 @@ class A2ARunner:
         if task_id := memory.get("task_id"):
             await self.remote.cancel_task(task_id)
 
-    async def _send(
-        self, turn: "Turn[Any]", memory: Memory, input: AgentInput
-    ) -> AgentOutput:
+    async def _send(self, turn: "Turn[Any]", memory: Memory, input: AgentInput) -> AgentOutput:
         connection = await self.remote.connect()
         task = RemoteTask(self._name, memory)
         request = types.SendMessageRequest(message=_message(input, memory))
@@ -122,9 +120,7 @@ class A2ARunner:
             pause = min(pause * 2, MAX_PAUSE)
             seconds = max(deadline - time.monotonic(), 1)
             try:
-                task.take_task(
-                    await self.remote.get_task(task.memory["task_id"], seconds)
-                )
+                task.take_task(await self.remote.get_task(task.memory["task_id"], seconds))
             except CallError as error:
                 if failure or isinstance(error, TaskGone):
                     raise
@@ -163,9 +159,7 @@ class A2ARunner:
         for text in task.progress():
             turn.say_text(text)
         for event in turn.events:
-            is_ours = (
-                event["event"] == "agent_started" and event["agent_id"] == self._name
-            )
+            is_ours = event["event"] == "agent_started" and event["agent_id"] == self._name
             if is_ours and (context_id := task.memory.get("context_id")):
                 cast(dict[str, Any], event).setdefault("context_id", context_id)
         if not task.settled:
@@ -188,9 +182,6 @@ def _message(input: AgentInput, memory: Memory) -> types.Message:
         role=types.Role.ROLE_USER,
         context_id=context_id,
         task_id=task_id,
-        parts=[
-            helpers.new_text_part(input.user_message),
-            helpers.new_data_part(plain(slots)),
-        ],
+        parts=[helpers.new_text_part(input.user_message), helpers.new_data_part(plain(slots))],
         metadata=plain(input.metadata) or None,
     )

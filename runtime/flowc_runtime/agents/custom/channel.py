@@ -18,29 +18,19 @@ class OutputChannel:
     def name(self) -> str:
         return self._turn.channel or "rest"
 
-    async def send_response(
-        self, recipient_id: str | None, message: Mapping[str, Any]
-    ) -> None:
+    async def send_response(self, recipient_id: str | None, message: Mapping[str, Any]) -> None:
         await effects.apply(self._turn, (), [message])
         await self._turn.flush()
 
-    async def send_text_message(
-        self, recipient_id: str | None, text: str, **_: Any
-    ) -> None:
+    async def send_text_message(self, recipient_id: str | None, text: str, **_: Any) -> None:
         await self.send_response(recipient_id, {"text": text})
 
     async def send_text_with_buttons(
-        self,
-        recipient_id: str | None,
-        text: str,
-        buttons: Sequence[Mapping[str, Any]],
-        **_: Any,
+        self, recipient_id: str | None, text: str, buttons: Sequence[Mapping[str, Any]], **_: Any
     ) -> None:
         await self.send_response(recipient_id, {"text": text, "buttons": buttons})
 
-    async def send_image_url(
-        self, recipient_id: str | None, image: str, **_: Any
-    ) -> None:
+    async def send_image_url(self, recipient_id: str | None, image: str, **_: Any) -> None:
         await self.send_response(recipient_id, {"image": image})
 
     async def send_custom_json(

@@ -11,12 +11,7 @@ from flowc_runtime.agents import AgentResult
 from flowc_runtime.agents.custom.base import A2AAgent, BaseAgent, Work, current_work
 from flowc_runtime.agents.custom.channel import OutputChannel
 from flowc_runtime.agents.custom.events import BotUttered, HookEvent, UserUttered
-from flowc_runtime.agents.custom.schemas import (
-    AgentInput,
-    AgentInputSlot,
-    AgentOutput,
-    AgentStatus,
-)
+from flowc_runtime.agents.custom.schemas import AgentInput, AgentInputSlot, AgentOutput, AgentStatus
 from flowc_runtime.config import EMPTY
 from flowc_runtime.engine import effects
 from flowc_runtime.errors import CallError
@@ -32,14 +27,10 @@ RETRY_DELAYS = (0.25, 0.5, 1.0)  # seconds, after each recoverable error
 T = TypeVar("T")
 
 
-def build_input(
-    turn: "Turn[Any]", name: str, metadata: Mapping[str, Any] = EMPTY
-) -> AgentInput:
+def build_input(turn: "Turn[Any]", name: str, metadata: Mapping[str, Any] = EMPTY) -> AgentInput:
     """All that an agent may know, before `process_input`. It shares nothing with the state."""
     said: list[UserUttered | BotUttered] = [
-        UserUttered(event["text"])
-        if event["event"] == "user"
-        else BotUttered(event["text"])
+        UserUttered(event["text"]) if event["event"] == "user" else BotUttered(event["text"])
         for event in turn.state.history
         if event["text"]
     ]
@@ -58,8 +49,7 @@ def build_input(
             if not slot.builtin
         ],
         conversation_history="\n".join(
-            f"{'USER' if isinstance(event, UserUttered) else 'AI'}: {event.text}"
-            for event in said
+            f"{'USER' if isinstance(event, UserUttered) else 'AI'}: {event.text}" for event in said
         ),
         events=said,
         metadata=dict(metadata),
@@ -86,9 +76,7 @@ async def run_agent(
     return await conclude(agent, turn, output)
 
 
-async def conclude(
-    agent: BaseAgent, turn: "Turn[Any]", output: AgentOutput
-) -> AgentResult:
+async def conclude(agent: BaseAgent, turn: "Turn[Any]", output: AgentOutput) -> AgentResult:
     """Pass an output through its hook and apply its events. An error status raises."""
     if output.status != AgentStatus.WORKING:
         is_a2a = isinstance(agent, A2AAgent)

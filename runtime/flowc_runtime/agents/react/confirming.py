@@ -36,9 +36,7 @@ def question(
     turn: "Turn[Any]", number: int, tool: str, arguments: Mapping[str, Any]
 ) -> tuple[str, BotEvent]:
     """An id that tells this question from the conversation's others, and its message."""
-    lines = [
-        f"  {_shown(name)[1:-1]}: {_shown(value)}" for name, value in arguments.items()
-    ]
+    lines = [f"  {_shown(name)[1:-1]}: {_shown(value)}" for name, value in arguments.items()]
     mark = zlib.crc32(ascii((len(turn.state.history), tool, lines)).encode())
     id = f"{turn.state.frames}-{number}-{mark:x}"
     variables = {

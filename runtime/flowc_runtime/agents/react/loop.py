@@ -29,9 +29,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 _REFUSED = "The user did not allow this call, so it was not made."
-_NOT_COMPLETED = (
-    "Error: not completed, because another call in this reply did not succeed."
-)
+_NOT_COMPLETED = "Error: not completed, because another call in this reply did not succeed."
 
 
 class Loop:
@@ -120,18 +118,14 @@ class Loop:
         elif self._call.cause == "message":
             memory.add("user", said)
         elif round is None and memory.chat[-1]["role"] == "assistant":
-            memory.add(
-                "user", f"(I am back from another matter. My last message was: {said})"
-            )
+            memory.add("user", f"(I am back from another matter. My last message was: {said})")
         return None
 
     async def _ask(
         self, messages: list[dict[str, Any]], tools: Sequence[dict[str, Any]] = ()
     ) -> Completion:
         spec = self._spec
-        return await prompting.ask(
-            self._turn, spec.model, "agent", messages, tools, spec.name
-        )
+        return await prompting.ask(self._turn, spec.model, "agent", messages, tools, spec.name)
 
     async def _fill_the_wait(self, round: Round, tools: dict[str, Tool]) -> None:
         """Send the text beside the calls, unless the agent may be about to end."""
@@ -166,10 +160,7 @@ class Loop:
             self._results.append(results)
             so_far = {id: r for each in self._results for id, r in each.items()}
             events = await call_hook(
-                self._agent.process_tool_output,
-                dict(results),
-                so_far,
-                OutputChannel(self._turn),
+                self._agent.process_tool_output, dict(results), so_far, OutputChannel(self._turn)
             )
             await apply_events(self._turn, events)
 
@@ -183,9 +174,7 @@ class Loop:
 
     async def _last_words(self, system: dict[str, Any]) -> str | None:
         agent = self._agent if isinstance(self._agent, MCPOpenAgent) else MCPOpenAgent
-        request = await call_hook(
-            agent.get_system_message_for_empty_content_at_task_completion
-        )
+        request = await call_hook(agent.get_system_message_for_empty_content_at_task_completion)
         return (await self._ask([system, *self._memory.chat, request])).text or None
 
     def _output(self, status: AgentStatus, message: str | None = None) -> AgentOutput:

@@ -116,9 +116,7 @@ class Memory:
 def cut(text: str) -> str:
     if len(text) <= MAX_RESULT:
         return text
-    return (
-        f"{text[:MAX_RESULT]}\n[cut: the first {MAX_RESULT} of {len(text)} characters]"
-    )
+    return f"{text[:MAX_RESULT]}\n[cut: the first {MAX_RESULT} of {len(text)} characters]"
 
 
 def parse_arguments(text: str) -> dict[str, Any]:

@@ -49,11 +49,7 @@ What is known so far:
 
 
 def system_message(
-    turn: "Turn[Any]",
-    spec: ReActAgent,
-    call: AgentCall,
-    input: AgentInput,
-    zone: tzinfo,
+    turn: "Turn[Any]", spec: ReActAgent, call: AgentCall, input: AgentInput, zone: tzinfo
 ) -> dict[str, Any]:
     resumed = call.cause == "resume"
     variables = {
@@ -62,9 +58,7 @@ def system_message(
         "slot_names": list(call.exit_slots),
         "conversation_history": input.conversation_history,
         "user_message": input.user_message,
-        "current_datetime": prompting.now(turn, zone)
-        if spec.include_date_time
-        else None,
+        "current_datetime": prompting.now(turn, zone) if spec.include_date_time else None,
         "enable_filler_messages": spec.filler_messages,
         "restarted": call.memory.setdefault("restarted", call.cause == "restart"),
         "resumed_after_interruption": resumed,

@@ -46,15 +46,11 @@ class ReActRunner:
         except TimeoutError:
             if not deadline.expired():
                 raise
-            raise CallError(
-                f"{self._owner} has not finished within {self._timeout:g} s"
-            ) from None
+            raise CallError(f"{self._owner} has not finished within {self._timeout:g} s") from None
         if result.status != "input_required":
             return result
         if question := loop.permission:  # whatever a hook has made of it
-            return AgentResult(
-                "input_required", question["text"], question.get("buttons", ())
-            )
+            return AgentResult("input_required", question["text"], question.get("buttons", ()))
         # The events of `process_output` may have set the last slot.
         return AgentResult("completed") if loop.conditions_hold else result
 
@@ -65,8 +61,7 @@ class ReActRunner:
 def _with_one_message(input: AgentInput, written: str) -> AgentInput:
     """Where a hook has rewritten the user's message, the history does not give it away."""
     old, new = (
-        f"\n{prompting.USER}{prompting.one_line(text)}\n"
-        for text in (written, input.user_message)
+        f"\n{prompting.USER}{prompting.one_line(text)}\n" for text in (written, input.user_message)
     )
     history = f"\n{input.conversation_history}\n".replace(old, new)[1:-1]
     return input.model_copy(update={"conversation_history": history})
@@ -76,6 +71,4 @@ def _zone(name: str, owner: str) -> tzinfo:
     try:
         return UTC if name == "UTC" else ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise ConfigError(
-            f"the timezone of {owner}, {name}, is not an IANA name"
-        ) from None
+        raise ConfigError(f"the timezone of {owner}, {name}, is not an IANA name") from None

@@ -45,12 +45,8 @@ class Toolbox:
 
     async def tools(self, turn: "Turn[Any]", call: AgentCall) -> dict[str, Tool]:
         """By the names that the model knows them by."""
-        tools: list[Tool] = [
-            SlotSetter(name, turn.program.slots[name]) for name in call.exit_slots
-        ]
-        for definition in (
-            await call_hook(self._agent.get_custom_tool_definitions) or ()
-        ):
+        tools: list[Tool] = [SlotSetter(name, turn.program.slots[name]) for name in call.exit_slots]
+        for definition in await call_hook(self._agent.get_custom_tool_definitions) or ():
             tools.append(CustomTool(definition, self._owner, self._timeout))
         tools += await self._from_servers(turn)
         for entry in self.confirm:
@@ -77,15 +73,11 @@ class Toolbox:
             self._listed_until = time.monotonic() + LISTING_SECONDS
         return self._listed
 
-    async def _list(
-        self, turn: "Turn[Any]", source: ToolSource
-    ) -> list[dict[str, Any]]:
+    async def _list(self, turn: "Turn[Any]", source: ToolSource) -> list[dict[str, Any]]:
         client, attempt = turn.services.tools(source.server), 0
         while True:
             try:
-                return await turn.outside(
-                    "tool", "tools/list", client.list_tools, repeatable=True
-                )
+                return await turn.outside("tool", "tools/list", client.list_tools, repeatable=True)
             except CallError:
                 if (attempt := attempt + 1) >= self._attempts:
                     raise
@@ -95,9 +87,7 @@ class Toolbox:
         self, source: ToolSource, listed: Sequence[Mapping[str, Any]]
     ) -> list[Mapping[str, Any]]:
         for name in set(source.include or ()) - {tool["name"] for tool in listed}:
-            self._warn(
-                f"`include_tools` names {name}, which {source.server.name} lacks"
-            )
+            self._warn(f"`include_tools` names {name}, which {source.server.name} lacks")
         return [
             tool
             for tool in listed

@@ -37,9 +37,7 @@ class Tool:
 
     def __init__(self, function: Mapping[str, Any]) -> None:
         self.name: str = function["name"]
-        schema = {"type": "object", "properties": {}} | (
-            function.get("parameters") or {}
-        )
+        schema = {"type": "object", "properties": {}} | (function.get("parameters") or {})
         self.function = {**function, "parameters": schema}
 
     def is_among(self, names: frozenset[str]) -> bool:
@@ -89,9 +87,7 @@ class ServerTool(Tool):
         self.read_only = bool(hints.get("readOnlyHint"))
         # One yes is for one run, whatever the server says of its tool.
         self._repeatable = not self.is_among(confirm) and (
-            self.read_only
-            or bool(hints.get("idempotentHint"))
-            or self.name in source.repeatable
+            self.read_only or bool(hints.get("idempotentHint")) or self.name in source.repeatable
         )
 
     async def run(
@@ -137,10 +133,7 @@ class CustomTool(Tool):
         self, turn: "Turn[Any]", arguments: dict[str, Any], context: AgentToolContext
     ) -> str:
         result = await turn.outside(
-            "tool",
-            self.name,
-            lambda: self._execute(plain(arguments), context),
-            repeatable=False,
+            "tool", self.name, lambda: self._execute(plain(arguments), context), repeatable=False
         )
         if not isinstance(result, AgentToolResult):
             raise CallError("the tool's executor returned no AgentToolResult")
@@ -187,10 +180,7 @@ class SlotSetter(Tool):
                 "name": f"set_slot_{name}",
                 "description": f"Save the value of the {slot.type} slot `{name}`,"
                 f" once it is settled. It takes {self._takes}.",
-                "parameters": {
-                    "properties": {"slot_value": schema},
-                    "required": ["slot_value"],
-                },
+                "parameters": {"properties": {"slot_value": schema}, "required": ["slot_value"]},
             }
         )
 

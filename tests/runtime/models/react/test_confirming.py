@@ -66,9 +66,7 @@ async def test_a_yes_sent_before_the_question_does_not_count(desk, model, post):
 
 async def test_a_yes_to_going_back_is_not_a_yes_to_the_tool(asked, post):
     await asked.start("hours")
-    reply = await asked.say(
-        "yes", SetSlot("continue_interrupted_flow_confirmation", True)
-    )
+    reply = await asked.say("yes", SetSlot("continue_interrupted_flow_confirmation", True))
     assert (said(reply), post.calls) == ([QUESTION], [])
 
 
@@ -111,9 +109,7 @@ async def test_a_project_words_the_question_itself(desk, model, post):
     own = "responses:\n  utter_ask_to_run_tool: [{text: '{tool} ausführen?{arguments}'}]\n"
     domain = PROJECT[PROJECT.index("slots:") : PROJECT.index("flows:")]
     model.script(SHRED, DONE)
-    chat = await desk(
-        settings=CONFIRM, files={"domain.yml": domain.replace("responses:\n", own)}
-    )
+    chat = await desk(settings=CONFIRM, files={"domain.yml": domain.replace("responses:\n", own)})
     assert said(await chat.start()) == ["shred ausführen?  parcel: 7"]
     await chat.say("ja")
     assert post.calls == [("shred", 7)]

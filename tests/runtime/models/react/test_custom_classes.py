@@ -35,9 +35,7 @@ def clerk(desk, request):
         source = f"{IMPORTS}\nclass Clerk({base}):{indent(dedent(body), '    ')}"
         # A class serves one kind of call, so the flow of the other kind goes.
         other = "enquire" if base == "MCPTaskAgent" else "order"
-        flows = re.sub(
-            rf"  {other}:\n(    .*\n)+", "", PROJECT[PROJECT.index("flows:") :]
-        )
+        flows = re.sub(rf"  {other}:\n(    .*\n)+", "", PROJECT[PROJECT.index("flows:") :])
         files = {module.replace(".", "/") + ".py": source, "data/flows.yml": flows}
         return desk(f"module: {module}.Clerk, {more}", files=files, **options)
 
@@ -72,9 +70,7 @@ async def test_a_rewritten_message_is_not_in_the_history(clerk, model):
     """)
     model.script(DONE)
     await chat.start(text="My PIN is 4321")
-    assert model.requests[0]["messages"][1:] == [
-        {"role": "user", "content": "[private]"}
-    ]
+    assert model.requests[0]["messages"][1:] == [{"role": "user", "content": "[private]"}]
 
 
 async def test_process_output_reads_results_and_sets_slots(clerk, model):

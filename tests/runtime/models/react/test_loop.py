@@ -11,10 +11,7 @@ from tests.support.scripted_model import call
 pytestmark = pytest.mark.anyio
 
 DONE = call("task_completed", message="All done.")
-BOTH = [
-    call("set_slot_count", slot_value="2"),
-    call("set_slot_size", slot_value="large"),
-]
+BOTH = [call("set_slot_count", slot_value="2"), call("set_slot_size", slot_value="large")]
 
 
 def agent_events(reply):
@@ -26,9 +23,7 @@ async def test_a_question_keeps_tool_results_across_a_restart(desk, model, tmp_p
     model.script(call("track", parcel=7), "Anything else?", DONE)
     first = await (await desk(store=store)).start(text="Where is 7?")
     assert said(first) == ["Anything else?"]
-    assert [(e["name"], e["agent_id"]) for e in events(first, "tool")] == [
-        ("track", "clerk")
-    ]
+    assert [(e["name"], e["agent_id"]) for e in events(first, "tool")] == [("track", "clerk")]
     assert [e["agent_id"] for e in events(first, "model")] == ["clerk", "clerk"]
     assert model.tools()["track"]["description"] == "Where a parcel is."
 
@@ -91,13 +86,7 @@ async def test_a_task_agent_ends_silently_when_all_conditions_hold(desk, model):
     assert [e["value"] for e in events(first, "slot")] == [2]
     for result, words in zip(
         model.results(1),
-        [
-            "takes a number",
-            "12 is too many",
-            "one of: Small, Large",
-            "required",
-            "not available",
-        ],
+        ["takes a number", "12 is too many", "one of: Small, Large", "required", "not available"],
         strict=True,
     ):
         assert words in result
@@ -132,9 +121,7 @@ async def test_filler_messages(desk, model):
     assert said(await (await desk()).start(on_progress=deliver)) == ["Found."]
     assert early == [("Looking.", 1)]
     model.script(*script)
-    assert said(await (await desk("enable_filler_messages: false")).start()) == [
-        "Found."
-    ]
+    assert said(await (await desk("enable_filler_messages: false")).start()) == ["Found."]
 
 
 async def test_a_template_gets_every_variable(desk, model):
@@ -149,9 +136,7 @@ async def test_a_template_gets_every_variable(desk, model):
     chat = await desk(
         "prompt_template: p.jinja2, timezone: Asia/Tokyo", files={"p.jinja2": template}
     )
-    await chat.bot.set_slots(
-        "ada", {"pin": "12", "mocked_datetime": "2030-01-01T00:30Z"}
-    )
+    await chat.bot.set_slots("ada", {"pin": "12", "mocked_datetime": "2030-01-01T00:30Z"})
     await chat.start("order")
     assert model.requests[0]["messages"][0]["content"] == "True " * len(names) + (
         "\nHelps with parcels.|12|12||pin=12|\"12\"|['count', 'size']|USER: Hello|09:30 JST"
@@ -192,17 +177,12 @@ async def test_a_tool_that_is_not_offered_cannot_be_called(desk, model, post, op
 
 async def test_namesakes_on_two_servers_are_told_apart(desk, model, caplog):
     model.script(call("depot__track", parcel=1), DONE)
-    servers = "{name: post, include_tools: [track, echo]}, {name: depot, include_tools: [track, gone]}"
+    servers = (
+        "{name: post, include_tools: [track, echo]}, {name: depot, include_tools: [track, gone]}"
+    )
     reply = await (await desk(servers=servers)).start()
-    assert set(model.tools()) == {
-        "task_completed",
-        "echo",
-        "post__track",
-        "depot__track",
-    }
-    assert [(e["server"], e["name"]) for e in events(reply, "tool")] == [
-        ("depot", "track")
-    ]
+    assert set(model.tools()) == {"task_completed", "echo", "post__track", "depot__track"}
+    assert [(e["server"], e["name"]) for e in events(reply, "tool")] == [("depot", "track")]
     assert "`include_tools` names gone" in caplog.text
 
 
@@ -211,18 +191,13 @@ async def test_interruption_resumption_and_cancellation(desk, model):
     chat = await desk()
     assert agent_events(await chat.start()) == ["agent_started"]
     assert agent_events(await chat.start("hours")) == ["agent_interrupted"]
-    reply = await chat.say(
-        "yes", SetSlot("continue_interrupted_flow_confirmation", True)
-    )
+    reply = await chat.say("yes", SetSlot("continue_interrupted_flow_confirmation", True))
     assert (said(reply), agent_events(reply)) == (["So, hold it?"], ["agent_resumed"])
     assert "has come back to you" in model.prompts[-1]
     assert model.results() == ["parcel 7 is in Leeds"]
     assert model.requests[-1]["messages"][-1]["role"] == "user"
     reply = await chat.say("stop", CancelFlow())
-    assert (said(reply)[0], agent_events(reply)) == (
-        "flow_cancelled_rasa",
-        ["agent_cancelled"],
-    )
+    assert (said(reply)[0], agent_events(reply)) == ("flow_cancelled_rasa", ["agent_cancelled"])
 
 
 async def test_a_restart_begins_afresh(desk, model):
@@ -267,6 +242,4 @@ async def test_memory_is_bounded_and_stays_well_formed(desk, model):
     chat = model.requests[-1]["messages"][1:]
     assert len(json.dumps(chat)) <= memory.MAX_CHAT + 100
     assert chat[0] == {"role": "user", "content": "Read it all"}
-    assert [m["tool_calls"][0]["id"] for m in chat[1::2]] == [
-        m["tool_call_id"] for m in chat[2::2]
-    ]
+    assert [m["tool_calls"][0]["id"] for m in chat[1::2]] == [m["tool_call_id"] for m in chat[2::2]]

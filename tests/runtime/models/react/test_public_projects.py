@@ -52,9 +52,7 @@ def office():
 @pytest.fixture
 def project(tmp_path, office, model):
     def open_project(name, classes=None):
-        root = shutil.copytree(
-            CORPUS / name, tmp_path / "project", copy_function=shutil.copyfile
-        )
+        root = shutil.copytree(CORPUS / name, tmp_path / "project", copy_function=shutil.copyfile)
         if classes:
             shutil.copytree(classes, root / "custom")
         else:
@@ -80,10 +78,7 @@ async def choose_a_time(bot, model, flow):
     assert said(reply) == [f"Is {WHEN} good?"]
     reply = await bot.send("ada", "That suits me", commands=[])
     assert completed(reply) == [("appointment_selector", "completed")]
-    assert (said(reply), reply.slots.selected_appointment_slot) == (
-        ["ask_user_confirmation"],
-        WHEN,
-    )
+    assert (said(reply), reply.slots.selected_appointment_slot) == (["ask_user_confirmation"], WHEN)
     assert model.results() == [WHEN]
     assert "task_completed" not in model.tools()
 
@@ -99,17 +94,11 @@ async def test_car_purchase(project, model):
     async with project("car-purchase") as bot:
         await bot.set_slots("ada", {"recommended_car_models": ["Zephyr"]})
         model.script(
-            call("tavily_search", query="roomy"),
-            call("task_completed", message="Try it."),
+            call("tavily_search", query="roomy"), call("task_completed", message="Try it.")
         )
-        reply = await bot.send(
-            "ada", "A roomy car", commands=[StartFlow("car_research")]
-        )
+        reply = await bot.send("ada", "A roomy car", commands=[StartFlow("car_research")])
         assert completed(reply) == [("research_new_cars", "completed")]
-        assert (said(reply)[0], model.results()) == (
-            "Try it.",
-            ["The Zephyr is roomy."],
-        )
+        assert (said(reply)[0], model.results()) == ("Try it.", ["The Zephyr is roomy."])
         for expected in ("research the web", "models: ['Zephyr']", "USER: A roomy car"):
             assert expected in model.requests[0]["messages"][0]["content"]
 
@@ -136,10 +125,7 @@ async def test_state_government(project, model):
             [("snap_agent", "completed")],
             "snap_eligible",
         )
-        assert set(model.tools()) == {
-            "check_snap_eligibility",
-            "set_slot_snap_eligible",
-        }
+        assert set(model.tools()) == {"check_snap_eligibility", "set_slot_snap_eligible"}
         assert re.search(r'monthly_income: "?900', model.prompts[0])
 
         await choose_a_time(bot, model, "schedule_snap_appointment")
@@ -150,19 +136,14 @@ async def test_state_government(project, model):
         await tell(SetSlot("user_confirmation", True))
         reply = await tell(SetSlot("user_email", "ada@example.com"))
     assert completed(reply) == [("booking_agent", "completed")]
-    assert (said(reply)[0], model.results()) == (
-        "appointment_confirmed",
-        [f"booked {WHEN}"],
-    )
+    assert (said(reply)[0], model.results()) == ("appointment_confirmed", [f"booked {WHEN}"])
     assert 'user_email: "ada@example.com"' in model.prompts[0]
 
 
 @pytest.mark.skipif(not SAMPLES, reason="FLOWC_TEST_SAMPLES is not set")
 async def test_the_samples_own_classes(project, model, monkeypatch):
     pytest.importorskip("openai")
-    monkeypatch.setenv(
-        "OPENAI_API_KEY", "none"
-    )  # OPENAI_BASE_URL is the scripted model
+    monkeypatch.setenv("OPENAI_API_KEY", "none")  # OPENAI_BASE_URL is the scripted model
     classes = Path(SAMPLES) / "car-purchase-assistant" / "custom"
     async with project("car-purchase", classes) as bot:
         model.script(
@@ -171,9 +152,7 @@ async def test_the_samples_own_classes(project, model, monkeypatch):
             json.dumps({"recommendations": [{"model": "Zephyr"}]}),
             call("task_completed", message="Try it."),
         )
-        reply = await bot.send(
-            "ada", "A roomy car", commands=[StartFlow("car_research")]
-        )
+        reply = await bot.send("ada", "A roomy car", commands=[StartFlow("car_research")])
         assert said(reply)[0] == "Try it."
         assert model.requests[2]["response_format"] == {"type": "json_object"}
         assert "FULLY" in model.tools()["task_completed"]["description"]

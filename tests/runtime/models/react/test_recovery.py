@@ -15,10 +15,7 @@ DONE = call("task_completed", message="All done.")
 @pytest.mark.parametrize(
     ("mistake", "explanation"),
     [
-        (
-            call("teleport"),
-            "`teleport` is not available; your tools are: task_completed, track",
-        ),
+        (call("teleport"), "`teleport` is not available; your tools are: task_completed, track"),
         (call("track", '{"parcel": '), "not valid JSON"),
         (call("track", '{"parcel": NaN}'), "not valid JSON"),
         (call("track", "[" * 5000), "not valid JSON"),
@@ -29,9 +26,7 @@ DONE = call("task_completed", message="All done.")
         (call("jam"), "the sorter is jammed"),
     ],
 )
-async def test_a_mistake_goes_back_to_the_model(
-    desk, model, post, mistake, explanation
-):
+async def test_a_mistake_goes_back_to_the_model(desk, model, post, mistake, explanation):
     model.script(mistake, call("track", parcel=7), DONE)
     reply = await (await desk()).start()
     assert said(reply)[0] == "All done."
@@ -50,9 +45,7 @@ async def test_a_tool_that_takes_too_long(desk, model):
 async def test_a_huge_result_is_cut(desk, model):
     model.script(call("echo", text="x", times=500_000), DONE)
     await (await desk()).start()
-    assert model.results() == [
-        "x" * 20_000 + "\n[cut: the first 20000 of 500000 characters]"
-    ]
+    assert model.results() == ["x" * 20_000 + "\n[cut: the first 20000 of 500000 characters]"]
 
 
 @pytest.mark.parametrize(
@@ -84,15 +77,11 @@ async def test_the_agents_own_timeout(desk, model, caplog):
     assert "has not finished within 0.3 s" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("retries", "first"), [(3, "All done."), (2, "internal_error_rasa")]
-)
+@pytest.mark.parametrize(("retries", "first"), [(3, "All done."), (2, "internal_error_rasa")])
 async def test_max_retries(desk, model, monkeypatch, retries, first):
     monkeypatch.setattr(toolbox, "FIRST_PAUSE", 0.001)
     mock, refusals = MockMcp(tools=[tool("track")]), [Response(status_code=403)] * 2
-    mock.gate = lambda _, message: (
-        message["method"] == "tools/list" and refusals and refusals.pop()
-    )
+    mock.gate = lambda _, message: message["method"] == "tools/list" and refusals and refusals.pop()
     model.script(DONE)
     with Server(mock) as server:
         chat = await desk(f"max_retries: {retries}", addresses={"post": server.url})
@@ -106,6 +95,4 @@ async def test_a_schemas_references_are_never_fetched(desk, model):
         mock.pages[None]["tools"] = [tool("odd", {"a": {"$ref": f"{server.url}/s"}})]
         await (await desk(addresses={"post": server.url})).start()
     assert model.results() == ["ok"]
-    assert not any(
-        "urllib" in headers.get("user-agent", "") for headers in mock.headers
-    )
+    assert not any("urllib" in headers.get("user-agent", "") for headers in mock.headers)
