@@ -31,7 +31,7 @@ def obey(
 
     `quietly` is for a message that has had its answer, if it asks for nothing new.
     """
-    if len(commands) == 1 and _is_plain_answer(turn, answer := commands[0]):
+    if len(commands) == 1 and _is_plain_answer(answer := commands[0], turn):
         turn.events.append({"event": "command", "command": repr(answer), "dropped": None})
         collecting.give(turn, answer.name, answer.value)
         return
@@ -50,7 +50,7 @@ def obey(
         stack.push(turn, "pattern_cannot_handle", reason="cannot_handle_default")
 
 
-def _is_plain_answer(turn: Turn[Any], command: Command) -> TypeGuard[SetSlot]:
+def _is_plain_answer(command: Command, turn: Turn[Any]) -> TypeGuard[SetSlot]:
     """Most messages only answer the open question, and need no plan."""
     if not isinstance(command, SetSlot) or turn.stale:
         return False
