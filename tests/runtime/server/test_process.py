@@ -109,7 +109,7 @@ def test_flowc_serve_streams_reports_and_stops_gracefully(tmp_path):
             replica.process.terminate()
             while not any("stopping" in entry["message"] for entry in replica.log):
                 assert replica.process.poll() is None
-            (tmp_path / "go on").touch()
+            (project / "go on").touch()
             assert [line["text"] for line in lines] == ["Booked Oslo."]
         assert replica.process.wait(60) == 0
 
