@@ -86,7 +86,8 @@ def test_agents_tools_and_a_model_are_all_stubbed(tmp_path, monkeypatch, model):
                 return inspector.say(text)
 
             entries = say("A tour?", "start flow join_tour", call("list_tours"), "Which?")
-            say("When do you close?", "start flow opening_hours", "So, which?")
+            say("When do you close?", "start flow opening_hours")
+            say("Yes", "set slot continue_interrupted_flow_confirmation true", "So, which?")
             say("Not read", Response(status_code=400))
             say("Short", "continue agent", call("set_slot_tour", slot_value="harbour"))
             say("A repair", "start flow repair_estimate")
