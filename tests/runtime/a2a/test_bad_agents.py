@@ -106,3 +106,19 @@ async def test_an_agent_that_never_answers(tmp_path, caplog, streaming):
         async with delegating(tmp_path, card, timeout=0.2).open() as bot:
             assert said(await bot.send("ada", "x", commands=COAT)) == [ERROR]
     assert "did not answer within 0.2 s" in caplog.text
+
+
+async def test_a_streamed_question_counts_though_nothing_in_it_is_new(tmp_path):
+    status = task("input-required", "Which size?")["result"]["status"]
+    update = {"kind": "status-update", "taskId": "t", "contextId": "c", "final": True}
+
+    async def answer(request):
+        if (await request.json())["method"].startswith("tasks/"):
+            return JSONResponse(rpc(error={"code": -32001, "message": "no such task"}))
+        return stream(rpc(result=update | {"status": status}))
+
+    with Server(Starlette(routes=[Route("/", answer, methods=["POST"])])) as server:
+        card = {"name": "T", "url": server.url, "capabilities": {"streaming": True}}
+        async with delegating(tmp_path, card).open() as bot:
+            assert said(await bot.send("ada", "x", commands=COAT)) == ["Which size?"]
+            assert said(await bot.send("ada", "blue", commands=[])) == ["Which size?"]

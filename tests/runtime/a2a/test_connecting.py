@@ -46,6 +46,11 @@ async def test_whatever_version_the_card_claims(tmp_path, any_tailor, version):
     assert await order(delegating(tmp_path, card)) == FINISHED
 
 
+async def test_an_http_json_card_with_no_version(tmp_path, any_tailor):
+    card = {"name": "Tailor", "url": f"{any_tailor.url}/rest", "preferredTransport": "HTTP+JSON"}
+    assert await order(delegating(tmp_path, card)) == FINISHED
+
+
 async def test_grpc_is_passed_over_for_another_binding(tmp_path, tailor):
     card = tailor.card()
     card["supportedInterfaces"].insert(0, {"url": "x:1", "protocolBinding": "GRPC"})

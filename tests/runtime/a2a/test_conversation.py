@@ -1,8 +1,10 @@
 """Talking to real agents, of both versions, by stream and by polling."""
 
+import asyncio
+
 import pytest
 
-from flowc_runtime import CancelFlow, SetSlot, StartFlow
+from flowc_runtime import CancelFlow, SetSlot, StartFlow, Turn
 from tests.runtime.a2a.support import COAT, ERROR, FINISHED, delegating, said, until
 
 pytestmark = pytest.mark.anyio
@@ -115,6 +117,29 @@ async def test_a_crash_while_it_works_sends_nothing_twice(tmp_path, tailor):
     await until(lambda: tailor["completed"])
     async with assistant.open(store=store) as bot:
         assert said(await bot.send("ada", "hold", commands=COAT)) == FINISHED
+    assert len(tailor["messages"]) == 1
+
+
+@either_way
+async def test_a_task_goes_on_though_its_turn_was_cut_off(tmp_path, tailor, mode, monkeypatch):
+    waiting = asyncio.Event()
+
+    async def hang(turn):
+        waiting.set()
+        await asyncio.Event().wait()
+
+    assistant = delegating(tmp_path, tailor.card(mode))
+    store = f"sqlite:///{tmp_path}/saved.db"
+    with monkeypatch.context() as patch:
+        patch.setattr(Turn, "flush", hang)
+        async with assistant.open(store=store) as bot:
+            turn = asyncio.create_task(bot.send("ada", "hold", commands=COAT))
+            await waiting.wait()
+            turn.cancel()
+            await asyncio.wait([turn])
+    tailor.set(released=True)
+    async with assistant.open(store=store) as bot:
+        assert said(await bot.send("ada", "hello?", commands=[]))[:4] == FINISHED
     assert len(tailor["messages"]) == 1
 
 

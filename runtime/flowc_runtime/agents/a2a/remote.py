@@ -131,8 +131,8 @@ class RemoteAgent:
             except errors.TaskNotFoundError:
                 pass
             except errors.A2AError as error:
-                if isinstance(error, A2AClientError) and error.__cause__:
-                    raise  # no answer in the protocol at all
+                if isinstance(error, A2AClientError) and _is_outage(error.__cause__):
+                    raise
                 return False
         return True
 
@@ -173,3 +173,10 @@ class RemoteAgent:
             case _:  # its text may quote the reply, cut so that no secret would be known
                 problem = f"its reply is malformed ({type(error).__name__})"
         return CallError(f"{self.owner} failed: {problem}")
+
+
+def _is_outage(cause: BaseException | None) -> bool:
+    """400 and 501 come from a server that is up, and may speak the other version."""
+    if isinstance(cause, httpx.HTTPStatusError):
+        return cause.response.status_code not in (400, 501)
+    return cause is not None

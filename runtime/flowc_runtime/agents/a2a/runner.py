@@ -153,6 +153,8 @@ class A2ARunner:
     async def _relay(self, turn: "Turn[Any]", task: RemoteTask) -> None:
         for text in task.progress():
             turn.say_text(text)
+        if turn.checkpointed:  # the agent has the message, so a crash need not lose the task
+            await turn.checkpoint(None)
         await turn.flush()
 
     def _outcome(self, turn: "Turn[Any]", task: RemoteTask) -> AgentOutput:

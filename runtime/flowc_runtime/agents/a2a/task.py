@@ -56,6 +56,8 @@ class RemoteTask:
             case "status_update":
                 update = event.status_update
                 self._note_ids(update.task_id, update.context_id)
+                if update.status.state not in _BUSY:  # an event is news, whatever it repeats
+                    self.memory.pop("asked", None)
                 self._status = update.status
             case "artifact_update":
                 chunk = event.artifact_update
