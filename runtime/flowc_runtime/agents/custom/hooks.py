@@ -15,6 +15,7 @@ from flowc_runtime.agents.custom.schemas import AgentInput, AgentInputSlot, Agen
 from flowc_runtime.config import EMPTY
 from flowc_runtime.engine import effects
 from flowc_runtime.errors import CallError
+from flowc_runtime.models.prompting import transcript
 from flowc_runtime.values import plain, whole
 
 if TYPE_CHECKING:
@@ -48,9 +49,7 @@ def build_input(turn: "Turn[Any]", name: str, metadata: Mapping[str, Any] = EMPT
             for key, slot in turn.program.slots.items()
             if not slot.builtin
         ],
-        conversation_history="\n".join(
-            f"{'USER' if isinstance(event, UserUttered) else 'AI'}: {event.text}" for event in said
-        ),
+        conversation_history=transcript(turn.state.history),
         events=said,
         metadata=dict(metadata),
         timestamp=datetime.now(UTC).isoformat(timespec="seconds"),

@@ -166,7 +166,7 @@ class Loop:
 
     def _ask_permission(self, ready: Ready) -> AgentOutput:
         id, self.permission = confirming.question(
-            self._turn, self._memory.next_number(), ready.tool.name, ready.arguments
+            self._turn, self._memory.next_number(), ready.call["name"], ready.arguments
         )
         text = self.permission["text"] or ""
         self._memory.question = {"id": id, "text": text}

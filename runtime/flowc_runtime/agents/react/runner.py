@@ -34,7 +34,6 @@ class ReActRunner:
     async def run(self, turn: "Turn[Any]", call: AgentCall) -> AgentResult:
         loop = Loop(turn, call, self._spec, self._agent, self._toolbox, self._zone)
         input = hooks.build_input(turn, self._spec.name)
-        input.conversation_history = prompting.transcript(turn.state.history)
         written = input.user_message
 
         async def work(given: AgentInput) -> AgentOutput:
