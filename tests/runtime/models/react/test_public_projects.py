@@ -1,10 +1,7 @@
 """The agents of public projects, from their own configs and prompts."""
 
 import json
-import os
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 from mcp.server.mcpserver import MCPServer
@@ -12,14 +9,13 @@ from mcp.server.mcpserver import MCPServer
 from flowc_runtime import SetSlot, StartFlow
 from tests.runtime.models.bank import events, said
 from tests.support.projects import load
+from tests.support.samples import copy_of, needs_samples
 from tests.support.scripted_model import call
 from tests.support.servers import mcp_server
-from tests.support.shared import CORPUS, needs_shared
+from tests.support.shared import needs_shared
 
 pytestmark = [pytest.mark.anyio, needs_shared]
 
-# A checkout of github.com/RasaHQ/agentic-orchestration-samples, whose code is then run.
-SAMPLES = os.environ.get("FLOWC_TEST_SAMPLES")
 WHEN = "Tuesday at ten"
 FIND = call("query_available_appointments")
 CHOOSE = call("set_slot_selected_appointment_slot", slot_value=WHEN)
@@ -51,14 +47,8 @@ def office():
 
 @pytest.fixture
 def project(tmp_path, office, model):
-    def open_project(name, classes=None):
-        root = shutil.copytree(CORPUS / name, tmp_path / "project", copy_function=shutil.copyfile)
-        if classes:
-            shutil.copytree(classes, root / "custom")
-        else:
-            for config in root.glob("sub_agents/*/config.yml"):
-                config.write_text(re.sub(r"(?m)^ +module:.*$", "", config.read_text()))
-        assistant = load(root, tmp_path / "compiled")
+    def open_project(name, **options):
+        assistant = load(copy_of(name, tmp_path, **options), tmp_path / "compiled")
         servers = assistant._program.endpoints.mcp_servers
         return assistant.open(
             addresses={server.name: office for server in servers},
@@ -140,12 +130,11 @@ async def test_state_government(project, model):
     assert 'user_email: "ada@example.com"' in model.prompts[0]
 
 
-@pytest.mark.skipif(not SAMPLES, reason="FLOWC_TEST_SAMPLES is not set")
+@needs_samples
 async def test_the_samples_own_classes(project, model, monkeypatch):
     pytest.importorskip("openai")
     monkeypatch.setenv("OPENAI_API_KEY", "none")  # OPENAI_BASE_URL is the scripted model
-    classes = Path(SAMPLES) / "car-purchase-assistant" / "custom"
-    async with project("car-purchase", classes) as bot:
+    async with project("car-purchase", with_classes=True) as bot:
         model.script(
             call("tavily_search", query="roomy"),
             call("recommend_cars", search_results="roomy", max_recommendations=1),
