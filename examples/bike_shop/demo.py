@@ -23,8 +23,8 @@ def says(text: str) -> Completion:
     return Completion(text)
 
 
-def calls(tool: str, **arguments: object) -> Completion:
-    return Completion(tool_calls=[ToolCall(f"call_{tool}", tool, json.dumps(arguments))])
+def calls(tool: str, saying: str = "", **arguments: object) -> Completion:
+    return Completion(saying, [ToolCall(f"call_{tool}", tool, json.dumps(arguments))])
 
 
 # Each scene is what the user writes, with what the scripted model answers in that turn.
@@ -56,7 +56,7 @@ SCENES: dict[str, list[tuple[str, list[Completion]]]] = {
                 says("start flow manage_booking"),
                 calls("find_booking", reference="B101"),
                 calls("work_out_refund", price=84),
-                calls("cancel_booking", reference="B101"),
+                calls("cancel_booking", "You would get €79 of your €84 back.", reference="B101"),
             ],
         ),
         (
@@ -103,27 +103,36 @@ def services() -> Iterator[str]:
 def show(reply: Reply[Any]) -> None:
     for event in reply.events:
         if event["event"] == "tool":
-            print(f"       · {event['name']}({json.dumps(event['arguments'])[1:-1]})")
+            if isinstance(arguments := event["arguments"], dict):  # a live model's may not be
+                arguments = ", ".join(f"{k}={json.dumps(v)}" for k, v in arguments.items())
+            print(f"       · {event['name']}({arguments})")
+        elif event["event"] == "agent_started":
+            print(f"       · {event['agent_id']} takes over")
         elif event["event"] == "bot":
             buttons = "".join(f" [{button['title']}]" for button in event.get("buttons", ()))
             print(f"  bot  {event['text']}{buttons}".replace("\n", "\n       "))
 
 
 async def play(assistant: Assistant[Any], url: str, live: bool) -> bool:
-    """False if anything went wrong."""
-    scripted, sound = ScriptedModel(), True
+    """It stops at the first error, whose cause is in the log, and gives False."""
+    scripted = ScriptedModel()
+    pressed: dict[str, str] = {}  # how a button's payload is shown
     addresses = {"shop": f"{url}/mcp", "workshop": f"{url}/workshop"}
     print("The model is live." if live else "The model is scripted; everything else is real.")
     async with assistant.open(model=None if live else scripted, addresses=addresses) as bot:
         for title, turns in SCENES.items():
             print(f"\n{title}\n")
             for text, answers in turns:
-                print(f"  you  {text}")
+                print(f"  you  {pressed.get(text, text)}")
                 scripted.answers = list(answers)
                 reply = await bot.send("demo", text)
                 show(reply)
-                sound &= all(event["event"] != "error" for event in reply.events)
-    return sound
+                pressed = {
+                    b["payload"]: f"[{b['title']}]" for m in reply.messages for b in m.buttons
+                }
+                if any(event["event"] == "error" for event in reply.events):
+                    return False
+    return True
 
 
 def main() -> int:
@@ -134,7 +143,10 @@ def main() -> int:
     sys.path.insert(0, str(args.package.resolve().parent))
     assistant = importlib.import_module(args.package.name).assistant
     with services() as url:
-        return 0 if asyncio.run(play(assistant, url, args.live)) else 1
+        if not asyncio.run(play(assistant, url, args.live)):
+            return 1
+    print(f"\nNo YAML was read. The first flow, as it ran: {args.package}/flows/rent_bike.py")
+    return 0
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import pytest
 from flowc.cli import main
 from tests.support.example import EXAMPLE, services
 from tests.support.projects import compile_to
+from tests.support.scripted_model import ScriptedModel
 
 ALONE = """
 import asyncio, json, sys
@@ -59,6 +60,15 @@ def test_the_demo_shows_every_part(package):
     ):
         assert part in shown
     assert shown.index("you  yes") < shown.index("· cancel_booking(")
+
+
+def test_given_an_endpoint_the_demo_asks_it(package, monkeypatch):
+    with ScriptedModel("start flow opening_hours") as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        demo = [sys.executable, EXAMPLE / "demo.py", package, "--live"]
+        done = subprocess.run(demo, check=False, capture_output=True, encoding="utf-8", timeout=300)
+    assert "rent a bike\n  bot  We're open every day" in done.stdout
+    assert (done.returncode, len(model.requests)) == (1, 2), "it stops when the model fails"
 
 
 def test_copied_alone_the_package_talks_without_the_compiler(package, url, tmp_path):
