@@ -9,10 +9,15 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Any
 from weakref import WeakValueDictionary
 
+from flowc_runtime.bot import Bot
+from flowc_runtime.engine import turns
 from flowc_runtime.errors import StoreError
-from flowc_runtime.stores import Store
+from flowc_runtime.events import BotEvent
+from flowc_runtime.state import MAX_HISTORY
+from flowc_runtime.turn import Turn
 
 log = logging.getLogger("flowc")
 
@@ -23,12 +28,12 @@ GRACE = 10.0  # for turns in progress, when the assistant closes
 
 
 class Background:
-    def __init__(self, store: Store, follow: Callable[[str], Awaitable[str | None]]) -> None:
-        """`follow` goes on with a conversation, and gives the channel that it is on."""
+    def __init__(self, bot: Bot[Any]) -> None:
         # How those channels that can speak first deliver a conversation's outbox.
         self.channels: dict[str, Callable[[str], Awaitable[None]]] = {}
-        self._store = store
-        self._follow = follow
+        # They see each turn that is taken here, before it is saved.
+        self.observers: list[Callable[[Turn[Any]], None]] = []
+        self._bot, self._store = bot, bot._store
         self._sweeper: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._running: dict[str, bool] = {}  # whether an update has come meanwhile
@@ -118,3 +123,23 @@ class Background:
             )
         finally:
             del self._running[conversation_id]
+
+    async def _follow(self, conversation_id: str) -> str | None:
+        """Go on with the flow, and give its channel. What is said stays in the outbox."""
+        channel = None
+
+        async def follow(turn: Turn[Any]) -> list[BotEvent]:
+            nonlocal channel
+            turn.rephrasing = turn.services.rephrases
+            await turns.follow_agent(turn)
+            await turns.wrap_up(turn)
+            del turn.state.outbox[:-MAX_HISTORY]
+            for observe in self.observers:
+                observe(turn)
+            channel = turn.channel
+            return []
+
+        # A turn would bring a deleted conversation back.
+        if await self._store.read(conversation_id) is not None:
+            await self._bot._turn(conversation_id, follow)
+        return channel

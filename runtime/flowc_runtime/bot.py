@@ -15,7 +15,7 @@ from flowc_runtime.engine import turns
 from flowc_runtime.events import BotEvent
 from flowc_runtime.reply import Message, Reply, SlotsT
 from flowc_runtime.services import Services
-from flowc_runtime.state import MAX_HISTORY, State
+from flowc_runtime.state import State
 from flowc_runtime.stores import Store
 from flowc_runtime.turn import OnProgress, Turn
 from flowc_runtime.values import plain
@@ -56,20 +56,10 @@ class Bot(Generic[SlotsT]):
         A failing tool, action, agent or model raises nothing; a failing store, `StoreError`.
         """
 
-        async def answer(turn: Turn[SlotsT]) -> list[BotEvent]:
-            state = turn.state
-            if idempotency_key is not None and idempotency_key in state.replies:
-                return state.replies[idempotency_key]
+        def answer(turn: Turn[SlotsT]) -> Awaitable[list[BotEvent]]:
             turn.text, turn.metadata, turn.channel = text, metadata, channel
             turn.on_progress = on_progress
-            turn.rephrasing = commands is None and self._services.rephrases
-            await turns.answer(turn, commands, idempotency_key)
-            await turns.wrap_up(turn)
-            state.updated = time.time()
-            messages, state.outbox = state.outbox, []
-            if idempotency_key is not None:
-                state.keep_reply(idempotency_key, [*turn.flushed, *messages])
-            return messages
+            return self._answer(turn, commands, idempotency_key)
 
         return await self._turn(conversation_id, answer)
 
@@ -117,40 +107,22 @@ class Bot(Generic[SlotsT]):
     def _background(self) -> Background:
         from flowc_runtime.background import Background
 
-        return Background(self._store, self._follow_agent)
+        return Background(self)
 
-    async def _follow_agent(self, conversation_id: str) -> str | None:
-        """Go on with a flow whose background agent may have news, and give its channel.
-
-        What is said stays in the outbox.
-        """
-        channel = None
-
-        async def follow(turn: Turn[SlotsT]) -> list[BotEvent]:
-            nonlocal channel
-            turn.rephrasing = self._services.rephrases
-            await turns.follow_agent(turn)
-            await turns.wrap_up(turn)
-            del turn.state.outbox[:-MAX_HISTORY]
-            channel = turn.channel
-            return []
-
-        state = await self._store.read(conversation_id)
-        if state is not None:  # a turn would bring a deleted conversation back
-            await self._turn(conversation_id, follow)
-        return channel
-
-    async def _put_back(self, conversation_id: str, messages: Sequence[Message]) -> None:
-        """Keep messages that could not be delivered after all."""
-
-        async def keep(turn: Turn[SlotsT]) -> list[BotEvent]:
-            events = [{"event": "bot", **message._asdict()} for message in messages]
-            turn.state.outbox[:0] = plain(events)
-            del turn.state.outbox[:-MAX_HISTORY]
-            return []
-
-        if messages:
-            await self._turn(conversation_id, keep)
+    async def _answer(
+        self, turn: Turn[SlotsT], commands: Sequence[Command] | None, key: str | None
+    ) -> list[BotEvent]:
+        state = turn.state
+        if key is not None and key in state.replies:
+            return state.replies[key]
+        turn.rephrasing = commands is None and self._services.rephrases
+        await turns.answer(turn, commands, key)
+        await turns.wrap_up(turn)
+        state.updated = time.time()
+        messages, state.outbox = state.outbox, []
+        if key is not None:
+            state.keep_reply(key, [*turn.flushed, *messages])
+        return messages
 
     async def _turn(
         self, conversation_id: str, work: Callable[[Turn[SlotsT]], Awaitable[list[BotEvent]]]

@@ -4,7 +4,7 @@ import json
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from a2a import types
 from a2a.server.context import ServerCallContext
@@ -25,8 +25,11 @@ from flowc_runtime.server.gateway import Gateway, json_response
 
 PATH = "/a2a"
 
+T = TypeVar("T")
+
 
 def routes(gateway: Gateway) -> list[BaseRoute]:
+    gateway.bot._background.observers.append(a2a_tasks.note_background_turn)
     [rpc] = create_jsonrpc_routes(_Handler(gateway), PATH, enable_v0_3_compat=True)
     dispatch: Callable[[Request], Awaitable[Response]] = rpc.endpoint
 
@@ -124,11 +127,19 @@ class _Handler(RequestHandler):
     async def _run(
         self, context_id: str, work: Callable[[], Coroutine[Any, Any, types.Task]]
     ) -> types.Task:
-        conversation_id = a2a_tasks.conversation_of(context_id)
-        return await _explained(self._gateway.run(conversation_id, work))
+        async def turn() -> types.Task | errors.A2AError:
+            try:
+                return await work()
+            except errors.A2AError as refusal:  # the caller's mistake, and no failure to log
+                return refusal
+
+        outcome = await _explained(self._gateway.run(a2a_tasks.conversation_of(context_id), turn))
+        if isinstance(outcome, errors.A2AError):
+            raise outcome
+        return outcome
 
 
-async def _explained(work: Awaitable[types.Task]) -> types.Task:
+async def _explained(work: Awaitable[T]) -> T:
     """Left alone, the SDK would show the caller the text of any exception."""
     try:
         return await work

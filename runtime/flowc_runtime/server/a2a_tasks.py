@@ -50,19 +50,16 @@ def context_of(task_id: str) -> str:
 
 
 async def answer(bot: Bot[Any], context_id: str, message: types.Message) -> types.Task:
-    def prepare(turn: Turn[Any]) -> str | None:
-        record = _record(turn.state, message.task_id)
-        if record and record["answered"] == message.message_id:
-            return None
-        if record and record["state"] in (_ASKING, _WORKING):
-            return record["id"]
-        if message.task_id:
-            raise errors.UnsupportedOperationError("the task is over; start a new one")
-        return f"{context_id}.{uuid.uuid4().hex}"
-
     async def work(turn: Turn[Any]) -> None:
-        if (task_id := prepare(turn)) is None:  # sent again, so answered already
+        record = _record(turn.state, message.task_id)
+        if record and record["answered"] == message.message_id:  # it was sent again
             return
+        if record and record["state"] in (_ASKING, _WORKING):
+            task_id = record["id"]
+        elif message.task_id:
+            raise errors.UnsupportedOperationError("the task is over; start a new one")
+        else:
+            task_id = f"{context_id}.{uuid.uuid4().hex}"
         data = [it for it in data_of(message.parts) if isinstance(it, dict)]
         turn.metadata = {key: value for part in data for key, value in part.items()}
         turn.text = text_of(message.parts)
@@ -72,7 +69,8 @@ async def answer(bot: Bot[Any], context_id: str, message: types.Message) -> type
         for name in turn.program.settings.payload_slots.intersection(turn.metadata):
             collecting.give(turn, name, turn.metadata[name])
         await turns.answer(turn, None, message.message_id)
-        await _settle(turn, task_id, message.message_id)
+        await turns.wrap_up(turn)
+        _settle(turn, task_id, message.message_id)
 
     return await _in_turn(bot, context_id, work)
 
@@ -86,12 +84,20 @@ async def look_up(bot: Bot[Any], task_id: str) -> types.Task:
         return _as_task(record)
 
     async def catch_up(turn: Turn[Any]) -> None:
-        """A sub-agent has gone on in the background."""
+        """Hand over what a sub-agent has said at work. If it is gone, it was cancelled."""
         if (record := _record(turn.state, task_id)) and record["state"] == _WORKING:
             await turns.recover(turn)
-            await _settle(turn, task_id, record["answered"], ended=_COMPLETED)
+            await turns.wrap_up(turn)
+            _settle(turn, task_id, record["answered"], ended=_CANCELED)
 
     return await _in_turn(bot, context_id, catch_up)
+
+
+def note_background_turn(turn: Turn[Any]) -> None:
+    """Only the turn in which a sub-agent stops working shows how the flow went on."""
+    record = _record(turn.state, "")
+    if record and record["state"] == _WORKING and not turn.state.working:
+        _settle(turn, record["id"], record["answered"], ended=_CANCELED)
 
 
 async def cancel(bot: Bot[Any], task_id: str) -> types.Task:
@@ -102,7 +108,8 @@ async def cancel(bot: Bot[Any], task_id: str) -> types.Task:
         if stack.started_flows(turn.state.stack):
             await turns.answer(turn, [CancelFlow()], None)
         stack.discard(turn, turn.state.stack[:], "the task was cancelled")
-        await _settle(turn, task_id, record["answered"], ended=_CANCELED)
+        await turns.wrap_up(turn)
+        _settle(turn, task_id, record["answered"], ended=_CANCELED)
 
     return await _in_turn(bot, context_of(task_id), work)
 
@@ -130,9 +137,8 @@ def _record(state: State, task_id: str) -> Record | None:
     return record
 
 
-async def _settle(turn: Turn[Any], task_id: str, answered: str, ended: str = _ASKING) -> None:
+def _settle(turn: Turn[Any], task_id: str, answered: str, ended: str = _ASKING) -> None:
     """Note where the task stands. It is `ended` if no flow is left and none tells why."""
-    await turns.wrap_up(turn)
     state, slots = turn.state, {}
     said, state.outbox = state.outbox, []
     state.updated = time.time()

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-from collections.abc import Sequence
 from typing import Any
 
 from starlette.requests import Request
@@ -13,9 +12,13 @@ from starlette.routing import BaseRoute
 from flowc_runtime.auth import http_url
 from flowc_runtime.bot import Bot
 from flowc_runtime.environment import expand
+from flowc_runtime.events import BotEvent
 from flowc_runtime.reply import Message
 from flowc_runtime.server import rest
 from flowc_runtime.server.gateway import Gateway
+from flowc_runtime.state import MAX_HISTORY
+from flowc_runtime.turn import Turn
+from flowc_runtime.values import plain
 
 log = logging.getLogger("flowc.server")
 
@@ -32,7 +35,7 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
     if not url:
         return []
     channel = _Channel(bot, http_url(url, owner))
-    bot._background.channels[CHANNEL] = channel.deliver_waiting
+    bot._background.channels[CHANNEL] = channel.deliver
 
     async def webhook(request: Request) -> Response:
         message = await rest.read_message(gateway, request)
@@ -43,7 +46,10 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
 
 
 class _Channel:
-    """What the URL does not take is kept, and goes out before the next answer."""
+    """Posts from the outbox, holding the conversation, so that no replica overtakes another.
+
+    What the URL does not take stays there, and goes out before the next answer.
+    """
 
     def __init__(self, bot: Bot[Any], url: str) -> None:
         import httpx
@@ -54,38 +60,44 @@ class _Channel:
         )
         bot._services.closing.push_async_callback(self._http.aclose)
 
-    async def answer(self, conversation_id: str, **message: Any) -> None:
-        refused: list[Message] = []
+    async def answer(
+        self, conversation_id: str, text: str, metadata: dict[str, Any], idempotency_key: str | None
+    ) -> None:
+        async def work(turn: Turn[Any]) -> list[BotEvent]:
+            async def on_progress(message: Message) -> None:
+                behind = bool(turn.state.outbox)  # an earlier one has just been refused
+                turn.state.outbox.append(plain({"event": "bot", **message._asdict()}))
+                if not behind:
+                    await self._post_outbox(turn)
 
-        async def on_progress(progress: Message) -> None:
-            if refused or not await self._post(conversation_id, progress):
-                refused.append(progress)
+            if idempotency_key not in turn.state.replies:  # or else it has had its answers
+                turn.text, turn.metadata, turn.channel = text, metadata, CHANNEL
+                turn.on_progress = on_progress
+                messages = await self._bot._answer(turn, None, idempotency_key)
+                turn.state.outbox = messages[-MAX_HISTORY:]
+            return []
 
-        reply = await self._bot.send(
-            conversation_id, **message, channel=CHANNEL, on_progress=on_progress
-        )
-        await self._deliver(conversation_id, refused + reply.messages)
+        await self._bot._turn(conversation_id, work)
+        await self.deliver(conversation_id)
 
-    async def deliver_waiting(self, conversation_id: str) -> None:
-        reply = await self._bot.wait(conversation_id, timeout=0)
-        await self._deliver(conversation_id, reply.messages)
+    async def deliver(self, conversation_id: str) -> None:
+        state = await self._bot._store.read(conversation_id)
+        if state and state.outbox:
+            await self._bot._turn(conversation_id, self._post_outbox)
 
-    async def _deliver(self, conversation_id: str, messages: Sequence[Message]) -> None:
-        for index, message in enumerate(messages):
-            if not await self._post(conversation_id, message):
-                await self._bot._put_back(conversation_id, messages[index:])
-                return
-
-    async def _post(self, conversation_id: str, message: Message) -> bool:
-        for item in rest.items(conversation_id, [message]):
-            if problem := await self._try(json.dumps(item)):
-                log.error(
-                    "the callback URL did not take a message: %s",
-                    problem,
-                    extra={"conversation_id": conversation_id},
-                )
-                return False
-        return True
+    async def _post_outbox(self, turn: Turn[Any]) -> list[BotEvent]:
+        outbox, recipient = turn.state.outbox, turn.conversation_id
+        while outbox:
+            items = rest.items(recipient, [Message.of(outbox[0])])
+            for index, item in enumerate(items):
+                if problem := await self._try(json.dumps(item)):
+                    extra = {"conversation_id": recipient}
+                    log.error("the callback URL did not take a message: %s", problem, extra=extra)
+                    if index:  # what it has taken is not sent again
+                        outbox[:1] = map(_as_message, items[index:])
+                    return []
+            del outbox[0]
+        return []
 
     async def _try(self, body: str) -> str | None:
         """Post `body`, or say what went wrong."""
@@ -102,3 +114,9 @@ class _Channel:
                     return None
                 problem = f"HTTP {response.status_code}"
         return problem
+
+
+def _as_message(item: dict[str, Any]) -> BotEvent:
+    fields = {key: value for key, value in item.items() if key != "recipient_id"}
+    message: BotEvent = plain({"event": "bot", "text": None, "response": None, **fields})
+    return message

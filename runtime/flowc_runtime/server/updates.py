@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from functools import partial
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,8 +16,10 @@ from flowc_runtime.agents import push_tokens
 from flowc_runtime.bot import LOOK_AGAIN
 from flowc_runtime.commands import CancelFlow
 from flowc_runtime.errors import StoreError
+from flowc_runtime.events import BotEvent
 from flowc_runtime.server import rest
 from flowc_runtime.server.gateway import Gateway, json_response, require_id
+from flowc_runtime.turn import Turn
 
 KEEP_ALIVE = 15.0  # seconds of silence, after which proxies may drop a stream
 
@@ -73,6 +76,12 @@ class _EventStream(Response):
             body = text.encode()
             await send({"type": "http.response.body", "body": body, "more_body": more})
 
+        async def take(turn: Turn[Any]) -> list[BotEvent]:
+            if gone.done():  # while another turn held the conversation
+                return []
+            messages, turn.state.outbox = turn.state.outbox, []
+            return messages
+
         bot, sender = self._gateway.bot, self._sender
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         gone = asyncio.create_task(_disconnection(receive))
@@ -80,10 +89,10 @@ class _EventStream(Response):
         try:
             written = -KEEP_ALIVE
             while not gone.done() and not self._gateway.stopping.is_set():
-                messages = (await bot.wait(sender, timeout=0)).messages
-                if gone.done():
-                    await bot._put_back(sender, messages)
-                elif messages or time.monotonic() - written >= KEEP_ALIVE:
+                state = await bot._store.read(sender)
+                reply = await bot._turn(sender, take) if state and state.outbox else None
+                messages = reply.messages if reply else []
+                if messages or time.monotonic() - written >= KEEP_ALIVE:
                     items = rest.items(sender, messages)
                     events = "".join(f"data: {json.dumps(it)}\n\n" for it in items)
                     await write(events or ": open\n\n")

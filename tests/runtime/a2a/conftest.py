@@ -25,11 +25,16 @@ def _current_url():
 
 
 @pytest.fixture(scope="session")
-def _legacy_url():
+def legacy_python():
     python = Path(os.environ.get("FLOWC_A2A03_PYTHON", _OLD_PYTHON))
     if not python.exists():
         pytest.skip("no a2a-sdk 0.3: run `make test`, or set FLOWC_A2A03_PYTHON")
-    command = [python, "-I", a2a_agent.__file__]
+    return python
+
+
+@pytest.fixture(scope="session")
+def _legacy_url(legacy_python):
+    command = [legacy_python, "-I", a2a_agent.__file__]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as process:
         url = process.stdout.readline().strip()

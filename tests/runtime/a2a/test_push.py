@@ -211,25 +211,63 @@ async def test_the_stream_needs_the_token_and_updates_do_not(tmp_path, tailor, p
         assert response.status_code == 200
 
 
-async def test_the_callback_channel(tmp_path, tailor, port, only_pushes, monkeypatch):
-    monkeypatch.setattr("flowc_runtime.server.callback.PAUSES", (0, 0))
-    texts, status = [], [503]
+class Receiver:
+    """A callback URL. `status` decides, from an item's text, what it is answered."""
 
-    async def receiver(scope, receive, send):
+    def __init__(self):
+        self.texts = []
+
+    async def status(self, text):
+        return 200
+
+    async def __call__(self, scope, receive, send):
         if scope["type"] == "http":
             item = await Request(scope, receive).json()
-            if status == [200]:
-                texts.append((item["recipient_id"], item["text"]))
-            await Response(status_code=status[0])(scope, receive, send)
+            if (status := await self.status(item["text"])) == 200:
+                self.texts.append(item["text"] if item["recipient_id"] == "ada" else item)
+            await Response(status_code=status)(scope, receive, send)
 
-    with Server(receiver) as server:
-        files = {"credentials.yml": f"callback: {{url: '{server.url}'}}"}
-        assistant = pushing(tmp_path, tailor, port, files=files)
-        async with assistant.open() as bot, serving(bot, port) as http:
-            await webhook(http, "/StartFlow(hours)", "callback")
-            status[0] = 200  # what it refused comes first
-            response = await webhook(http, "/StartFlow(coat)", "callback")
-            assert response.text == "success"
-            await until(lambda: ("ada", "Done.") in texts)
-    assert texts[0] == ("ada", "Nine to five.")
-    assert [text for _, text in texts[2:]] == [*("Measuring.", "Sewing.", "abc", "Ready.", "Done.")]
+
+@pytest.fixture
+def receiver(monkeypatch):
+    monkeypatch.setattr("flowc_runtime.server.callback.PAUSES", (0, 0))
+    with Server(app := Receiver()) as server:
+        app.files = {"credentials.yml": f"callback: {{url: '{server.url}'}}"}
+        yield app
+
+
+async def test_the_callback_channel_keeps_the_order(tmp_path, tailor, port, only_pushes, receiver):
+    async def down(text):
+        return 503
+
+    async def slow(text):
+        """It holds the first message until the task is over, and its updates are sent."""
+        if text == "Nine to five.":
+            await until(lambda: tailor["completed"])
+        return 200
+
+    assistant = pushing(tmp_path, tailor, port, files=receiver.files)
+    async with assistant.open() as bot, serving(bot, port) as http:
+        receiver.status = down
+        await webhook(http, "/StartFlow(hours)", "callback")
+        receiver.status = slow
+        assert (await webhook(http, "/StartFlow(coat)", "callback")).text == "success"
+        await until(lambda: "Done." in receiver.texts)
+    assert receiver.texts[0] == "Nine to five."
+    assert receiver.texts[2:] == ["Measuring.", "Sewing.", "abc", "Ready.", "Done."]
+
+
+async def test_the_callback_url_gets_nothing_twice(tmp_path, tailor, port, receiver):
+    refusals = [503, 503]
+
+    async def status(text):
+        return refusals.pop() if text == "Ready." and refusals else 200
+
+    receiver.status = status
+    assistant = delegating(tmp_path, tailor.card(), files=receiver.files)
+    async with assistant.open() as bot, serving(bot, port) as http:
+        http.headers["Idempotency-Key"] = "one"
+        await webhook(http, "/StartFlow(coat)", "callback")
+        assert receiver.texts == ["Measuring.", "Sewing.", "abc"]
+        await webhook(http, "/StartFlow(coat)", "callback")
+    assert receiver.texts == ["Measuring.", "Sewing.", "abc", "Ready.", "Done."]

@@ -1,5 +1,8 @@
 """The assistant as an A2A agent."""
 
+import asyncio
+import subprocess
+
 import httpx
 import pytest
 from a2a import helpers, types
@@ -7,7 +10,7 @@ from a2a.client import ClientConfig, create_client
 from a2a.types import TaskState
 from a2a.utils import errors
 
-from tests.runtime.a2a.support import COAT, delegating, said, serving
+from tests.runtime.a2a.support import COAT, PROJECT, delegating, said, serving
 from tests.support.projects import build
 from tests.support.servers import Server
 
@@ -114,7 +117,7 @@ async def test_replicas_share_a_task(tmp_path, bakery, port):
     other.__exit__()
 
 
-async def test_tasks_that_end_badly(bakery, port):
+async def test_tasks_that_end_badly(bakery, port, caplog):
     async with bakery.open() as bot, serving(bot, port, a2a=True) as http:
         client = await client_of(http)
         failed = await send(client, "/StartFlow(broken)")
@@ -129,6 +132,7 @@ async def test_tasks_that_end_badly(bakery, port):
             await send(client, "hello", task_id="no.such")
         with pytest.raises(errors.InvalidParamsError):
             await send(client, "hello", context_id="x" * 300)
+    assert "a turn failed" not in caplog.text, "a caller's mistake is no error of the server's"
 
 
 async def test_version_0_3_and_a_message_sent_twice(bakery, port):
@@ -156,6 +160,57 @@ async def test_a_served_flow_may_wait_for_an_agent(tmp_path, tailor, port):
     assert " ".join(texts).split() == [
         *("Measuring.", "Sewing.", "abc", "Ready.", "Done.", "Done.")
     ]
+
+
+@pytest.mark.parametrize(
+    ("word", "state", "last"),
+    [("hold", "COMPLETED", "Done."), ("hold-then-ask", "INPUT_REQUIRED", "Which colour?")],
+)
+async def test_a_task_ends_alike_in_the_background(tmp_path, tailor, port, word, state, last):
+    project = PROJECT.replace("run_pattern_completed: false", "persisted_slots: [guests]")
+    project = project.replace("- call: tailor", "- collect: guests\n      - call: tailor")
+    card = tailor.card("push")
+    middle = delegating(tmp_path, card, project=project, push_notification_url=port.url)
+    async with middle.open(offline=True) as bot, serving(bot, port, a2a=True) as http:
+        client = await client_of(http)
+        task = await send(client, f"order a coat {word}")
+        assert task.status.state == TaskState.TASK_STATE_WORKING
+        tailor.set(released=True)
+        async with asyncio.timeout(30):
+            while task.status.state == TaskState.TASK_STATE_WORKING:
+                task = await client.get_task(types.GetTaskRequest(id=task.id))
+    assert TaskState.Name(task.status.state) == f"TASK_STATE_{state}"
+    assert task.status.message.parts[-1].text == last
+    kept = [helpers.get_data_parts(artifact.parts) for artifact in task.artifacts]
+    assert kept == ([[{"guests": 2}]] if state == "COMPLETED" else [])
+
+
+OLD_CLIENT = """
+import asyncio, sys, uuid, httpx
+from a2a import client, types
+
+async def talk():
+    async with httpx.AsyncClient(timeout=60) as http:
+        card = await client.A2ACardResolver(http, sys.argv[1]).get_agent_card()
+        agent, ids = client.ClientFactory(client.ClientConfig(httpx_client=http)).create(card), {}
+        for text in sys.argv[2:]:
+            parts = [types.TextPart(text=text)]
+            message = types.Message(message_id=str(uuid.uuid4()), role="user", parts=parts, **ids)
+            async for task, _ in agent.send_message(message):
+                ids = {"task_id": task.id, "context_id": task.context_id}
+                print(task.status.state.value, task.status.message.parts[0].root.text)
+
+asyncio.run(talk())
+"""
+
+
+async def test_the_official_client_of_0_3(bakery, port, legacy_python):
+    command = [legacy_python, "-I", "-c", OLD_CLIENT, port.url, "order a birthday cake", "plum"]
+    async with bakery.open(offline=True) as bot, serving(bot, port, a2a=True):
+        shown = await asyncio.to_thread(subprocess.check_output, command, text=True)
+    asked, ended = shown.splitlines()
+    assert asked == "input-required Which flavour?"
+    assert ended.startswith("completed A plum cake")
 
 
 async def test_it_is_off_unless_asked_for(bakery, port):

@@ -92,7 +92,11 @@ class RemoteAgent:
     async def cancel_task(self, id: str) -> None:
         client = (await self.connect()).client
         async with self._talking(REQUEST_TIMEOUT):
-            with suppress(errors.TaskNotCancelableError, errors.TaskNotFoundError):
+            with suppress(
+                errors.TaskNotCancelableError,
+                errors.TaskNotFoundError,
+                errors.UnsupportedOperationError,
+            ):
                 await client.cancel_task(types.CancelTaskRequest(id=id))
 
     async def _open(self) -> Connection:
