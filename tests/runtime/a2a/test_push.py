@@ -241,9 +241,10 @@ async def test_the_callback_channel_keeps_the_order(tmp_path, tailor, port, only
         return 503
 
     async def slow(text):
-        """It holds the first message until the task is over, and its updates are sent."""
+        """It holds the first message, so that the task's messages have time to overtake."""
         if text == "Nine to five.":
             await until(lambda: tailor["completed"])
+            await asyncio.sleep(0.5)
         return 200
 
     assistant = pushing(tmp_path, tailor, port, files=receiver.files)
