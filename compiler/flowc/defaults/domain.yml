@@ -95,7 +95,9 @@ responses:
     - text: Tell me a little more about what you need.
       metadata: *plain
   utter_clarification_options_rasa:
-    - text: "Which of these do you mean: {{ context.clarification_options }}?"
+    - text: >-
+        {{ "Do you mean this" if context.names | length == 1 else "Which of these do you mean" }}:
+        {{ context.clarification_options }}?
       metadata: *jinja
   utter_closing_words:
     - text: Thanks for stopping by. Goodbye!

@@ -66,7 +66,7 @@ flows:
                 description: The name of the paused flow to go back to, or "none".
                 ask_before_filling: true
                 next:
-                  - if: slots.interrupted_flow_to_continue matches "(?i)^none$"
+                  - if: slots.interrupted_flow_to_continue matches "(?i)^(none|neither|no)$"
                     then: give_up
                   - else: go_back
           - else:

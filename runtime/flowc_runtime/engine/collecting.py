@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 _PATTERN = "pattern_collect_information"  # only there if the project defines it
+VALIDATING = "pattern_validate_slot"
 
 # The types that a collect insists on, whoever set the slot.
 STRICT_TYPES = {
@@ -96,13 +97,13 @@ def validate(turn: Turn[Any], names: list[str], *, beneath: Frame | None = None)
     The one given last is checked first.
     """
     frames = turn.state.stack
-    settled = {f.context.get("validate") for f in frames if f.flow == "pattern_validate_slot"}
+    settled = {f.context.get("validate") for f in frames if f.flow == VALIDATING}
     patterns = []
     for name in names:
         rules = turn.program.validations.get(name)
         if rules is None or name in settled or turn.slots[name] is None:
             continue
-        if rules.ask is None and rules.ask_action is None:
+        if not frames or (rules.ask is None and rules.ask_action is None):
             check(turn, name)
             continue
         context = {
@@ -111,8 +112,18 @@ def validate(turn: Turn[Any], names: list[str], *, beneath: Frame | None = None)
             "refill_action": rules.ask_action or f"action_ask_{name}",
             "rejections": [],
         }
-        patterns.append(stack.new_frame(turn, "pattern_validate_slot", context))
+        patterns.append(stack.new_frame(turn, VALIDATING, context))
     stack.lift(frames, patterns, beneath)
+
+
+def asked_ahead_of(turn: Turn[Any]) -> Frame | None:
+    """The flow that has yet to start because a value given for it is being validated."""
+    frames = turn.state.stack
+    flow = next((frame for frame in reversed(frames) if frame.flow != VALIDATING), None)
+    if flow is None or not flow.user or flow.phase != "queued":
+        return None
+    collects = turn.program.entries[flow.flow].collects
+    return flow if frames[-1].context.get("validate") in collects else None
 
 
 def run_rejections(turn: Turn[Any]) -> None:

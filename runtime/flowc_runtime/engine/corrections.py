@@ -22,6 +22,31 @@ def has_passed(root: Frame, kind: str, name: str) -> bool:
     return False
 
 
+def pending(frames: list[Frame], root: Frame) -> Frame | None:
+    """The pattern that holds a correction to `root`, until the user agrees to it."""
+    patterns = (f for f in reversed(frames) if f.flow == PATTERN and f.phase != "cancelled")
+    return next((f for f in patterns if _corrected_flow(frames, f) is root), None)
+
+
+def rejoin(frames: list[Frame], root: Frame) -> None:
+    """Put a pending correction back on its flow, if another flow has come between them."""
+    own = stack.segment(frames, root)
+    if (pattern := pending(frames, root)) and pattern not in own:
+        moved = stack.segment(frames, pattern)
+        frames[:] = [frame for frame in frames if frame not in moved]
+        at = frames.index(own[-1]) + 1
+        frames[at:at] = moved
+        own[-1].paused = False
+
+
+def _corrected_flow(frames: list[Frame], pattern: Frame) -> Frame | None:
+    names = pattern.context.get("corrected_slots", ())
+    for root in reversed(stack.started_flows(frames[: frames.index(pattern)])):
+        if any(has_passed(root, "collect", name) for name in names):
+            return root
+    return None
+
+
 def way_back(root: Frame, kind: str, names: Collection[str]) -> Path | None:
     """The earliest step of these names that can be gone back to, if all of them can.
 
@@ -64,10 +89,10 @@ def apply(turn: Turn[Any]) -> None:
     }
     for name, value in values.items():
         collecting.give(turn, name, value)
-    roots = stack.started_flows(turn.state.stack)
-    if roots and values and (path := way_back(roots[-1], "collect", values)):
-        stack.abandon_agents(turn, roots[-1], "a correction")
-        rewind(turn, roots[-1], path)
+    root = _corrected_flow(turn.state.stack, turn.frame) if values and turn.frame else None
+    if root and (path := way_back(root, "collect", values)):
+        stack.abandon_agents(turn, root, "a correction")
+        rewind(turn, root, path)
     collecting.validate(turn, list(values), beneath=turn.frame)
 
 
@@ -82,6 +107,9 @@ def rewind(turn: Turn[Any], root: Frame, path: Path) -> None:
     above = [f for f in stack.segment(frames, root)[1:] if f not in running]
     dropped = [f for f in above if f.user or f.flow in stack.ASKING_PATTERNS]
     frames[:] = [f for f in frames if f not in dropped]
+    paused = any(frame.paused for frame in (root, *dropped))
+    interrupted = any(frame.interrupted for frame in (root, *dropped))
+    root.paused = root.interrupted = False
 
     later = list(root.passed)
     for passed in later[later.index(path) :]:
@@ -92,7 +120,7 @@ def rewind(turn: Turn[Any], root: Frame, path: Path) -> None:
         rebuilt.append(stack.new_frame(turn, place.flow, {}, caller=rebuilt[-1]))
     for frame, place in zip(rebuilt, path, strict=True):
         frame.place, frame.phase, frame.link = place, "waiting", None
-    rebuilt[-1].phase = "arrived"
+    rebuilt[-1].phase, rebuilt[-1].paused, rebuilt[-1].interrupted = "arrived", paused, interrupted
     at = frames.index(root)
     frames[at : at + 1] = rebuilt
 

@@ -6,12 +6,31 @@ from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import stack
 from flowc_runtime.flow import Delegate
+from flowc_runtime.program import is_pattern
 from flowc_runtime.state import Frame
 
 if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
 PATTERN = "pattern_continue_interrupted"
+# They ask "what now?", which turning to a flow answers.
+_WHAT_NOW = (PATTERN, "pattern_clarification", "pattern_completed", "pattern_customer_satisfaction")
+
+
+def stop_asking_what_now(turn: Turn[Any]) -> None:
+    if patterns := [frame for frame in turn.state.stack if frame.flow in _WHAT_NOW]:
+        stack.drop(turn, patterns)
+
+
+def follow_link(turn: Turn[Any], flow: str) -> None:
+    """Start `flow`, or go back to it if it is in progress."""
+    if not is_pattern(flow):
+        stop_asking_what_now(turn)
+    roots = stack.started_flows(turn.state.stack)
+    if root := next((root for root in roots if root.flow == flow), None):
+        go_back_to(turn, root)
+    else:
+        stack.push(turn, flow)
 
 
 def interrupt(turn: Turn[Any]) -> None:
@@ -76,17 +95,22 @@ def go_back_to(turn: Turn[Any], root: Frame) -> None:
 
 
 def continue_chosen(turn: Turn[Any]) -> None:
-    roots = stack.started_flows(turn.state.stack)
+    frames = turn.state.stack
+    roots = stack.started_flows(frames)
     choice = turn.slots["interrupted_flow_to_continue"]
     if len(roots) > 1 and choice is not None:
         wanted = _loosely(str(choice))
         roots = [
             r for r in roots if wanted in map(_loosely, (r.flow, stack.flow_name(turn, r.flow)))
         ]
-        if not roots and len(turn.state.stack) > 1:
-            turn.state.stack[-2].paused = True  # no such flow, so ask again
+        if not roots and len(frames) > 1:
+            frames[-2].paused = True  # no such flow, so ask again
     if roots:
+        # "Yes, but first ..."
+        above = frames[frames.index(stack.started_flows(frames)[-1]) :]
+        first = [frame for frame in above if frame.user and frame.phase == "queued"]
         go_back_to(turn, roots[-1])
+        stack.lift(frames, first, turn.frame)
 
 
 def cancel_all(turn: Turn[Any]) -> None:

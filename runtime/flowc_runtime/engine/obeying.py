@@ -15,14 +15,6 @@ from flowc_runtime.state import Frame
 if TYPE_CHECKING:
     from flowc_runtime.turn import Turn
 
-# They ask "what now?", which starting a flow answers.
-_SUPERSEDED = (
-    "pattern_clarification",
-    "pattern_completed",
-    "pattern_continue_interrupted",
-    "pattern_customer_satisfaction",
-)
-
 
 def obey(
     turn: Turn[Any], commands: Sequence[Command], *, vetted: bool = False, quietly: bool = False
@@ -46,7 +38,11 @@ def obey(
     unanswered = not (vetted or turn.state.stack or turn.state.outbox)
     if agent and not plan.redirects:
         turn.for_agent = True
-    elif (unanswered or not plan.obeyed) and not quietly and not _takes_any_text(turn):
+    elif (plan.obeyed and not unanswered) or quietly or _is_listening(turn):
+        return
+    elif plan.asked and not (vetted or turn.stale) and _takes_any_text(turn, plan.asked):
+        obey(turn, [SetSlot(plan.asked, turn.text)], vetted=True)
+    else:
         stack.push(turn, "pattern_cannot_handle", reason="cannot_handle_default")
 
 
@@ -62,8 +58,8 @@ def _is_plain_answer(command: Command, turn: Turn[Any]) -> TypeGuard[SetSlot]:
 
 def _carry_out(turn: Turn[Any], plan: Plan) -> None:
     frames = turn.state.stack
-    if len(frames) > 1 and _goes_on_with_paused_flow(turn, plan):
-        _drop(turn, interruptions.PATTERN)
+    if len(frames) > 1 and (question := stack.find(frames, interruptions.PATTERN)):
+        _go_on_unasked(turn, plan, question)
     cancellation = _cancellation(turn, plan) if plan.cancelling else None
     if turn.restarting and not plan.cancelling:
         _restart_agent(turn, plan, turn.restarting)
@@ -74,22 +70,26 @@ def _carry_out(turn: Turn[Any], plan: Plan) -> None:
         collecting.validate(turn, plan.filled)
     if turn.state.misfits:
         _explain_stray_misfits(turn, plan)
-    if plan.corrected:
-        _correct(turn, plan)
+    for root, values in plan.corrected.items():
+        _correct(turn, plan, root, values)
     if cancellation:
         frames.append(cancellation)
 
 
-def _goes_on_with_paused_flow(turn: Turn[Any], plan: Plan) -> bool:
-    """Whether the message makes the question about going back needless."""
-    if not plan.roots or plan.asked in plan.filled:
-        return False
-    if plan.corrected or plan.cancelling or plan.continuing or turn.restarting:
-        return True
+def _go_on_unasked(turn: Turn[Any], plan: Plan, question: Frame) -> None:
+    """A message that is about a paused flow makes the question of going back needless."""
+    if not plan.roots or question is plan.answers:
+        return
+    if plan.cancelling or plan.continuing or turn.restarting:
+        stack.drop(turn, [question])
+        return
     entries = turn.program.entries
-    collects = set(entries[plan.roots[-1].flow].collects)
-    collects.difference_update(*(entries[flow].collects for flow in plan.starting))
-    return not collects.isdisjoint(plan.filled)
+    given = set(plan.filled).difference(*(entries[flow].collects for flow in plan.starting))
+    for root in reversed(plan.roots):
+        if root in plan.corrected or not given.isdisjoint(entries[root.flow].collects):
+            stack.drop(turn, [question])
+            interruptions.go_back_to(turn, root)
+            return
 
 
 def _cancellation(turn: Turn[Any], plan: Plan) -> Frame:
@@ -98,9 +98,12 @@ def _cancellation(turn: Turn[Any], plan: Plan) -> Frame:
         name for flow in plan.starting for name in entries[flow].collects if name in plan.filled
     )
     root = plan.roots[-1] if plan.roots else stack.chain(frames, frames[-1])[0]
+    doomed = frames
+    if plan.roots:  # flows that are queued above it stay
+        doomed = [f for f in frames[frames.index(root) :] if f.phase != "queued" or not f.user]
     context = {
         "canceled_name": stack.flow_name(turn, root.flow),
-        "canceled_frames": [f.id for f in (stack.segment(frames, root) if plan.roots else frames)],
+        "canceled_frames": [frame.id for frame in doomed],
     }
     return stack.new_frame(turn, "pattern_cancel_flow", context)
 
@@ -118,24 +121,25 @@ def _start_flows(turn: Turn[Any], plan: Plan) -> None:
     frames = turn.state.stack
     # "No, do this instead" answers a pattern's question too, and that pattern goes first.
     held: list[Frame] = []
-    if plan.asked in plan.filled:
-        asking = stack.find(frames, interruptions.PATTERN) or stack.find(
-            frames, corrections.PATTERN
-        )
-        held = frames[frames.index(asking) :] if asking else []
-    if frames and not held and not all(map(is_pattern, plan.starting)):
-        _drop(turn, *_SUPERSEDED)
+    if (asking := plan.answers) and (
+        asking.flow == corrections.PATTERN
+        or (asking.flow == interruptions.PATTERN and not any(map(plan.in_progress, plan.starting)))
+    ):
+        held = frames[frames.index(asking) :]
+        del frames[-len(held) :]
+    elif frames and not all(map(is_pattern, plan.starting)):
+        interruptions.stop_asking_what_now(turn)
     for flow in reversed(plan.starting):
         if (root := plan.in_progress(flow)) is None:
             stack.push(turn, flow)
         elif root.phase == "queued":
             stack.lift(frames, [root])
         else:
+            corrections.rejoin(frames, root)
             if root is not plan.roots[-1] and not plan.cancelling:
                 interruptions.interrupt(turn)
             interruptions.go_back_to(turn, root)
-    if held:
-        stack.lift(frames, held)
+    frames += held
 
 
 def _explain_stray_misfits(turn: Turn[Any], plan: Plan) -> None:
@@ -147,31 +151,34 @@ def _explain_stray_misfits(turn: Turn[Any], plan: Plan) -> None:
             collecting.explain_misfit(turn, name)
 
 
-def _correct(turn: Turn[Any], plan: Plan) -> None:
-    frames, values = turn.state.stack, plan.corrected
-    pending = stack.find(frames, corrections.PATTERN)
-    if pending and pending not in stack.segment(frames, plan.roots[-1]):
-        pending = None  # it belongs to a paused flow
-    if pending and plan.asked not in plan.filled:
-        earlier = pending.context.get("corrected_slots", {})
-        values = {name: value for name, value in earlier.items() if name in turn.slots} | values
-        _drop(turn, corrections.PATTERN)
-        pending = None
-    if frame := corrections.start(turn, plan.roots[-1], values):
+def _correct(turn: Turn[Any], plan: Plan, root: Frame, values: dict[str, Any]) -> None:
+    frames, agreed = turn.state.stack, {}
+    if pending := corrections.pending(frames, root):
+        held = pending.context.get("corrected_slots", {})
+        if pending is plan.answers:
+            agreed = held  # or declined: the pattern has its answer, and goes first
+        else:
+            values = {name: value for name, value in held.items() if name in turn.slots} | values
+            stack.drop(turn, [pending])
+            pending = None
+    changes = {
+        name: value
+        for name, value in values.items()
+        if value != turn.slots[name] and (name, value) not in agreed.items()
+    }
+    if changes and (frame := corrections.start(turn, root, changes)):
         stack.lift(frames, [frame], pending)
 
 
-def _drop(turn: Turn[Any], *patterns: str) -> None:
-    """Remove these patterns from the stack, with the frames that serve them."""
-    frames, doomed = turn.state.stack, list[Frame]()
-    for below, frame in zip([None, *frames], frames, strict=False):
-        serves = frame.called or frame.flow == "pattern_collect_information"
-        if frame.flow in patterns or (serves and below in doomed):
-            doomed.append(frame)
-    if doomed:
-        stack.discard(turn, doomed, "the user moved on")
-
-
-def _takes_any_text(turn: Turn[Any]) -> bool:
+def _is_listening(turn: Turn[Any]) -> bool:
     listening = isinstance(stack.waiting_for(turn), Listen)
     return listening and turn.state.stack[-1].flow not in stack.ASKING_PATTERNS
+
+
+def _takes_any_text(turn: Turn[Any], name: str) -> bool:
+    """Whether a `from_text` mapping that names no intent makes the message the answer."""
+    flows = {frame.flow for frame in turn.state.stack}
+    return bool(turn.text.strip()) and any(
+        m.type == "from_text" and not m.intents and (not m.flows or flows & {*m.flows})
+        for m in turn.program.slots[name].mappings
+    )

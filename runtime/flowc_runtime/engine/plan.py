@@ -36,10 +36,11 @@ class Plan:
         self.turn, self.vetted = turn, vetted
         self.roots = stack.started_flows(turn.state.stack)
         self.asked, collect = stack.open_question(turn)
+        self._asking = stack.asking(turn.state.stack) if self.asked else None
         self.commands = commands
         self.obeyed = self.cancelling = self.continuing = False
         self.filled: list[str] = []
-        self.corrected: dict[str, Any] = {}
+        self.corrected: dict[Frame, dict[str, Any]] = {}  # by the flow that has the old values
         self.starting: list[str] = []
         self.patterns: list[Frame] = []  # in the order in which they run
 
@@ -68,13 +69,20 @@ class Plan:
         changes = self.corrected or self.starting or self.patterns or self.turn.restarting
         return self.cancelling or bool(changes)
 
+    @property
+    def answers(self) -> Frame | None:
+        """The flow or pattern whose open question the message answers."""
+        return self._asking if self.asked in self.filled else None
+
     def in_progress(self, flow: str) -> Frame | None:
         """The root under which `flow` is running, unless this message cancels it."""
-        frame = stack.find(self.turn.state.stack, flow)
-        if frame is None or not frame.user:
-            return None
-        root = stack.chain(self.turn.state.stack, frame)[0]
-        return None if self.cancelling and [root] == self.roots[-1:] else root
+        frames = self.turn.state.stack
+        for frame in reversed(frames):
+            if frame.flow == flow and frame.user and frame.phase != "cancelled":
+                root = stack.chain(frames, frame)[0]
+                if not (self.cancelling and root in self.roots[-1:]):
+                    return root
+        return None
 
     def add_pattern(self, pattern: str, **context: Any) -> None:
         if all(frame.flow != pattern for frame in self.patterns):
@@ -110,6 +118,8 @@ class Plan:
                 self.add_pattern("pattern_cannot_handle", reason="cannot_handle_not_supported")
             case c.SkipQuestion() if self.asked is None:
                 return "no question is open"
+            case c.RepeatLastBotMessages() if all(m["event"] != "bot" for m in turn.state.history):
+                return "nothing has been said"
             case c.ContinueAgent():
                 if not (self.roots and self.roots[-1].agents):
                     return "no agent is waiting"
@@ -134,27 +144,29 @@ class Plan:
                 return "its mappings do not let a model set it"
         if turn.stale and not self._is_for_new_flow(name):
             return "it answers a question that no longer stands"
-        if name != self.asked and self._is_earlier_answer(name):
+        if name != self.asked and (root := self._answered_in(name)):
             try:
                 value = coerce(slot, value)
             except Misfit:
                 value = plain(value)
-            if value != turn.slots[name]:
-                self.corrected[name] = value
+            if value != turn.slots[name] or corrections.pending(turn.state.stack, root):
+                self.corrected.setdefault(root, {})[name] = value
         else:
             collecting.give(turn, name, value)
             if name not in self.filled:
                 self.filled.append(name)
         return None
 
-    def _is_earlier_answer(self, name: str) -> bool:
-        return (
-            bool(self.roots)
-            and not self.cancelling
-            and self.turn.slots[name] is not None
-            and corrections.has_passed(self.roots[-1], "collect", name)
-            and not self._is_for_new_flow(name)
-        )
+    def _answered_in(self, name: str) -> Frame | None:
+        """The flow in progress whose answer a new value would change. It may be paused."""
+        if not self.roots or self.turn.slots[name] is None or self._is_for_new_flow(name):
+            return None
+        for root in reversed(self.roots[:-1] if self.cancelling else self.roots):
+            if corrections.has_passed(root, "collect", name):
+                return root
+            if name in self.turn.program.entries[root.flow].collects:
+                break
+        return None
 
     def _is_for_new_flow(self, name: str) -> bool:
         entries = self.turn.program.entries

@@ -99,6 +99,12 @@ def open_question(turn: Turn[Any]) -> tuple[str | None, Collect | None]:
     return None, None
 
 
+def asking(stack: list[Frame]) -> Frame:
+    """The root on whose behalf the open question is asked."""
+    frame = next((f for f in reversed(stack) if f.flow != "pattern_collect_information"), stack[0])
+    return chain(stack, frame)[0]
+
+
 def asked_slot(turn: Turn[Any]) -> str | None:
     return open_question(turn)[0]
 
@@ -185,6 +191,20 @@ def discard(turn: Turn[Any], frames: list[Frame], reason: str, *, reset: bool = 
             for passed in frame.passed.values():
                 if passed.kind == "collect" and passed.name in turn.slots:
                     reset_slot(turn, passed.name)
+
+
+def drop(turn: Turn[Any], patterns: list[Frame]) -> None:
+    """Remove patterns that the user has moved on from, with the frames that serve them."""
+    frames, doomed, kept = turn.state.stack, list[Frame](), None
+    for below, frame in zip([None, *frames], frames, strict=False):
+        serves = frame.called or frame.flow == "pattern_collect_information"
+        if frame not in patterns and not (serves and below in doomed):
+            kept = frame
+            continue
+        doomed.append(frame)
+        if frame.paused and kept:
+            kept.paused = True
+    discard(turn, doomed, "the user moved on")
 
 
 def cancel(turn: Turn[Any], frames: list[Frame]) -> None:

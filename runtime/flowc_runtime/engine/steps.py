@@ -101,6 +101,8 @@ async def _advance(turn: Turn[Any], frame: Frame) -> bool:
 def _start(turn: Turn[Any], frame: Frame) -> FlowStep:
     if frame.user and not frame.called and len(turn.state.stack) > 1:
         interruptions.interrupt(turn)
+    elif frame.flow == collecting.VALIDATING and (flow := collecting.asked_ahead_of(turn)):
+        _start(turn, flow)  # so that it is the one that the user may cancel or interrupt
     event: FlowEvent = {"event": "flow_started", "flow_id": frame.flow}
     if frame.context:
         event["context"] = frame.context
@@ -128,6 +130,6 @@ def _leave(turn: Turn[Any], frame: Frame) -> None:
         stack.abandon_agents(turn, frame, "the flow is over")
     stack.reset_flow_slots(turn, frame)
     if frame.link is not None and frame.phase == "ended":
-        stack.push(turn, frame.link)
+        interruptions.follow_link(turn, frame.link)
     elif frame.user and not frames and turn.program.entries[frame.flow].run_completed:
         stack.push(turn, "pattern_completed", previous_flow_name=stack.flow_name(turn, frame.flow))

@@ -1,7 +1,7 @@
 """Understanding a message by asking a language model for commands."""
 
 import logging
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -100,7 +100,7 @@ class ModelUnderstanding:
         reply = await prompting.ask(
             turn, self._settings.model, "commands", [{"role": "user", "content": prompt}]
         )
-        if not (commands := parse_commands(reply.text)):
+        if not (commands := parse_commands(reply.text, partial(_is_answer, turn))):
             log.warning(
                 "the model's reply holds no command",
                 extra={"conversation_id": turn.conversation_id},
@@ -128,3 +128,12 @@ class ModelUnderstanding:
     @cached_property
     def _search(self) -> FlowSearch:
         return FlowSearch(self._program.module("_search").WORDS)
+
+
+def _is_answer(turn: "Turn[Any]", name: str, none: str) -> bool:
+    """Models write "none" for a null, but it also answers a question about allergies."""
+    if (slot := turn.program.slots.get(name)) is None:
+        return False
+    if slot.type == "categorical":
+        return any(str(value).lower() == none.lower() for value in slot.values)
+    return slot.type in ("text", "any") and name == stack.asked_slot(turn)

@@ -4,6 +4,7 @@ Nothing here raises, and the time taken is linear in the text.
 """
 
 import re
+from collections.abc import Callable
 
 from flowc_runtime import commands as c
 
@@ -25,6 +26,9 @@ _PLAIN_CALLS = {kind.__name__.lower(): kind for kind in _PLAIN.values()}
 _NULLS = ("", "null", "none", "undefined", "[missing]", "[missing information]")
 _QUOTES = "\"'`"
 
+# Given a slot and a spelling of "none", whether that is an answer rather than a null.
+IsAnswer = Callable[[str, str], bool]
+
 _LIST_MARK = re.compile(r"(?:[-*>•]|\d{1,3}[.)])\s+|(?:your )?actions?:\s*", re.IGNORECASE)
 _LINE = re.compile(
     r"(start flow|set slot|disambiguate flows?|clarify flows?|restart agent)(?:\s+|$)",
@@ -38,19 +42,19 @@ _QUOTED_ARGUMENTS = re.compile(r"""[^,()]*+,\s*+(?:"[^"]*+"|'[^']*+')\s*+(?=\))"
 _NAME_AND_VALUE = re.compile(r"\s*+([^\s,=]++)\s*+[,=]?(.*)", re.DOTALL)
 
 
-def parse_commands(text: str) -> list[c.Command]:
+def parse_commands(text: str, is_answer: IsAnswer = lambda slot, none: False) -> list[c.Command]:
     """The commands in a model's reply, in order. Whatever is not a command is skipped."""
     answer = text.rpartition("</think>")[2]
-    return [command for line in answer.split("\n") for command in _line(line)]
+    return [command for line in answer.split("\n") for command in _line(line, is_answer)]
 
 
 def parse_command(text: str) -> c.Command | None:
     """The one command that `text` is, as in a test file; otherwise None."""
-    commands = _line(text)
+    commands = _line(text, lambda slot, none: none == "none")
     return commands[0] if len(commands) == 1 else None
 
 
-def _line(line: str) -> list[c.Command]:
+def _line(line: str, is_answer: IsAnswer) -> list[c.Command]:
     line = line.strip()
     if mark := _LIST_MARK.match(line):
         line = line[mark.end() :]
@@ -59,12 +63,12 @@ def _line(line: str) -> list[c.Command]:
     if kind := _PLAIN.get(line.lower().strip(_QUOTES + ".,; ")):
         return [kind()]
     if found := _LINE.match(line):
-        command = _command(found[1].split()[0].lower(), line[found.end() :])
+        command = _command(found[1].split()[0].lower(), line[found.end() :], is_answer)
         return [command] if command else []
-    return _calls(line)
+    return _calls(line, is_answer)
 
 
-def _calls(line: str) -> list[c.Command]:
+def _calls(line: str, is_answer: IsAnswer) -> list[c.Command]:
     commands, position = list[c.Command](), 0
     while found := _CALL.search(line, position):
         name, start = found[1].lower(), found.end()
@@ -72,7 +76,7 @@ def _calls(line: str) -> list[c.Command]:
             break
         if name in _PLAIN_CALLS:
             commands.append(_PLAIN_CALLS[name]())
-        elif command := _command(name, line[start:position]):
+        elif command := _command(name, line[start:position], is_answer):
             commands.append(command)
     return commands
 
@@ -89,10 +93,13 @@ def _closing(line: str, start: int) -> int:
     return len(line) - 1 if line.endswith(")") else -1
 
 
-def _command(verb: str, arguments: str) -> c.Command | None:
+def _command(verb: str, arguments: str, is_answer: IsAnswer) -> c.Command | None:
     if verb in ("set", "setslot"):
-        found = _NAME_AND_VALUE.match(arguments)
-        return found and c.SetSlot(found[1].strip(_QUOTES), _value(found[2]))
+        if (found := _NAME_AND_VALUE.match(arguments)) is None:
+            return None
+        slot, text = found[1].strip(_QUOTES), found[2].strip()
+        worded = text.lower() == "none" and is_answer(slot, text)
+        return c.SetSlot(slot, text if worded else _value(text))
     words = (word.strip(_QUOTES + ".;[]") for word in re.split(r"[\s,]+", arguments))
     names = [word for word in words if word]
     if verb in ("clarify", "disambiguate"):
@@ -103,7 +110,6 @@ def _command(verb: str, arguments: str) -> c.Command | None:
 
 
 def _value(text: str) -> str | None:
-    text = text.strip()
     if len(text) > 1 and text[0] == text[-1] and text[0] in _QUOTES:
         return text[1:-1]
     return None if text.lower() in _NULLS else text

@@ -1,6 +1,6 @@
 import pytest
 
-from flowc_runtime import SetSlot, StartFlow
+from flowc_runtime import CancelFlow, SetSlot, StartFlow
 from tests.runtime.engine.projects import bank
 from tests.support.mcp_mock import MockMcp
 from tests.support.servers import Server
@@ -8,6 +8,7 @@ from tests.support.servers import Server
 pytestmark = pytest.mark.anyio
 
 CORRECTED = "corrected_previous_input"
+GO_BACK = "ask_continue_interrupted_flow_confirmation"
 TO_CONFIRM = StartFlow("pay"), SetSlot("payee", "Bo"), SetSlot("amount", 5)
 
 
@@ -87,6 +88,67 @@ async def test_a_pattern_may_hold_a_correction_and_decline_it(talk):
     assert await chat(SetSlot("payee", "Di"), SetSlot("amount", 6)) == ["ask_confirm_correction"]
     await chat("/SetSlots(confirm_correction=true)")
     assert chat.texts == ["Send 6 to Di?"]
+
+
+YES = SetSlot("confirm_correction", True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "last"),
+    [
+        ([SetSlot("payee", "Bo")], "Send 5 to Bo?"),
+        ([YES, SetSlot("payee", "Cy")], "Send 5 to Cy?"),
+        ([SetSlot("confirm_correction", False), SetSlot("payee", "Bo")], "Send 5 to Bo?"),
+    ],
+)
+async def test_naming_either_value_settles_a_held_correction(talk, answer, last):
+    chat = await talk(bank(CONFIRMING))
+    await chat(*TO_CONFIRM)
+    await chat(SetSlot("payee", "Cy"))
+    await chat(*answer)
+    assert chat.texts == [last]
+
+
+@pytest.mark.parametrize(
+    ("messages", "last"),
+    [
+        ([[SetSlot("payee", "Di")], [YES], [StartFlow("pay")]], "Send 5 to Di?"),
+        ([[StartFlow("pay")], [YES]], "Send 5 to Cy?"),
+        ([[CancelFlow()]], "Which card?"),
+    ],
+)
+async def test_a_held_correction_stays_with_its_flow_while_another_is_queued(talk, messages, last):
+    chat = await talk(bank(CONFIRMING))
+    await chat(*TO_CONFIRM)
+    assert await chat(SetSlot("payee", "Cy"), StartFlow("block")) == ["ask_confirm_correction"]
+    for commands in messages:
+        await chat(*commands)
+    assert chat.texts[-1] == last
+
+
+async def test_a_held_correction_waits_while_its_flow_is_paused(talk):
+    chat = await talk(bank(CONFIRMING))
+    await chat(*TO_CONFIRM)
+    await chat(SetSlot("payee", "Cy"))
+    await chat(StartFlow("block"))
+    assert await chat(SetSlot("card", "red"), StartFlow("balance")) == ["ask_account"]
+    assert await chat(StartFlow("pay")) == ["ask_confirm_correction"]
+
+
+@pytest.mark.parametrize(
+    ("beside", "said"),
+    [
+        ([], [CORRECTED, "ask_card"]),
+        ([CancelFlow()], ["flow_cancelled_rasa", CORRECTED, GO_BACK]),
+        ([SetSlot("card", "red")], [CORRECTED, "blocked", GO_BACK]),
+    ],
+)
+async def test_a_paused_flow_is_corrected_too_so_its_rules_hold(talk, beside, said):
+    chat = await talk(bank())
+    await chat(*TO_CONFIRM)
+    await chat(StartFlow("block"))
+    assert await chat(SetSlot("amount", 0), *beside) == said
+    assert await chat(StartFlow("pay")) == ["too_little", "ask_amount"]
 
 
 PAYING = """

@@ -52,6 +52,13 @@ async def test_clarifying_offers_real_flows_by_name(talk):
     chat = await talk(bank())
     await chat(Clarify("pay", "nowhere", "block", "balance"))
     assert chat.texts == ["Which of these do you mean: pay someone, block a card or balance?"]
+    await chat(Clarify("pay", "nowhere"))
+    assert chat.texts == ["Do you mean this: pay someone?"]
+
+
+async def test_with_nothing_to_repeat_the_user_still_gets_an_answer(talk):
+    chat = await talk(bank())
+    assert await chat(RepeatLastBotMessages()) == ["ask_rephrase"]
 
 
 async def test_cancelling_resets_the_flow(paying):
@@ -85,6 +92,7 @@ async def test_two_flows_run_in_the_order_mentioned(talk):
         ([ChitChat()], ["cannot_handle", GO_BACK]),
         (BALANCE, ["balance", GO_BACK]),
         ([SetSlot("continue_interrupted_flow_confirmation", False), *BALANCE], ["balance", DONE]),
+        ([SetSlot("continue_interrupted_flow_confirmation", True), *BALANCE], ["balance", GO_BACK]),
     ],
 )
 async def test_after_a_digression_the_user_chooses(paying, answer, said):
@@ -110,6 +118,65 @@ async def test_of_several_paused_flows_the_user_picks_one(paying):
     await paying(SetSlot("amount", 5))
     assert await paying(SetSlot("sure", True)) == ["sent", GO_BACK]
     assert "block a card" in paying.texts[-1]
+
+
+async def test_of_several_paused_flows_an_answer_picks_its_own(paying):
+    await paying(StartFlow("block"))
+    await paying(*BALANCE)
+    assert await paying(SetSlot("amount", 5)) == ["ask_sure"]
+    assert await paying(SetSlot("sure", True)) == ["sent", GO_BACK]
+
+
+async def test_a_link_goes_back_to_a_flow_in_progress(talk):
+    chat = await talk(bank("help: {description: h, steps: [{link: pay}]}"))
+    await chat(StartFlow("pay"), SetSlot("payee", "Bo"), SetSlot("amount", 5))
+    assert await chat(StartFlow("help")) == ["ask_sure"]
+    assert await chat(SetSlot("sure", True)) == ["sent", DONE]
+
+
+async def test_a_link_from_a_pattern_does_not_double_the_question_of_going_back(talk):
+    chat = await talk(bank("pattern_chitchat: {description: c, steps: [{link: block}]}"))
+    await chat(StartFlow("pay"))
+    await chat(*BALANCE)
+    await chat(ChitChat())
+    assert await chat(SetSlot("card", "red")) == ["blocked", GO_BACK]
+    assert await chat(SetSlot("continue_interrupted_flow_confirmation", True)) == ["ask_payee"]
+
+
+TIPPING = {
+    "flows": "tip: {description: t, steps: [{collect: card}, {collect: tip}]}",
+    "slots": """
+    tip: {type: float, validation: {rejections: [{if: slots.tip < 1, utter: utter_too_little}]}}
+    """,
+    "responses": "utter_ask_tip: [{text: What tip?}]",
+}
+
+
+async def test_a_flow_has_started_while_a_value_given_for_it_is_validated(talk):
+    chat = await talk(bank(**TIPPING))
+    await chat(StartFlow("pay"))
+    assert await chat(StartFlow("tip"), SetSlot("tip", 0)) == ["too_little", "ask_tip"]
+    assert "tip" in chat.events("flow_started", "flow_id")
+    assert await chat(CancelFlow()) == ["flow_cancelled_rasa", GO_BACK]
+    assert "pay someone" in chat.texts[-1]
+
+
+async def test_with_no_flow_a_validated_value_gets_an_answer_and_no_question(talk):
+    chat = await talk(bank(**TIPPING))
+    assert await chat(SetSlot("tip", 0)) == ["too_little"]
+    assert await chat(SetSlot("tip", 2)) == ["ask_rephrase"]
+
+
+async def test_a_slot_that_is_mapped_from_any_text_takes_the_message(talk):
+    project = bank(
+        "review: {description: r, steps: [{collect: remark}, {collect: card}]}",
+        "remark: {type: text, mappings: [{type: from_text}]}",
+        "utter_ask_remark: [{text: And?}]",
+    )
+    chat = await talk(project)
+    await chat(StartFlow("review"))
+    assert await chat(SetSlot("remark", "fine"), text="It was fine.") == ["ask_card"]
+    assert chat.slots.remark == "It was fine."
 
 
 async def test_of_several_paused_flows_the_user_may_want_none(paying):

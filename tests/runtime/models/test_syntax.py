@@ -20,6 +20,7 @@ from flowc_runtime.understanding.syntax import parse_command, parse_commands
         ("set slot a O'Neil", "SetSlot(a,O'Neil)", c.SetSlot("a", "O'Neil")),
         ("set slot a null", "SetSlot(a, None)", c.SetSlot("a", None)),
         ('set slot a "none"', "SetSlot(a, 'none')", c.SetSlot("a", "none")),
+        ("set slot a none", "SetSlot(a, none)", c.SetSlot("a", "none")),
         ("disambiguate flows a b", "Clarify(a, b)", c.Clarify("a", "b")),
         ("disambiguate flows", "Clarify()", c.Clarify()),
         ("cancel flow", "CancelFlow()", c.CancelFlow()),
