@@ -76,7 +76,7 @@ class ActionsModule:
 
 def _explain(error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name == "rasa_sdk":
-        return "rasa-sdk is not installed; run `pip install 'flowc[actions]'`"
+        return "rasa-sdk is not installed; run `pip install rasa-sdk`"
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)

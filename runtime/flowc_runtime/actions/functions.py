@@ -16,6 +16,9 @@ async def run_function(name: str, function: Callable[..., Any], turn: "Turn[Any]
     """A function that fails sets no slot, just like an action behind a webhook."""
     slots, events = turn.state.slots, turn.events
     before, start = slots.copy(), len(events)
+    for slot, value in before.items():
+        if isinstance(value, list | dict):  # which it may change in place
+            slots[slot] = plain(value)
     try:
         result = function(turn)
         if inspect.isawaitable(result):
@@ -25,7 +28,7 @@ async def run_function(name: str, function: Callable[..., Any], turn: "Turn[Any]
                 f"the action {name} returned {type(result).__name__};"
                 " it should return None or an ActionResult"
             )
-        _settle_slots(name, turn, start)
+        _settle_slots(name, turn, before, start)
     except BaseException:
         slots.clear()
         slots.update(before)
@@ -34,13 +37,19 @@ async def run_function(name: str, function: Callable[..., Any], turn: "Turn[Any]
     return result or ActionResult()
 
 
-def _settle_slots(name: str, turn: "Turn[Any]", start: int) -> None:
+def _settle_slots(name: str, turn: "Turn[Any]", before: dict[str, Any], start: int) -> None:
     """Make what the function stored fit for JSON, which is how it will be saved."""
-    slots = turn.state.slots
+    slots, assigned = turn.state.slots, set()
     for event in turn.events[start:]:
         if event["event"] == "slot":
-            if (slot := event["name"]) not in turn.slots:
-                raise CallError(f"the action {name} set `{slot}`, which is not a slot")
+            if event["name"] not in turn.slots:
+                raise CallError(f"the action {name} set `{event['name']}`, which is not a slot")
             event["value"] = plain(event["value"])
-            if slot in slots:
-                slots[slot] = plain(slots[slot])
+            assigned.add(event["name"])
+    for slot, value in slots.items():
+        if slot in assigned:
+            slots[slot] = plain(value)
+        elif isinstance(value, list | dict) and slot in turn.slots:
+            was, value = before.get(slot, turn.program.slots[slot].initial), plain(value)
+            if value != was:
+                turn.slots[slot] = value

@@ -1,6 +1,7 @@
 import asyncio
 import sys
 from datetime import date
+from decimal import Decimal
 
 import pytest
 
@@ -21,6 +22,27 @@ async def test_a_function_works_with_the_turn(library):
         reply = await browse(bot)
     assert [m.text for m in reply.messages[:2]] == ["Hello ada", "Due in 7 days."]
     assert reply.slots.shelf == {"since": "2030-01-02"}
+
+
+@pytest.mark.parametrize("store", ["memory://", "sqlite:///{}/state.db"])
+async def test_what_a_function_stores_or_changes_in_place_is_kept_as_json(library, store, tmp_path):
+    async def fill(turn):
+        turn.slots.shelf = [{1}, float("nan"), Decimal("1.5")]
+
+    async def add(turn):
+        turn.slots.shelf.append(date(2030, 1, 2))
+
+    async def spoil(turn):
+        turn.slots.shelf.clear()
+        raise RuntimeError
+
+    functions = iter([fill, add, spoil])
+    actions = {"find_book": lambda turn: next(functions)(turn)}
+    async with library().open(actions=actions, store=store.format(tmp_path)) as bot:
+        filled, added, spoilt = [await browse(bot) for _ in range(3)]
+    assert filled.slots.shelf == [[1], None, "1.5"]
+    assert added.slots.shelf == spoilt.slots.shelf == [[1], None, "1.5", "2030-01-02"]
+    assert {"event": "slot", "name": "shelf", "value": added.slots.shelf} in added.events
 
 
 async def hang(turn):
@@ -96,7 +118,7 @@ async def test_a_module_that_cannot_be_imported_spoils_only_its_own_actions(libr
         ("{actions_module: actions}", "raise SystemExit(1)", "importing `actions`"),
         ("{actions_module: actions}", "def find_book(", "SyntaxError"),
         ("{actions_module: actions}", "", "has no `async def` of that name"),
-        ("{actions_module: actions}", "import rasa_sdk", "flowc[actions]"),
+        ("{actions_module: actions}", "import rasa_sdk", "pip install rasa-sdk"),
         ("{actions_module: absent}", "", "No module named 'absent'"),
         ("null", "", "give `action_endpoint` an `actions_module` or a `url`"),
     ],
