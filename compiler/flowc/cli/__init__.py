@@ -8,11 +8,13 @@ import argparse
 import atexit
 import gc
 import importlib
+import io
+import os
 import sys
 
 from flowc import __version__
 
-# name: (summary, example)
+# name: (summary, an example that works in the project that `flowc init` writes)
 COMMANDS = {
     "init": ("start a new assistant", "flowc init my_assistant"),
     "check": ("report a project's mistakes", "flowc check --strict"),
@@ -22,7 +24,7 @@ COMMANDS = {
     "chat": ("talk to the assistant in the terminal", "flowc chat --trace"),
     "serve": ("serve the assistant over HTTP", "flowc serve --port 5005"),
     "inspect": ("chat beside a live flow chart, in the browser", "flowc inspect"),
-    "graph": ("draw flows as Mermaid or DOT", "flowc graph --flow buy_order"),
+    "graph": ("draw flows as Mermaid or DOT", "flowc graph --flow track_order"),
     "bundle": ("write a folder that pip can install", "flowc bundle -o dist/shop"),
     "explain": ("describe a diagnostic's code", "flowc explain unknown-slot"),
     "schema": ("print the JSON Schema of a kind of file", "flowc schema flows"),
@@ -31,6 +33,8 @@ COMMANDS = {
 }
 # These make many objects and little garbage, then exit: collecting only costs time.
 _ONE_BUILD = ("check", "compile", "graph", "bundle")
+# As a shell reports a process that SIGINT or SIGPIPE ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def build_parser(*commands: str) -> argparse.ArgumentParser:
@@ -39,6 +43,7 @@ def build_parser(*commands: str) -> argparse.ArgumentParser:
         prog="flowc",
         description="Compile a Rasa CALM assistant project to typed Python.",
         epilog="Run `flowc COMMAND --help` for a command's options and an example.",
+        allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"flowc {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -49,6 +54,7 @@ def build_parser(*commands: str) -> argparse.ArgumentParser:
             description=f"{summary[0].upper()}{summary[1:]}.",
             epilog=f"example:\n  {example}",
             formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # or a new option could break a script that shortens an old one
         )
         if name in commands:
             module = importlib.import_module(f"{__name__}.{name}")
@@ -58,14 +64,40 @@ def build_parser(*commands: str) -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
-    if argv is None:  # the process is ours
-        argv = sys.argv[1:]
-        if argv and argv[0] in _ONE_BUILD:
-            gc.disable()
-            atexit.register(gc.freeze)  # Python collects at exit even so
-    args = build_parser(*argv[:1]).parse_args(argv)
     try:
-        status: int = args.run(args)
+        return _run_as_process() if argv is None else _run(argv)
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
+
+
+def _run(argv: list[str]) -> int:
+    # The command is the first word that is not an option.
+    command = [word for word in argv if not word.startswith("-")][:1]
+    args, unknown = build_parser(*command).parse_known_args(argv)
+    if unknown:  # `parse_args` would show flowc's usage, and not the command's
+        args.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    status: int = args.run(args)
     return status
+
+
+def _run_as_process() -> int:
+    argv = sys.argv[1:]
+    if argv and argv[0] in _ONE_BUILD:
+        gc.disable()
+        atexit.register(gc.freeze)  # Python collects at exit even so
+    if not isinstance(sys.stdout, io.TextIOWrapper):  # closed, or replaced by a caller
+        return _run(argv)
+    sys.stdout.reconfigure(errors="replace")  # for what the locale cannot write
+    try:
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        # Python flushes again at exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        cause = ": ".join(map(str, filter(None, (error.filename, error.strerror or error))))
+        print(f"error: {cause}", file=sys.stderr)
+        return 1

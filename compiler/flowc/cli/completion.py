@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import importlib.util
 import shlex
 from typing import NamedTuple
 
@@ -36,8 +35,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _command(name: str) -> _Command:
     parser = argparse.ArgumentParser()
-    if importlib.util.find_spec(f"flowc.cli.{name}"):
-        importlib.import_module(f"flowc.cli.{name}").configure(parser)
+    importlib.import_module(f"flowc.cli.{name}").configure(parser)
     command = _Command(name, COMMANDS[name][0], [], [*all_codes()] if name == "explain" else [])
     for action in parser._actions:
         choices = [str(choice) for choice in action.choices or ()]
