@@ -118,6 +118,12 @@ def test_one_flow_as_mermaid(graph, tmp_path):
     ]
 
 
+def test_several_assignments_stand_alike(graph, tmp_path):
+    project = LIBRARY.replace("[days: null]", "[days: 1, days: null]")
+    drawn = arrows(graph(write_project(tmp_path, project), "--format", "dot"))
+    assert ("say utter_no", "", "set 2 slots days = 1 days = null") in drawn
+
+
 def test_tools_and_agents(graph):
     drawn = arrows(graph(EXAMPLE, "--format", "dot"))
     guide = "ReAct agent tour_guide uses list_tours on shop until slots.tour is not null"
@@ -147,6 +153,8 @@ def test_mermaid_gets_hostile_text_as_entities(graph, tmp_path, text):
     written = " ".join(labels).replace("<br>", " ")
     assert not re.search(r"[<>&`%$*{}\[\]|\\:#;]|\b_|direction ", re.sub(r"#\d+;", "x", written))
     shown = html.unescape(written.replace("#", "&#"))
+    assert "$$" not in shown
+    shown = shown.replace("\u2060", "")
     assert f"set · {text}" in shown
     assert f"slots.note = '{text}'" in shown
 

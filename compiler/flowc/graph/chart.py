@@ -118,8 +118,10 @@ def _node(id: str, step: ir.Step, project: ir.Project) -> Node:
         case ir.RunComputed():
             return Node(id, "action", step.source.text, "action")
         case ir.SetSlots():
-            first, *rest = [_assignment(each) for each in step.assignments] or [""]
-            return Node(id, "set", first, "set", tuple(rest))
+            assignments = tuple(map(_assignment, step.assignments))
+            if len(assignments) == 1:
+                return Node(id, "set", assignments[0], "set")
+            return Node(id, "set", f"{len(assignments)} slots", "set", assignments)
         case ir.CallFlow():
             return Node(id, "flow", step.flow.text, "call", opens=step.flow.text)
         case ir.Link():

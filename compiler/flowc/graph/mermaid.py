@@ -44,5 +44,7 @@ def _arrow(arrow: Arrow) -> str:
 
 
 def _label(lines: list[str]) -> str:
-    escaped = (_SPECIAL.sub(lambda found: f"#{ord(found[0])};", x) for x in lines)
+    # Mermaid 11 takes `$$` for mathematics even as entities, so an invisible joiner parts them.
+    parted = (re.sub(r"\$(?=\$)", "$\u2060", line) for line in lines)
+    escaped = (_SPECIAL.sub(lambda found: f"#{ord(found[0])};", x) for x in parted)
     return f'"{"<br>".join(escaped) or " "}"'
