@@ -33,9 +33,7 @@ def run(args: argparse.Namespace) -> int:
     import threading
     import webbrowser
 
-    import uvicorn
-
-    from flowc.inspector.app import create_app
+    from flowc.inspector.app import Server
     from flowc.inspector.workspace import Workspace
     from flowc_runtime import project_folder
 
@@ -50,13 +48,10 @@ def run(args: argparse.Namespace) -> int:
         return 1
     with listener, project_folder.entered(workspace.paths.root):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        print(f"The inspector is at {url} (Ctrl+C stops it).", flush=True)
+        print(f"The inspector is at {url} (Ctrl-C stops it).", flush=True)
         if not args.no_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        config = uvicorn.Config(
-            create_app(workspace), log_level="warning", lifespan="on", ws="none"
-        )
-        server = uvicorn.Server(config)
+        server = Server(workspace)
         server.run([listener])
     return 0 if server.started else 1
 

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+import uvicorn
 from pydantic import BaseModel, Field, ValidationError
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -37,6 +39,17 @@ class _Message(BaseModel):
     text: str = Field(pattern=r"\S")
     as_commands: bool = False
     title: str | None = None
+
+
+class Server(uvicorn.Server):
+    def __init__(self, workspace: Workspace) -> None:
+        app = create_app(workspace)
+        super().__init__(uvicorn.Config(app, log_level="warning", lifespan="on", ws="none"))
+        self._workspace = workspace
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._workspace.abandon_turns()  # uvicorn would wait for a tool that hangs
+        await super().shutdown(sockets)
 
 
 def create_app(workspace: Workspace) -> Starlette:

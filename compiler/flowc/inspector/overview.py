@@ -1,5 +1,6 @@
 """All that the page shows besides a chart: the build, the chat, the stack and the slots."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from flowc.inspector.problems import problems
@@ -19,7 +20,7 @@ async def overview(workspace: Workspace) -> dict[str, Any]:
         "flows": _flows(running) if running else [],
         "slots": _slots(running, state, exchanges) if running else [],
         "stack": [_frame(frame) for frame in reversed(state.stack)],
-        "paths": _paths(exchanges),
+        "paths": _paths(exchanges, () if workspace.answering else state.stack),
         "answering": workspace.answering,
         "turns": [
             {"text": exchange.title or exchange.text, "entries": list(entries(exchange.recording))}
@@ -63,7 +64,7 @@ def _frame(frame: Frame) -> dict[str, Any]:
     }
 
 
-def _paths(exchanges: list[Exchange]) -> list[dict[str, Any]]:
+def _paths(exchanges: list[Exchange], stack: Sequence[Frame]) -> list[dict[str, Any]]:
     """The moves of each flow since it last started. The latest to move comes last."""
     paths: dict[str, dict[str, Any]] = {}
     for event in (event for each in exchanges for event in each.recording.events):
@@ -71,9 +72,20 @@ def _paths(exchanges: list[Exchange]) -> list[dict[str, Any]]:
             case {"event": "flow_started", "flow_id": str(flow)}:
                 paths.pop(flow, None)
                 paths[flow] = {"flow": flow, "moves": []}
-            case {"event": "step", "flow_id": str(flow), "step": step, "next": to}:
+            case {"event": "step", "flow_id": str(flow), "step": str(step), "next": to}:
                 paths[flow] = paths.pop(flow, {"flow": flow, "moves": []})
+                _rewind(paths[flow]["moves"], step)
                 paths[flow]["moves"].append((step, to))
             case {"event": "flow_cancelled", "flow_id": str(flow)} if flow in paths:
                 paths[flow]["cancelled"] = event.get("step_id")
+    for flow, place in {frame.flow: frame.place for frame in stack}.items():
+        if place and flow in paths:
+            _rewind(paths[flow]["moves"], place.step)
     return list(paths.values())
+
+
+def _rewind(moves: list[tuple[str, str]], step: str) -> None:
+    """A flow that is at `step` with no move to it was corrected: forget what was undone."""
+    left = [index for index, (source, _) in enumerate(moves) if source == step]
+    if left and moves[-1][1] != step:
+        del moves[left[-1] :]

@@ -70,6 +70,7 @@ class Workspace:
         self._offline = offline
         self._store = MemoryStore()  # never the project's own, which may be production's
         self._conversation = _new_id()
+        self._turns: set[asyncio.Task[None]] = set()  # the running one, and those that wait
         self._stamp: Stamp = {}
         self._read: set[str] = set()  # files that a build has read, wherever they lie
 
@@ -89,6 +90,19 @@ class Workspace:
         return self.running
 
     async def send(self, exchange: Exchange) -> None:
+        """Returns once the turn is over, or has been abandoned."""
+        turn = asyncio.create_task(self._answer(exchange))
+        self._turns.add(turn)
+        turn.add_done_callback(self._turns.discard)
+        await asyncio.wait([turn])
+        if not turn.cancelled():
+            turn.result()
+
+    def abandon_turns(self) -> None:
+        for turn in self._turns:
+            turn.cancel()
+
+    async def _answer(self, exchange: Exchange) -> None:
         async with self.busy:
             services = self.require_build().services
             services.recording = exchange.recording
@@ -103,6 +117,7 @@ class Workspace:
                 self.answering = False
 
     async def restart(self) -> None:
+        self.abandon_turns()
         async with self.busy:
             await self._store.delete(self._conversation)
             self._conversation, self.exchanges = _new_id(), []

@@ -2,12 +2,14 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
 from flowc.cli import main
 from tests.support.inspecting import inspecting, replace_in
+from tests.support.projects import write_project
 
 
 def texts(entries, kind):
@@ -108,22 +110,77 @@ def test_absent_python_is_an_error_in_the_turn(kiosk):
         assert paths["leave_note"]["cancelled"] == "count_up"
 
 
-def test_the_command_serves_until_it_is_interrupted(kiosk):
+def test_a_correction_unmarks_the_path_that_it_undoes(tmp_path):
+    write_project(
+        tmp_path,
+        """
+        slots: {size: {type: float}, van: {type: bool}, bag: {type: bool}}
+        responses: {utter_ask_size: [text: a], utter_ask_van: [text: b], utter_ask_bag: [text: c]}
+        flows:
+          send:
+            description: send a parcel
+            steps:
+              - {id: size, collect: size, next: [{if: slots.size > 9, then: van}, else: bag]}
+              - {id: van, collect: van, next: END}
+              - {id: bag, collect: bag}
+        """,
+    )
+    with inspecting(tmp_path) as inspector:
+
+        def moves_after(commands):
+            inspector.say(commands, as_commands=True)
+            return next(p["moves"] for p in inspector.state()["paths"] if p["flow"] == "send")
+
+        assert moves_after("start flow send; set slot size 10") == [["size", "van"]]
+        assert moves_after("set slot size 1") == [["size", "bag"]]
+        assert moves_after("set slot size null") == []
+
+
+@pytest.fixture
+def silent_server(kiosk):
+    """The kiosk's action goes to a server that never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        (kiosk / "endpoints.yml").write_text(f"action_endpoint: {{url: '{url}'}}")
+        yield listener
+
+
+HANGS = {"text": "start flow leave_note; set slot note hi", "as_commands": True}
+
+
+def test_a_new_conversation_abandons_a_turn_that_hangs(kiosk, silent_server):
+    with inspecting(kiosk) as inspector, ThreadPoolExecutor() as threads:
+        sending = threads.submit(inspector.http.post, "/api/send", json=HANGS)
+        with silent_server.accept()[0]:
+            inspector.http.post("/api/restart")
+            assert sending.result().status_code == 204
+        assert inspector.state()["turns"] == []
+        assert texts(inspector.say("leave a note"), "bot") == ["What shall I write?"]
+
+
+def test_the_command_serves_until_it_is_interrupted_even_within_a_turn(kiosk, silent_server):
     command = [sys.executable, "-m", "flowc", "inspect", kiosk, "--offline"]
-    with subprocess.Popen(
-        [*command, "--port", "0", "--no-browser"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
+    with (
+        ThreadPoolExecutor() as threads,
+        subprocess.Popen(
+            [*command, "--port", "0", "--no-browser"],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process,
+    ):
         try:
             url = process.stdout.readline().split()[4]
             assert url.startswith("http://127.0.0.1:")
-            state = httpx.get(f"{url}api/state", timeout=60, trust_env=False).json()
-            assert "--offline" in state["offline"]
+            options = {"timeout": 60, "trust_env": False}
+            assert "--offline" in httpx.get(f"{url}api/state", **options).json()["offline"]
+            threads.submit(httpx.post, f"{url}api/send", json=HANGS, **options)
+            connection, _ = silent_server.accept()
         finally:
             process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=60)[1] == ""
+        with connection:
+            assert process.communicate(timeout=60)[1] == ""
 
 
 def test_a_port_that_cannot_be_used(kiosk, capsys):

@@ -1,4 +1,4 @@
-// The one message at the top right, which stays until it is dismissed or replaced.
+// The one message at the bottom right, which stays until it is dismissed or replaced.
 
 import { byId, element } from "./dom.js";
 
