@@ -88,6 +88,27 @@ def test_it_takes_the_python_that_runs_and_the_data_that_it_names(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        'Path(__file__).parent.parent / "store" / "bank.db"',
+        'os.path.join(HERE, "..", "store", "bank.db")',
+        'os.path.join(HERE, "../store/bank.db")',
+        'f"{ROOT}/store/bank.db"',
+    ],
+)
+def test_it_finds_a_file_however_its_path_is_put_together(tmp_path, path):
+    files = {"actions/db.py": f"DB = {path}", "store/bank.db": "", "store/old.db": ""}
+    assert bundle(tmp_path, files).taken == ["actions/db.py", "actions/price.py", "store/bank.db"]
+
+
+def test_it_says_so_when_the_code_names_a_secret_that_is_left_out(tmp_path):
+    files = {"actions/sheets.py": "import os\nopen('token.json')", "token.json": "{}"}
+    [warning] = bundle(tmp_path, files).analysis.diagnostics
+    assert warning.message == "`token.json` may hold a secret, so it is left out"
+    assert warning.span[:2] == ("actions/sheets.py", 2)
+
+
 @pytest.mark.parametrize("include", ["[]", '["."]', '["**/*"]', '[".env", "../outside.txt"]'])
 def test_it_never_takes_a_secret(tmp_path, include):
     project, secret = tmp_path / "project", "hunter2"
@@ -104,7 +125,8 @@ def test_it_never_takes_a_secret(tmp_path, include):
     bundled = bundle(project, files, f"include = {include}", f"{SHOP}# {secret}\n")
     assert "actions/price.py" in bundled.taken
     assert [path for path, data in bundled.files.items() if secret.encode() in data] == []
-    assert any("left out" in message for message in messages(bundled)) == (include != "[]")
+    warned = {diagnostic.span.file for diagnostic in bundled.analysis.diagnostics}
+    assert ("pyproject.toml" in warned) == (include != "[]")
 
 
 def test_an_import_that_nothing_provides_is_a_warning_even_a_late_one(tmp_path):
@@ -139,6 +161,8 @@ def test_it_is_the_same_from_any_folder_and_replaces_only_itself(tmp_path, capsy
     write_project(other, SHOP, {"actions/price.py": ACTION})
     assert main(["bundle", str(one), "-o", str(one / "shop")]) == 0
     (one / "shop/shop.db").write_text("conversations")
+    (one / "shop/shop/__pycache__").mkdir()
+    (one / "shop/shop/__pycache__/slots.pyc").touch()
     (one / "actions/old.py").unlink()
     for project in (one, other):
         assert main(["bundle", str(project), "-o", str(project / "shop")]) == 0
@@ -157,6 +181,18 @@ def test_it_writes_over_nothing_of_the_users(tmp_path, capsys):
     assert main(["bundle", str(project), "-o", str(project)]) == 1
     assert "pyproject.toml is in the way" in capsys.readouterr().err
     assert tree(project) == before
+
+
+@pytest.mark.parametrize("path", ["Dockerfile", "shop/notes.txt", "shop/_project/db/orders.db"])
+def test_what_was_put_inside_an_earlier_bundle_is_not_lost(tmp_path, capsys, path):
+    project = write_project(tmp_path / "project", SHOP, {"actions/price.py": ACTION})
+    command, mine = ["bundle", str(project), "-o", str(tmp_path / "shop")], tmp_path / "shop" / path
+    assert main(command) == 0
+    mine.parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    assert main(command) == 1
+    assert f"{mine} is in the way" in capsys.readouterr().err
+    assert mine.read_text() == "mine"
 
 
 def test_a_project_with_errors_or_strictly_with_warnings_is_not_bundled(tmp_path):

@@ -14,11 +14,11 @@ import jinja2
 import flowc_runtime
 from flowc.analysis import Analysis, analyse
 from flowc.bundle import code, data, dependencies
-from flowc.bundle.folder import MARK
+from flowc.bundle.folder import MANIFEST, MARK, manifest
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.silence import unsilenced
 from flowc.emit import emit
-from flowc.load import ProjectPaths, load_project
+from flowc.load import FileCache, ProjectPaths, load_project
 from flowc.load.files import Files, Unreadable
 from flowc.load.settings import BundleSettings
 from flowc_runtime.project_folder import IN_BUNDLE
@@ -43,10 +43,11 @@ class NameTaken(Exception):
 
 def plan(paths: ProjectPaths, name: str) -> Bundle:
     """The bundle whose package is `name`. Raises `NameTaken`, and `OSError` for a file."""
-    analysis = analyse(paths)
+    cache: FileCache = {}
+    analysis = analyse(paths, cache=cache)
     if analysis.failed():
         return Bundle(analysis, {}, [], [])
-    project, settings = analysis.project, load_project(paths).settings
+    project, settings = analysis.project, load_project(paths, cache=cache).settings
     wanted = settings.bundle or BundleSettings.model_construct()
 
     found: list[Diagnostic] = []
@@ -61,13 +62,14 @@ def plan(paths: ProjectPaths, name: str) -> Bundle:
     taken = sorted(
         {module.file for module in python.modules}
         | included
-        | data.needed(project, python, analysis.sources)
+        | data.needed(project, python, analysis.sources, found)
     )
     files = {f"{name}/{path}": text.encode() for path, text in emit(project).items()}
     for path in taken:
         files[f"{name}/{IN_BUNDLE}/{path}"] = (project.root / path).read_bytes()
     files |= _runtime()
     files |= _packaging(name, needs, files)
+    files[MANIFEST] = manifest(files)
 
     sources = Files(project.root, {})
     for file in {d.span.file for d in found} - analysis.sources.keys():

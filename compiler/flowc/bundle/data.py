@@ -2,6 +2,7 @@
 
 import ast
 import os
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -9,12 +10,13 @@ from pathlib import Path
 from flowc import ir
 from flowc.bundle.code import Python
 from flowc.codes.bundling import NOT_BUNDLED
-from flowc.diagnostics import Diagnostic
+from flowc.diagnostics import Diagnostic, Span
 from flowc.load.nodes import Text
 
 _SECRET_NAME = re.compile(
     r"""\..* | .*\.(env|key|p12|pfx|jks|keystore) | env\..* | id_(rsa|dsa|ecdsa|ed25519)
     | (.*[-_.])?(secrets?|credentials?)([-_.].*)? | endpoints([-_.].*)?\.ya?ml
+    | (api[-_]?keys?|(.*[-_])?token|passwords?)\.\w+
     | .*\.(db|sqlite3?)-(wal|shm|locks)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -22,7 +24,9 @@ _SECRET_CONTENT = (b"PRIVATE KEY-----", b"CREATE TABLE flowc_conversations")
 _BYTES_SEARCHED = 1 << 20
 # Of a folder that is only guessed to be needed.
 _DATA_SUFFIXES = {".csv", ".j2", ".jinja", ".jinja2", ".json", ".jsonl", ".tsv", ".txt"}
-_PLAIN_PATH = re.compile(r"(?:\./)?(\w[\w ./-]{0,200}?)/?")
+# What comes before a leading `/` or `../` is taken to be the project's folder.
+_PLAIN_PATH = re.compile(r"(?:\.{0,2}/)*(\w[\w ./-]{0,200}?)/?")
+_LEFT_OUT = "`{}` may hold a secret, so it is left out"
 
 
 def included(root: Path, patterns: Iterable[Text], found: list[Diagnostic]) -> set[str]:
@@ -35,7 +39,7 @@ def included(root: Path, patterns: Iterable[Text], found: list[Diagnostic]) -> s
         elif not files:
             problem = f"no file matches `{pattern}`"
         elif private := sorted(file for file in files if _is_private(root, file)):
-            problem = f"`{private[0]}` may hold a secret, so it is left out"
+            problem = _LEFT_OUT.format(private[0])
             files -= set(private)
         if problem:
             found.append(NOT_BUNDLED.at(pattern.span, problem))
@@ -43,33 +47,47 @@ def included(root: Path, patterns: Iterable[Text], found: list[Diagnostic]) -> s
     return taken
 
 
-def needed(project: ir.Project, python: Python, compiled: Collection[str]) -> set[str]:
-    """Files beside the project's Python, and those that a string in it names."""
-    root, files = project.root, set[str]()
+def needed(
+    project: ir.Project, python: Python, compiled: Collection[str], found: list[Diagnostic]
+) -> set[str]:
+    """Files beside the project's Python, and those that the strings in it name."""
+    root, names = project.root, dict(_names(python))
+    files = {name for name in names if os.path.isfile(root / name)}
     for folder in {os.path.dirname(module.file) for module in python.modules} - {""}:
         beside = _files_under(root, folder)
         files.update(f for f in beside if f not in compiled or not _is_yaml(f))
-    names = {
-        match[1]
-        for module in python.modules
-        for node in ast.walk(module.tree)
-        if isinstance(node, ast.Constant)
-        and isinstance(node.value, str)
-        and (match := _PLAIN_PATH.fullmatch(node.value))
-    }
-    if project.endpoints.actions and project.endpoints.actions.cafile:
-        names.add(project.endpoints.actions.cafile)
-    for name in map(os.path.normpath, names):
-        if (root / name).is_file():
-            files.add(Path(name).as_posix())
-        elif name != os.curdir and _is_inside(name):
-            inside = _files_under(root, name)
-            files.update(file for file in inside if Path(file).suffix in _DATA_SUFFIXES)
-    return {
-        file
-        for file in files
-        if _is_inside(file) and not file.endswith(".py") and not _is_private(root, file)
-    }
+    for folder in names:
+        for file in _files_under(root, folder):
+            if Path(file).suffix.lower() in _DATA_SUFFIXES or _is_named(file, folder, names):
+                files.add(file)
+    if (actions := project.endpoints.actions) and actions.cafile:
+        cafile = posixpath.normpath(actions.cafile)
+        if _is_inside(cafile) and os.path.isfile(root / cafile):
+            files.add(cafile)
+
+    files = {file for file in files if not file.endswith(".py")}
+    private = {file for file in files if _is_private(root, file)}
+    for file in sorted(private):
+        if span := names.get(file) or names.get(posixpath.basename(file)):
+            help = "give the assistant this secret where it runs, as in an environment variable"
+            found.append(NOT_BUNDLED.at(span, _LEFT_OUT.format(file), help=help))
+    return files - private
+
+
+def _names(python: Python) -> Iterator[tuple[str, Span]]:
+    """The strings that may be paths, or parts of paths, inside the project."""
+    for module in python.modules:
+        for node in ast.walk(module.tree):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                match = _PLAIN_PATH.fullmatch(node.value)
+                if match and _is_inside(match[1]):
+                    yield posixpath.normpath(match[1]), module.span(node)
+
+
+def _is_named(file: str, folder: str, names: Collection[str]) -> bool:
+    """Whether the rest of its path is spelt out too, as in `root / "data" / "bank.db"`."""
+    rest = file.removeprefix(f"{folder}/")
+    return rest in names or all(part in names for part in rest.split("/"))
 
 
 def _matches(root: Path, pattern: str) -> set[str] | None:

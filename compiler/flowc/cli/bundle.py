@@ -4,6 +4,7 @@ import argparse
 import keyword
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -27,7 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from flowc.bundle import NameTaken, folder, plan
-    from flowc.diagnostics.text import count, write
+    from flowc.diagnostics.text import write
+    from flowc.diagnostics.wording import count
     from flowc.output import OutputError
     from flowc.progress import progress
 
@@ -58,10 +60,12 @@ def run(args: argparse.Namespace) -> int:
     packages = count(len(bundle.requirements), "required package")
     files = count(len(bundle.taken), "file")
     lines = [f"Bundled to {output}, with {packages} and {files} of the project."]
-    lines += [f"  {path}" for path in bundle.taken[:_FILES_LISTED]]
+    data_first = sorted(bundle.taken, key=lambda path: path.endswith(".py"))
+    lines += [f"  {path}" for path in data_first[:_FILES_LISTED]]
     if len(bundle.taken) > _FILES_LISTED:
-        lines.append(f"  and {len(bundle.taken) - _FILES_LISTED} more")
-    path = output if output.is_absolute() else f"./{output}"
+        more = len(bundle.taken) - _FILES_LISTED
+        lines.append(f"  and {more} more, listed in {output / folder.MANIFEST}")
+    path = shlex.quote(os.path.join(os.curdir, output))
     lines.append(f"To run it: pip install {path} && python -m {name} serve")
     write("\n".join(lines) + "\n", sys.stdout)
     return 0

@@ -31,6 +31,7 @@ NOT_BUNDLED = Code(
     "not-bundled",
     "warning",
     "Left out of the bundle",
-    "`[tool.flowc.bundle]` names something that does not exist, or that a bundle never "
-    "takes: a secret, a file outside the project, Rasa, or flowc itself.",
+    "`[tool.flowc.bundle]` names something that does not exist, or it or the project's "
+    "Python names something that a bundle never takes: a secret, a file outside the "
+    "project, Rasa, or flowc itself.",
 )
