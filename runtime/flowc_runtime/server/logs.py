@@ -17,7 +17,10 @@ _FIELDS = ("conversation_id", "seconds", "url")
 _TALKATIVE = "a2a asyncio httpcore httpcore2 httpx httpx2 mcp psycopg rasa_sdk uvicorn"
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]+@")
 _URL_QUERY = re.compile(r"(://[^\s?]{1,500}\?)[^\s'\"]+")
-_SOURCE_LINE = re.compile(r'([^\s"]{1,200}\.ya?ml:\d+|File "[^"\n]+", line \d+)')
+# Places in the source, and the words that alerts look for, whatever a user has written.
+_NEVER_MASKED = re.compile(
+    r'([^\s"]{1,200}\.ya?ml:\d+|File "[^"\n]+", line \d+|a turn was cut off around the \w+ \S+)'
+)
 
 
 def configure(level: str, secrets: Iterable[str | None], mask_values: bool) -> None:
@@ -64,7 +67,7 @@ class JsonFormatter(logging.Formatter):
             return text
         choices = "|".join(map(re.escape, sorted(quoted, key=len, reverse=True)))
         values = re.compile(rf"(?<![A-Za-z0-9_])(?:{choices})(?![A-Za-z0-9_])")
-        parts = _SOURCE_LINE.split(text)
+        parts = _NEVER_MASKED.split(text)
         parts[::2] = [values.sub(MASK, part) for part in parts[::2]]
         return "".join(parts)
 

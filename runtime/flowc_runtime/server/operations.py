@@ -17,18 +17,28 @@ _UNKNOWN = "there is no such conversation"
 
 def routes(gateway: Gateway) -> list[BaseRoute]:
     bot = gateway.bot
+    probe: asyncio.Task[bool] | None = None
 
     async def health(request: Request) -> Response:
         return json_response({"status": "ok"})
 
+    async def store_answers() -> bool:
+        try:
+            await bot._store.read("flowc readiness probe")
+        except StoreError:
+            return False
+        return True
+
     async def ready(request: Request) -> Response:
+        nonlocal probe
         if gateway.stopping.is_set():
             raise HTTPException(503, "the server is stopping")
-        try:
-            async with asyncio.timeout(_PROBE_SECONDS):
-                await bot._store.read("flowc readiness probe")
-        except (StoreError, TimeoutError):
-            raise HTTPException(503, "the store does not answer") from None
+        # A slow probe is left to finish, and shared: cancelling a query takes seconds too.
+        if probe is None or probe.done():
+            probe = asyncio.create_task(store_answers())
+        done, _ = await asyncio.wait([probe], timeout=_PROBE_SECONDS)
+        if not (done and done.pop().result()):
+            raise HTTPException(503, "the store does not answer")
         return json_response({"status": "ok"})
 
     async def read(request: Request) -> Response:

@@ -6,7 +6,8 @@ import ipaddress
 import logging
 import os
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from importlib import import_module
 from importlib.util import find_spec
 from types import FrameType
 from typing import Any
@@ -22,6 +23,7 @@ from flowc_runtime.server.app import create_app
 from flowc_runtime.server.gateway import Gateway
 from flowc_runtime.server.settings import ServerSettings
 from flowc_runtime.services import Options, Services, Tracer
+from flowc_runtime.stores.choice import sqlite_url
 
 log = logging.getLogger("flowc.server")
 
@@ -33,7 +35,7 @@ def serve(assistant: Assistant[Any], settings: ServerSettings, args: argparse.Na
     needed = variables.references(services, store=store is None)
     variables.require(services, needed)
     if store is None and program.endpoints.store is None:
-        store = f"sqlite:///{settings.name}.db"
+        store = sqlite_url(f"{settings.name}.db")
     logs.configure(
         args.log_level,
         secrets=[settings.token, *variables.secrets(needed)],
@@ -63,11 +65,18 @@ async def _serve(
 
 def _warm_up(services: Services) -> None:
     """Do the slow imports now: during a turn, they would hold up every other."""
-    if services.program.actions:
+    program, endpoints = services.program, services.program.endpoints
+    if program.actions:
         open_actions(services).prepare()
-    for server in services.program.endpoints.mcp_servers:
-        if find_spec("mcp"):  # a bundle has it only if a server is used
+    if endpoints.mcp_servers and find_spec("mcp"):  # a bundle has it only if a server is used
+        with suppress(ImportError):
+            import_module("httpcore2")  # which the SDK would leave to its first request
+        for server in endpoints.mcp_servers:
             services.tools(server)
+    for name in program.agents:
+        services.agent(program.agent(name))
+    if endpoints.command_generator.model and not services.options.offline:
+        services.model(endpoints.command_generator.model)
     _ = services.understanding
 
 

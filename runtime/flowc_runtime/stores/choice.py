@@ -60,7 +60,7 @@ def url_of(store: TrackerStore | None) -> str:
         return host
     match _without_driver(store.dialect or "sqlite"):
         case "sqlite":
-            return f"sqlite:///{_escape_path(store.db or 'rasa.db')}?{query}"
+            return f"{sqlite_url(store.db or 'rasa.db')}?{query}"
         case "postgresql" | "postgres":
             password = f":{quote(store.password, safe='')}" if store.password else ""
             user = f"{quote(store.username or '', safe='')}{password}"
@@ -71,6 +71,10 @@ def url_of(store: TrackerStore | None) -> str:
         f"flowc has no tracker_store of dialect `{store.dialect}`; use `sqlite` or"
         f" `postgresql`, or {instead}"
     )
+
+
+def sqlite_url(path: str) -> str:
+    return "sqlite:///" + path.replace("%", "%25").replace("?", "%3F")
 
 
 async def _open_sqlite(place: str, options: "_Options", keep_seconds: float) -> Store:
@@ -93,8 +97,7 @@ async def _open_postgres(place: str, options: "_Options", keep_seconds: float) -
         from flowc_runtime.stores.postgres import PostgresStore
     except ImportError:
         raise ConfigError(
-            "a PostgreSQL store needs its driver: install the `postgres` extra, which is"
-            " psycopg[binary,pool]"
+            'a PostgreSQL store needs its driver: pip install "psycopg[binary,pool]"'
         ) from None
     lease_seconds = options.number("lease_seconds", 8, least=0.1)
     retry_seconds = options.number("retry_seconds", 15, least=0)
@@ -106,10 +109,6 @@ async def _open_postgres(place: str, options: "_Options", keep_seconds: float) -
 def _without_driver(dialect: str) -> str:
     """SQLAlchemy's `postgresql+psycopg2` is `postgresql`."""
     return dialect.partition("+")[0].lower()
-
-
-def _escape_path(path: str) -> str:
-    return path.replace("%", "%25").replace("?", "%3F")
 
 
 class _Options:

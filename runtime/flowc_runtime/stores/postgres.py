@@ -24,6 +24,7 @@ from flowc_runtime.stores.rows import Change, Row
 logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
 
 _SWEEP_BATCH = 1000
+_STATEMENT_SECONDS = 5  # beyond `retry_seconds`, for a server that is connected and hangs
 # So that a server which has vanished from the network is noticed.
 _CONNECTION = {
     "application_name": "flowc",
@@ -93,7 +94,7 @@ _WRITE_PAGES = f"""
 WITH written AS ({_WRITE}), dropped AS (
     DELETE FROM flowc_history WHERE id IN (SELECT id FROM written) AND page < %(first_page)s
 ), added AS (
-    INSERT INTO flowc_history
+    INSERT INTO flowc_history (id, page, messages)
     SELECT * FROM written, unnest(%(numbers)s::integer[], %(pages)s::text[])
     ON CONFLICT DO NOTHING
 )
@@ -227,9 +228,15 @@ class PostgresStore(DatabaseStore):
             pause = min(pause * 1.5, 0.25)
 
     async def _try(self, query: str, parameters: dict[str, object], patience: float) -> list[Any]:
-        async with self._pool.connection(timeout=patience) as connection:
-            cursor = await connection.execute(query, parameters)
-            return await cursor.fetchall() if cursor.description else []
+        try:
+            async with (
+                asyncio.timeout(patience + _STATEMENT_SECONDS),
+                self._pool.connection(timeout=patience) as connection,
+            ):
+                cursor = await connection.execute(query, parameters)
+                return await cursor.fetchall() if cursor.description else []
+        except TimeoutError:
+            raise psycopg.OperationalError("the server does not answer") from None
 
 
 class _Heartbeat(threading.Thread):

@@ -133,7 +133,7 @@ class SqliteStore(DatabaseStore):
                 "DELETE FROM flowc_history WHERE id = ? AND page < ?", (lease.id, change.first_page)
             )
             db.executemany(
-                "INSERT OR REPLACE INTO flowc_history VALUES (?, ?, ?)",
+                "INSERT OR REPLACE INTO flowc_history (id, page, messages) VALUES (?, ?, ?)",
                 [(lease.id, *page) for page in change.new_pages],
             )
         return True

@@ -27,6 +27,16 @@ async def test_a_failure_is_logged_with_its_place_and_no_slot_values(serve, capl
     assert ("Atlantis" in caplog.text) != mask
 
 
+async def test_no_message_can_mask_the_line_that_alerts_look_for(serve, caplog):
+    caplog.handler.setFormatter(JsonFormatter([], mask_values=True))
+    client = await serve()
+    slow = await client.begin_slow_turn()
+    await client.gateway.finish(0)
+    await slow
+    await (await serve()).say("book", headers={"Idempotency-Key": "1"})
+    assert "a turn was cut off around the action book," in caplog.text
+
+
 def test_secrets_are_masked_wherever_they_turn_up():
     text = "sk-12345 at postgresql://ada:p@ss@db/x and https://api.test/v1?token=abc failed"
     record = logging.makeLogRecord({"msg": text})

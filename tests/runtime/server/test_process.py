@@ -70,6 +70,16 @@ def test_everything_that_is_missing_is_named_at_the_start(tmp_path, refusal, mon
     )
 
 
+def test_an_agents_class_is_imported_at_the_start(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(logs, "configure", lambda *_, **__: None)
+    monkeypatch.setattr("uvicorn.Server.serve", lambda *_: pytest.fail("it started"))
+    yaml = "flows: {help: {description: help, steps: [{call: helper}]}}"
+    agent = "agent: {name: helper, description: helps}\nconfiguration: {module: absent.Helper}"
+    assistant = build(tmp_path, yaml, {"sub_agents/helper/config.yml": agent})
+    assert main(assistant, ["serve", "--port", "0", "--offline", "--store", "memory://"]) == 1
+    assert "needs the module absent" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("flags", [["--port", "70000"], ["--max-body", "0"], ["--token", ""]])
 def test_wrong_usage_is_status_2(desk, flags):
     with pytest.raises(SystemExit) as caught:

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from flowc_runtime.server import operations
 from tests.runtime.server.conftest import WEBHOOK, texts
 
 pytestmark = pytest.mark.anyio
@@ -141,6 +142,22 @@ async def test_without_its_store_it_is_alive_and_not_ready(serve):
     for params in ({}, {"stream": "true"}):
         response = await client.say("hi", headers=TOKEN, params=params)
         assert (response.status_code, "try again" in response.text) == (503, True)
+
+
+async def test_a_store_that_hangs_does_not_hang_the_readiness_route(serve, monkeypatch):
+    client, reads = await serve(), []
+
+    async def read(id):
+        reads.append(id)
+        await client.go_on.wait()
+
+    monkeypatch.setattr(client.gateway.bot._store, "read", read)
+    with monkeypatch.context() as hasty:
+        hasty.setattr(operations, "_PROBE_SECONDS", 0.01)
+        assert [(await client.get("/ready")).status_code for _ in range(2)] == [503, 503]
+    assert len(reads) == 1
+    client.go_on.set()
+    assert (await client.get("/ready")).status_code == 200
 
 
 async def test_a_stop_refuses_new_turns_and_cuts_off_those_past_its_timeout(serve, caplog):

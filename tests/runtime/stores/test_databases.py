@@ -191,6 +191,17 @@ async def test_a_turn_outlives_a_crash_of_postgresql(cluster):
 
 
 @only("postgresql")
+async def test_a_statement_that_hangs_fails_its_turn(connect, url, monkeypatch):
+    store = await connect("retry_seconds=0")
+    with monkeypatch.context() as hasty, pytest.importorskip("psycopg").connect(url) as other:
+        hasty.setattr("flowc_runtime.stores.postgres._STATEMENT_SECONDS", 0)
+        other.execute("LOCK flowc_conversations")
+        with pytest.raises(StoreError, match="PostgreSQL"):
+            await store.lease("ada")
+    assert not store._queues
+
+
+@only("postgresql")
 async def test_a_write_whose_answer_was_lost_is_sent_again_harmlessly(connect):
     store, other = await connect(), await connect()
     lease = await store.lease("ada")
