@@ -1,14 +1,16 @@
-"""What the fault and soak benchmarks share: a served bank, and a light HTTP client."""
+"""What the benchmarks of the server share: a served bank, and a light HTTP client."""
 
 import asyncio
 import json
 import sys
+import time
 from contextlib import ExitStack
 
 from tests.support.projects import compile_to, write_project
 from tests.support.replicas import Replica
 
 TOKEN = "benchmark-token"
+CLIENTS = 32  # each sends its next message as soon as it has a reply
 
 _BANK = """
 slots:
@@ -57,6 +59,30 @@ def serve_bank(stack: ExitStack, folder, count, store, bank_url="http://127.0.0.
         )
         for n in range(count)
     ]
+
+
+async def converse(replicas, senders):
+    """The seconds that each turn took. With two replicas, a conversation uses both."""
+    latencies = []
+
+    async def client(number):
+        connections = [Connection(replica) for replica in replicas]
+        for sender in senders:
+            script = (
+                ("/StartFlow(note)", "Which invoice?"),
+                (f"/SetSlots(reference={sender})", f"Noted {sender}."),
+            )
+            for turn, (message, expected) in enumerate(script, number):
+                started = time.perf_counter()
+                reply = await connections[turn % len(replicas)].say(sender, message)
+                latencies.append(time.perf_counter() - started)
+                if reply != [expected]:
+                    raise RuntimeError(f"{sender} got {reply} for {message}")
+        for connection in connections:
+            connection.close()
+
+    await asyncio.gather(*map(client, range(CLIENTS)))
+    return latencies
 
 
 class Connection:
