@@ -100,7 +100,10 @@ class _Chat:
         await self._show_reply(
             await self._bot.send(self._conversation, text, on_progress=self._show)
         )
-        await self._listen()
+        if text == "/restart":
+            await self.send("/session_start")
+        else:
+            await self._listen()
 
     def _pressed(self, line: str) -> str | None:
         """A title comes before a number, as a title may be one."""

@@ -43,7 +43,7 @@ def restart(turn: Turn[Any]) -> None:
     turn.state.misfits.clear()
     turn.state.slots.clear()
     turn.state.history.clear()
-    turn.state.status = "active"
+    turn.state.status = "new"  # so that `action_session_start` fills its slots again
     turn.events.append({"event": "restart"})
 
 

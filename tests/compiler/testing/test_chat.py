@@ -48,6 +48,7 @@ def test_the_session_opens_before_the_first_message(chat, laundry):
         "flows: {pattern_session_start: {description: hi, steps: [action: utter_free]}}"
     )
     assert chat("").out == "bot> Free for you.\n"
+    assert chat("/restart\n").out.count("Free for you.") == 2
 
 
 def test_a_stored_conversation_goes_on(chat):

@@ -45,7 +45,7 @@ async def test_session_start_greets_and_keeps_the_metadata(talk):
     assert chat.slots.session_started_metadata == {"from": "web"}
 
 
-async def test_a_projects_own_session_start_runs_once_at_first_contact(talk):
+async def test_a_projects_own_session_start_runs_once_for_each_session(talk):
     runs = []
 
     async def start(turn):
@@ -58,6 +58,9 @@ async def test_a_projects_own_session_start_runs_once_at_first_contact(talk):
     await chat("/session_start")
     await chat(StartFlow("pay"))
     assert (runs, chat.slots.verified) == (["ada"], True)
+    await chat("/restart")
+    await chat(StartFlow("pay"))
+    assert (runs, chat.slots.verified) == (["ada", "ada"], True)
 
 
 async def test_an_ended_session_answers_only_a_restart(talk):
