@@ -38,7 +38,7 @@ async def delegate(turn: Turn[Any], frame: Frame, step: Delegate, arriving: bool
     elif agent["status"] != "input_required" or arriving:
         cause = "resume"
         turn.events.append({"event": "agent_resumed", "agent_id": name, "flow_id": frame.flow})
-    elif for_agent:
+    elif for_agent and not turn.stale:
         cause = "message"
     else:
         if agent["question"] and not turn.repeated:

@@ -33,6 +33,7 @@ async def answer(turn: Turn[Any], commands: Sequence[Command] | None, key: str |
         await recover(turn)
         return
 
+    unseen = bool(state.outbox)  # said in the background, and yet to be delivered
     heard: UserEvent = {"event": "user", "text": text[:_MAX_KEPT]}
     turn.events.append(heard)
     state.history.append(heard)
@@ -44,13 +45,16 @@ async def answer(turn: Turn[Any], commands: Sequence[Command] | None, key: str |
     if not state.stack:
         state.checked_by = turn.program
     settled = state.unfinished is None and state.checked_by is turn.program
-    if recovered := not settled and await recover(turn):
+    if quietly := not settled and await recover(turn):
         turn.overtook = turn.repeated = turn.stale = True
+    elif state.stack and (unseen or (turn.overtook and _is_yes(text))):
+        # It was written before the open question was sent, so it is no answer to that.
+        quietly, turn.stale, turn.repeated = True, True, unseen
 
     try:
-        if not reading.read(turn, payload, commands, recovered):
+        if not reading.read(turn, payload, commands, quietly):
             commands = await turn.services.understanding.understand(turn)
-            obeying.obey(turn, commands, quietly=recovered)
+            obeying.obey(turn, commands, quietly=quietly)
     except Exception as error:
         steps.fail(turn, error, None, "reading the message")
     turn.identify = identify
@@ -116,6 +120,12 @@ def _close_unfinished_turn(turn: Turn[Any]) -> None:
     kind, _, key = ((state.unfinished or {}).get("message") or "").partition(" ")
     if kind == "key":
         state.keep_reply(key, state.outbox[:])
+
+
+def _is_yes(text: str) -> bool:
+    from flowc_runtime.understanding.short_answers import is_yes
+
+    return is_yes(text)
 
 
 def _identity(text: str, commands: Sequence[Command] | None, key: str | None) -> str:

@@ -37,6 +37,14 @@ flows:
     steps:
       - action: utter_hours
 """
+# After the tailor, it asks a question of its own.
+ASKING = (
+    PROJECT.replace("slots:\n", "slots:\n  sure: {type: bool}\n")
+    .replace("responses:\n", "responses:\n  utter_ask_sure: [{text: Sure?}]\n")
+    .replace(
+        "- call: tailor", "- call: tailor\n      - {collect: sure, reset_after_flow_ends: false}"
+    )
+)
 COAT = [StartFlow("coat")]
 FINISHED = ["Measuring.", "Sewing.", "abc\n\nReady.", "Done."]
 ERROR = "utter_internal_error_rasa"

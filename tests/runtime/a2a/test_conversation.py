@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from flowc_runtime import CancelFlow, SetSlot, StartFlow, Turn
-from tests.runtime.a2a.support import COAT, ERROR, FINISHED, delegating, said, until
+from tests.runtime.a2a.support import ASKING, COAT, ERROR, FINISHED, delegating, said, until
 
 pytestmark = pytest.mark.anyio
 either_way = pytest.mark.parametrize("mode", ["streaming", "polling"])
@@ -141,6 +141,20 @@ async def test_a_task_goes_on_though_its_turn_was_cut_off(tmp_path, tailor, mode
     async with assistant.open(store=store) as bot:
         assert said(await bot.send("ada", "hello?", commands=[]))[:4] == FINISHED
     assert len(tailor["messages"]) == 1
+
+
+async def test_a_message_waits_its_turn_but_an_early_yes_answers_nothing(tmp_path, tailor):
+    async with delegating(tmp_path, tailor.card(), project=ASKING).open() as bot:
+
+        async def together(*messages):
+            sending = [bot.send("ada", text, commands=commands) for text, commands in messages]
+            return [said(reply)[-1] for reply in await asyncio.gather(*sending)]
+
+        assert await together(("ask", COAT), ("yes", [])) == ["Which size?"] * 2
+        early = [("ask", []), ("large", []), ("yes", [SetSlot("sure", True)])]
+        assert await together(*early) == ["Which size?", "utter_ask_sure", "utter_ask_sure"]
+        assert await together(early[-1]) == ["Done."]
+    assert [message["text"] for message in tailor["messages"]] == ["ask", "ask", "large"]
 
 
 async def test_an_interrupted_agent_is_resumed(tmp_path, tailor):

@@ -7,9 +7,10 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import Response
 
-from flowc_runtime import CancelFlow, background
+from flowc_runtime import CancelFlow, SetSlot, background
 from flowc_runtime.agents.push_tokens import HEADER, PATH, issue
 from tests.runtime.a2a.support import (
+    ASKING,
     COAT,
     ERROR,
     FINISHED,
@@ -80,6 +81,25 @@ async def test_a_question_from_the_background(tmp_path, any_tailor, port, only_p
         assert texts + await rest_of(bot) == ["Measuring.", "Which colour?"]
         texts = said(await bot.send("ada", "red", commands=[]))
         assert texts + await rest_of(bot) == FINISHED
+
+
+@pytest.mark.parametrize(
+    ("word", "commands", "question"),
+    [("hold-then-ask", [], "Which colour?"), ("hold", [SetSlot("sure", True)], "utter_ask_sure")],
+)
+async def test_a_question_that_is_yet_to_be_delivered_has_no_answer(
+    tmp_path, tailor, port, only_pushes, word, commands, question
+):
+    async with pushing(tmp_path, tailor, port, project=ASKING).open() as bot, serving(bot, port):
+        await start(bot, word)
+        state = await bot._store.read("ada")
+        tailor.set(released=True)
+        await until(lambda: not state.working and state.unfinished is None and state.outbox)
+        reply = await bot.send("ada", "fine", commands=commands)
+        assert (said(reply)[-1], said(reply).count(question)) == (question, 1)
+        assert (reply.slots.sure, len(tailor["messages"])) == (None, 1)
+        reply = await bot.send("ada", "fine", commands=commands)
+        assert reply.slots.sure or len(tailor["messages"]) == 2
 
 
 async def test_a_failure_in_the_background(tmp_path, tailor, port, only_pushes):
