@@ -89,32 +89,25 @@ def _last_request(call: AgentCall) -> str | None:
     return next(filter(None, said), None)
 
 
-class _Slots:
-    """Both a map (`slots.city`, `slots.items()`) and a list (`for slot in slots`)."""
+class _Slots(dict[str, Any]):
+    """Both a map (`slots.city`, `slots | tojson`) and a list (`for slot in slots`)."""
 
     def __init__(self, slots: Sequence[AgentInputSlot]) -> None:
-        self._slots = slots
-        self._values = {slot.name: slot.value for slot in slots}
+        super().__init__((slot.name, slot.value) for slot in slots)
+        self._listed = slots
 
-    def __getattr__(self, name: str) -> Any:
-        """A slot comes before a method of the same name."""
-        if name in self._values:
-            return self._values[name]
-        if name in ("get", "items", "keys", "values"):
-            return getattr(self._values, name)
-        raise AttributeError(name)
+    def __getattribute__(self, name: str) -> Any:
+        if name in self:  # so that Jinja2 takes the slot, and not a method of the same name
+            raise AttributeError(name)
+        return super().__getattribute__(name)
 
-    def __getitem__(self, key: str | int) -> Any:
-        return self._slots[key] if isinstance(key, int) else self._values[key]
+    def __missing__(self, key: str | int) -> AgentInputSlot:
+        if isinstance(key, int):
+            return self._listed[key]
+        raise KeyError(key)
 
-    def __iter__(self) -> Iterator[AgentInputSlot]:
-        return iter(self._slots)
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._listed)
 
-    def __contains__(self, name: object) -> bool:
-        return name in self._values
-
-    def __len__(self) -> int:
-        return len(self._slots)
-
-    def __repr__(self) -> str:
-        return repr(self._values)
+    def __reversed__(self) -> Iterator[Any]:
+        return reversed(self._listed)

@@ -2,8 +2,16 @@ import json
 
 import pytest
 
-from flowc_runtime import CancelFlow, RestartAgent, SetSlot, prompt_variables
+from flowc_runtime import (
+    AgentInputSlot,
+    CancelFlow,
+    RestartAgent,
+    SetSlot,
+    prompt_variables,
+    templates,
+)
 from flowc_runtime.agents.react import memory
+from flowc_runtime.agents.react.prompt import _Slots
 from flowc_runtime.models import Completion
 from tests.runtime.models.bank import events, said
 from tests.support.scripted_model import call
@@ -141,6 +149,20 @@ async def test_a_template_gets_every_variable(desk, model):
     assert model.requests[0]["messages"][0]["content"] == "True " * len(names) + (
         "\nHelps with parcels.|12|12||pin=12|\"12\"|['count', 'size']|USER: Hello|09:30 JST"
     )
+
+
+@pytest.mark.parametrize(
+    ("template", "shown"),
+    [
+        ("{{ slots | tojson }}", '{"keys": 2, "update": "soon"}'),
+        ("{{ slots.keys }} {{ slots.update }} {{ slots.get('x', 0) }}{{ slots.x }}", "2 soon 0"),
+        ("{% for name, value in slots.items() %}{{ name }} {% endfor %}", "keys update "),
+        ("{{ slots[0].name }} {{ (slots | last).name }}", "keys update"),
+    ],
+)
+def test_slots_are_a_map_and_a_list(template, shown):
+    slots = [AgentInputSlot(name="keys", value=2), AgentInputSlot(name="update", value="soon")]
+    assert templates.render(template, {"slots": _Slots(slots)}) == shown
 
 
 async def test_the_date_can_be_left_out(desk, model):
