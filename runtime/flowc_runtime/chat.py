@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(assistant: Assistant[Any], args: argparse.Namespace) -> int:
-    from flowc_runtime.models.access import missing_for_commands
+    from flowc_runtime.models.access import why_offline
 
     try:
         check_id(args.conversation)
@@ -55,7 +55,7 @@ def run(assistant: Assistant[Any], args: argparse.Namespace) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     terminal, offline = Terminal(), args.offline
-    if not offline and (lack := missing_for_commands(Services(assistant._program, Options()))):
+    if not offline and (lack := why_offline(Services(assistant._program, Options()))):
         terminal.note(f"Going on without a model: {lack}.")
         offline = True
     opening = assistant.open(store=args.store, offline=offline, health_check=False)

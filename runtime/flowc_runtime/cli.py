@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from typing import Any
 
@@ -18,11 +19,13 @@ _COMMANDS = {
 def main(assistant: Assistant[Any], argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(
-        prog=f"python -m {assistant.package}", description="An assistant compiled by flowc."
+        prog=f"python -m {assistant.package}",
+        description="An assistant compiled by flowc.",
+        allow_abbrev=False,
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, (summary, module_name) in _COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if argv[:1] == [name]:
             module = importlib.import_module(module_name)
             module.configure(command)
@@ -33,4 +36,7 @@ def main(assistant: Assistant[Any], argv: list[str] | None = None) -> int:
             status: int = args.run(assistant, args)
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 141
     return status

@@ -14,7 +14,7 @@ from flowc.load import ProjectPaths
 from flowc.watch import Stamp, stamp
 from flowc_runtime import Bot
 from flowc_runtime.commands import Command
-from flowc_runtime.models.access import missing_for_commands
+from flowc_runtime.models.access import why_offline
 from flowc_runtime.program import Program
 from flowc_runtime.services import Options, Services
 from flowc_runtime.state import State
@@ -157,9 +157,7 @@ class Workspace:
 def _why_offline(program: Program, asked_for: bool) -> str | None:
     if asked_for:
         return "the inspector was started with --offline"
-    if program.endpoints.command_generator.model is None:
-        return "config.yml has no command generator"
-    return missing_for_commands(Services(program, Options()))
+    return why_offline(Services(program, Options()))
 
 
 def _new_id() -> str:

@@ -81,6 +81,13 @@ def missing_for_commands(services: "Services") -> str | None:
     return None if usable else problems[0]
 
 
+def why_offline(services: "Services") -> str | None:
+    """Why a person who tries the assistant out must make do with the offline matcher."""
+    if services.program.endpoints.command_generator.model is None:
+        return "config.yml has no command generator"
+    return missing_for_commands(services)
+
+
 def _access(written: ModelConfig, address: str | None, owner: str) -> Access:
     if address:
         written = written._replace(api_base=address)

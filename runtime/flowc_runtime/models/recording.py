@@ -45,10 +45,6 @@ class Recording:
     def __init__(self) -> None:
         self.tapes: dict[str, Tape] = {}
 
-    def recorder(self, case: str) -> Tape:
-        self.tapes[case] = Tape(datetime.now(UTC).replace(microsecond=0))
-        return self.tapes[case]
-
     def replayer(self, case: str) -> Tape:
         tape = self.tapes.get(case) or Tape(datetime.now(UTC))
         return Tape(tape.now, tape.exchanges)

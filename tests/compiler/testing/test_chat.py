@@ -51,6 +51,11 @@ def test_the_session_opens_before_the_first_message(chat, laundry):
     assert chat("/restart\n").out.count("Free for you.") == 2
 
 
+def test_a_project_that_names_no_model_is_told_so(chat, laundry):
+    (laundry / "config.yml").unlink()
+    assert "config.yml has no command generator" in chat("").err
+
+
 def test_a_stored_conversation_goes_on(chat):
     store = "--store", "sqlite:///chat.db", "--offline"
     chat("/StartFlow(wash)\n", *store)

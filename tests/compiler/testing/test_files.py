@@ -68,6 +68,7 @@ def test_a_steps_metadata_is_merged_over_its_cases(flowc_test):
         ("- utter: utter_ask_shirts", "  asertions: []", 5, "mean `assertions`?"),
         ("utter: utter_ask_shirts", "assertions: [{flow_started: wash}]", 5, "dash"),
         ("- utter: utter_ask_shirts", "  commands: [wash]", 5, "not a command"),
+        ("- utter: utter_ask_shirts", "  commands: [SetSlot(shirts, 2)]", 5, "put quotes"),
         ("- utter: utter_ask_shirts", "  assertions: [{began: x}]", 5, "no assertion"),
         ("- utter: utter_ask_shirts", "  assertions: [{bot_uttered: {}}]", 5, "needs"),
         ("- utter: utter_ask_shirts", "  assertions: [{slot_was_set: []}]", 5, "empty"),

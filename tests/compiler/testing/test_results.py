@@ -34,6 +34,19 @@ def test_a_failure_shows_the_transcript_the_expectation_and_the_line(flowc_test)
     )
 
 
+def test_a_flow_that_ends_at_another_step_shows_which(flowc_test):
+    outcome = flowc_test("""
+        test_cases:
+          - test_case: gives up
+            steps:
+              - user: /StartFlow(wash)
+              - user: stop
+                commands: [cancel flow]
+                assertions: [flow_cancelled: {flow_id: wash, flow_step_id: ask_street}]
+    """)
+    assert "flow wash cancelled at the step `collect_shirts`" in outcome.out
+
+
 def test_a_failure_shows_an_actions_traceback(flowc_test):
     outcome = flowc_test(
         """

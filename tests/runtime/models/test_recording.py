@@ -1,11 +1,12 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 from starlette.responses import Response
 
 from flowc_runtime import ConfigError
 from flowc_runtime.models import Completion, ToolCall
-from flowc_runtime.models.recording import Recording
+from flowc_runtime.models.recording import Recording, Tape
 from tests.runtime.models.bank import FLOWS, MODEL, said
 from tests.support.projects import build
 from tests.support.shared import ROOT
@@ -29,8 +30,7 @@ async def recorded(bank, model, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     model.script("start flow pay", Response("bad key sk-secret", 401))
     recording = Recording()
-    tape = recording.recorder("paying")
-    tape.now = tape.now.replace(year=2020, day=1)
+    tape = recording.tapes["paying"] = Tape(datetime(2020, 1, 1, tzinfo=UTC))
     await play(bank, tape, "pay", "Jo")
     recording.write(tmp_path / "new" / "recording.json")
     monkeypatch.delenv("OPENAI_API_KEY")
