@@ -13,7 +13,9 @@ from flowc.diagnostics.silence import unsilenced
 from flowc.diagnostics.source import Source
 from flowc.load import FileCache, ProjectPaths, load_project
 from flowc.load.files import Files, Unreadable
+from flowc.load.reading import Slip
 from flowc.resolve import resolve
+from flowc.slips import without_consequences
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,34 @@ def analyse(
     paths: ProjectPaths, overlay: Mapping[str, str] | None = None, cache: FileCache | None = None
 ) -> Analysis:
     """`overlay` has unsaved texts, by relative path. See `load_project` for `cache`."""
+    overlay, files = overlay or {}, {} if cache is None else cache
+    analysis, slips = _as_written(paths, overlay, files)
+
+    def if_mended(texts: Mapping[str, str]) -> list[Diagnostic] | None:
+        trial, _ = _as_written(paths, {**overlay, **texts}, dict(files))
+        # What cannot be read says nothing of the names that it hides.
+        return None if trial.project.partial > analysis.project.partial else trial.diagnostics
+
+    diagnostics = without_consequences(analysis.diagnostics, slips, analysis.sources, if_mended)
+    return replace(analysis, diagnostics=diagnostics)
+
+
+def _as_written(
+    paths: ProjectPaths, overlay: Mapping[str, str], cache: FileCache
+) -> tuple[Analysis, list[Slip]]:
     with collector_paused():
         loaded = load_project(paths, overlay, cache)
         project, unresolved = resolve(loaded)
         found = [*loaded.diagnostics, *unresolved, *check(project)]
     sources = {
-        **_other_sources(found, loaded.sources, Files(paths.root, overlay or {})),
+        **_other_sources(found, loaded.sources, Files(paths.root, overlay)),
         **loaded.sources,
     }
     ignored = {str(code): code.span for code in loaded.settings.ignore}
     # An anchored value is read once for each alias, and is wrong each time.
     distinct = {(d.span, d.code.name, d.message): d for d in unsilenced(found, sources, ignored)}
     diagnostics = [_masked(distinct[key], sources) for key in sorted(distinct)]
-    return Analysis(project, diagnostics, sources)
+    return Analysis(project, diagnostics, sources), loaded.slips
 
 
 @contextmanager

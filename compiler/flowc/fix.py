@@ -14,7 +14,7 @@ from flowc.load.files import YAML_SUFFIXES, Files, Unreadable
 from flowc.load.reading import Reading
 from flowc.load.yaml_reader import read_yaml
 
-_MAX_ROUNDS = 5  # one fix can uncover another
+_MAX_ROUNDS = 50  # a fix can uncover another, such as the same slip in the next variation
 
 
 def fix_project(paths: ProjectPaths, unsafe: bool) -> tuple[Analysis, int]:

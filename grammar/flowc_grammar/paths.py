@@ -7,6 +7,8 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from flowc_grammar.loading import extent, load_parser
 
+_JINJA_CONSTANTS = ("true", "false", "none", "True", "False", "None")
+
 
 @dataclass(frozen=True, slots=True)
 class Segment:
@@ -35,7 +37,7 @@ def parse_path(text: str) -> Path | None:
     except UnexpectedInput:
         return None
     assert isinstance(path, Path)
-    return path
+    return None if path.keys[0] in _JINJA_CONSTANTS else path
 
 
 @v_args(inline=True)

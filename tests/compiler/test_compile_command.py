@@ -157,3 +157,13 @@ def test_a_folder_that_cannot_be_imported_gets_a_note(tmp_path, capsys):
     root = write_project(tmp_path / "project", ONE)
     assert main(["compile", str(root), "-o", str(tmp_path / "my-shop")]) == 0
     assert "`import my-shop` is not Python" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("option", "path"),
+    [("-o", "."), ("--config", "data"), ("--endpoints", "data"), ("--sub-agents", "domain.yml")],
+)
+def test_a_path_of_the_wrong_kind_is_wrong_usage(compile, tmp_path, option, path):
+    with pytest.raises(SystemExit, match="2"):
+        compile(ONE, option, str(tmp_path / "project" / path))
+    assert not list(tmp_path.rglob("*.py"))

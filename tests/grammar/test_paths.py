@@ -23,7 +23,20 @@ def test_segments_cover_the_bare_key():
 
 
 @pytest.mark.parametrize(
-    "text", ["", "a.", "a | length", "a.b()", "a-b", "a[b]", "a[0:2]", r"a['\n']", "{{ a }}"]
+    "text",
+    [
+        "true",
+        "None",
+        "",
+        "a.",
+        "a | length",
+        "a.b()",
+        "a-b",
+        "a[b]",
+        "a[0:2]",
+        r"a['\n']",
+        "{{ a }}",
+    ],
 )
 def test_anything_else_is_left_to_jinja(text):
     assert parse_path(text) is None

@@ -89,4 +89,4 @@ async def running_editor(workspace, *arguments, encoding="utf-16"):
         client.exit(None)
         errors = await client._server.stderr.read()
         await client.stop()
-    assert (errors.decode(), editor.complaints) == ("", [])
+    assert not errors and not editor.complaints, (errors.decode(), editor.complaints)

@@ -1,19 +1,53 @@
-"""The check pass: every module here with a `check(project)` is one family of checks."""
+"""The check pass: one module a family of checks, each with a `check(project)`."""
 
-import importlib
-import pkgutil
-from typing import TYPE_CHECKING
-
+from flowc import ir
+from flowc.check import (
+    actions,
+    agents,
+    agents_cards,
+    classes,
+    conditions,
+    control,
+    data_flow,
+    languages,
+    loops,
+    models,
+    permissions,
+    prompts,
+    responses,
+    responses_buttons,
+    rules,
+    slot_values,
+    tools,
+    tools_corrections,
+    tools_inputs,
+    tools_outputs,
+)
 from flowc.diagnostics import Diagnostic
 
-if TYPE_CHECKING:
-    from flowc import ir
+FAMILIES = (
+    actions,
+    agents,
+    agents_cards,
+    classes,
+    conditions,
+    control,
+    data_flow,
+    languages,
+    loops,
+    models,
+    permissions,
+    prompts,
+    responses,
+    responses_buttons,
+    rules,
+    slot_values,
+    tools,
+    tools_corrections,
+    tools_inputs,
+    tools_outputs,
+)
 
 
-def check(project: "ir.Project") -> list[Diagnostic]:
-    found: list[Diagnostic] = []
-    for info in pkgutil.iter_modules(__path__):
-        module = importlib.import_module(f"{__name__}.{info.name}")
-        if hasattr(module, "check"):
-            found += module.check(project)
-    return found
+def check(project: ir.Project) -> list[Diagnostic]:
+    return [found for family in FAMILIES for found in family.check(project)]

@@ -5,10 +5,10 @@ from functools import cache
 
 from flowc import ir
 from flowc.check.logic import can_hold
-from flowc.check.tools import listed
 from flowc.codes import agents as codes
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.diagnostics.wording import some_of
 
 
 def lacks_protocol(agent: ir.Agent) -> bool:
@@ -83,7 +83,7 @@ def _filters(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diagnostic]:
                 f"`{server.text}` has no tool named `{tool.text}`, so {effect}",
                 tool.text,
                 tools,
-                otherwise=f"it has {listed(tools) or 'none'}; if the tool is new, run `flowc lock`",
+                otherwise=f"it has {some_of(tools) or 'none'}; if the tool is new, run `flowc lock`",
             )
 
 
@@ -104,7 +104,7 @@ def _ambiguous_tools(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diag
             shared = [tool for tool in shared if first[tool] == other]
             yield codes.AMBIGUOUS_TOOL.at(
                 server.span,
-                f"`{other.text}` and `{server.text}` both offer {listed(shared)}",
+                f"`{other.text}` and `{server.text}` both offer {some_of(shared)}",
                 help="leave it out of one of them, with `include_tools` or `exclude_tools`",
                 notes=(Note(other.span, "the other server"),),
             )
@@ -115,12 +115,13 @@ def _timezone(zone: ir.Name | None) -> Iterator[Diagnostic]:
         return
     cities = {name.rpartition("/")[2].lower(): name for name in _zones()}
     city = cities.get(zone.text.rpartition("/")[2].replace(" ", "_").lower())
+    is_abbreviation = "/" not in zone.text and len(zone.text) < 5  # `PST` is not a slip for `EST`
     yield unknown_name(
         codes.INVALID_TIMEZONE,
         zone.span,
         f"`{zone.text}` is not an IANA time zone",
         zone.text,
-        [] if city else _zones(),
+        [] if city or is_abbreviation else _zones(),
         otherwise=f"did you mean `{city}`?" if city else "write one like `Europe/Lisbon`",
     )
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from flowc import ir
-from flowc.check.tools import listed
 from flowc.codes import agents as codes
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.wording import some_of
 from flowc_runtime.agents import cards
 from flowc_runtime.environment import address_variable
 
@@ -43,7 +43,7 @@ def _card(
         )
         return
     if (interface := cards.usable_interface(card)) is None:
-        bindings = listed(dict.fromkeys(it.binding for it in offered))
+        bindings = some_of(dict.fromkeys(it.binding for it in offered))
         yield codes.UNSUPPORTED_TRANSPORT.at(
             source.span,
             f"{its_card} offers only {bindings.replace('`GRPC`', 'gRPC')},"
@@ -64,7 +64,7 @@ def _card(
     if "configuration.auth" not in agent.keys and (schemes := _required_schemes(card)):
         yield codes.MISSING_AUTH.at(
             source.span,
-            f"{its_card} asks for credentials ({listed(schemes)}), and none are configured",
+            f"{its_card} asks for credentials ({some_of(schemes)}), and none are configured",
             help="under `configuration:`, add `auth:` with `api_key`, `token` or `oauth`",
         )
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from flowc import ir
 from flowc.check import classes_hooks
+from flowc.check.actions import top_level_modules, why_unparsed
 from flowc.check.agents import lacks_protocol
 from flowc.check.classes_lineage import Lineage, trace
-from flowc.check.tools import listed
 from flowc.codes import agents as agent_codes
 from flowc.codes import classes as codes
-from flowc.diagnostics import Diagnostic, Note
-from flowc.diagnostics.suggest import unknown_name
+from flowc.diagnostics import Diagnostic, Note, Span
+from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.diagnostics.wording import some_of
 from flowc.load.python import Module, ProjectPython
 
 
@@ -24,10 +25,10 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
             yield from _base(project, agent, path, lineage)
             yield from classes_hooks.findings(python, lineage)
         else:
-            yield from _not_found(python, path)
+            yield from _not_found(project, python, path)
 
 
-def _not_found(python: ProjectPython, path: ir.Name) -> Iterator[Diagnostic]:
+def _not_found(project: ir.Project, python: ProjectPython, path: ir.Name) -> Iterator[Diagnostic]:
     if module := python.module(path.text):
         classes = _classes(module)
         yield codes.UNKNOWN_CLASS.at(
@@ -45,7 +46,8 @@ def _not_found(python: ProjectPython, path: ir.Name) -> Iterator[Diagnostic]:
         )
     elif (module := python.module(module_name)) is None:
         top = module_name.partition(".")[0]
-        nearby = python.under(top) or python.under("sub_agents")
+        near = suggest(top, top_level_modules(project))
+        nearby = python.under(top) or python.under(near.name if near else "sub_agents")
         yield unknown_name(
             codes.MODULE_NOT_IN_PROJECT,
             path.span,
@@ -55,19 +57,23 @@ def _not_found(python: ProjectPython, path: ir.Name) -> Iterator[Diagnostic]:
             otherwise="it must be installed where the assistant runs",
         )
     elif module.error:
-        line = f" at line {module.error.lineno}" if module.error.lineno else ""
-        message = f"{module.file} cannot be parsed{line}: {module.error.msg}"
-        yield codes.INVALID_PYTHON.at(path.span, message)
+        yield codes.INVALID_PYTHON.at(path.span, why_unparsed(module))
     elif not _may_supply(module, name):
         classes = _classes(module)
         yield unknown_name(
             codes.UNKNOWN_CLASS,
-            path.span,
+            _last_word(path, name),
             f"{module.file} has no class named `{name}`",
             name,
             classes,
-            otherwise=f"it has {listed(classes)}" if classes else None,
+            otherwise=f"it has {some_of(classes)}" if classes else None,
         )
+
+
+def _last_word(path: ir.Name, word: str) -> Span:
+    span = path.span
+    is_plain = span.line == span.end_line and span.end_column - span.column == len(path.text)
+    return span._replace(column=span.end_column - len(word)) if is_plain else span
 
 
 def _classes(module: Module) -> list[str]:

@@ -16,13 +16,13 @@ _REACT_HOOKS = (*_COMMON_HOOKS, "process_tool_output", "send_message")
 _PLAIN_HOOKS = ("get_custom_tool_definitions", "get_task_completed_tool")
 
 _VERBS = ("delete", "get", "head", "options", "patch", "post", "put", "request")
+_CLIENTS = ("requests.Session", "requests.session", "httpx.Client", "urllib3.PoolManager")
 _BLOCKING = {
     "time.sleep": "`await asyncio.sleep(...)`",
     **dict.fromkeys(
         [
             *(f"{library}.{verb}" for library in ("requests", "httpx") for verb in _VERBS),
-            *("requests.Session", "requests.session", "httpx.Client", "httpx.stream"),
-            *("urllib.request.urlopen", "urllib3.request", "urllib3.PoolManager"),
+            *(*_CLIENTS, "httpx.stream", "urllib.request.urlopen", "urllib3.request"),
             *("http.client.HTTPConnection", "http.client.HTTPSConnection"),
         ],
         "`httpx.AsyncClient`, or run it with `asyncio.to_thread`",
@@ -103,8 +103,13 @@ def _blocking_calls(
     python: ProjectPython, methods: dict[str, Located], reached: list[Located]
 ) -> Iterator[Diagnostic]:
     for module, function in reached:  # which grows by whatever they call
+        clients = _kept_clients(module, function)
         for call in _calls(function):
-            if (name := module.dotted(call.func)) in _BLOCKING:
+            name = module.dotted(call.func) or ""
+            owner, _, verb = name.rpartition(".")
+            if owner in clients and verb in _VERBS:
+                name = clients[owner]
+            if name in _BLOCKING:
                 yield codes.BLOCKING_CALL.at(
                     module.span(call.func),
                     f"`{name}` blocks, and holds up every conversation meanwhile",
@@ -113,6 +118,19 @@ def _blocking_calls(
             callee = _function(python, methods, module, call.func)
             if callee and callee not in reached:
                 reached.append(callee)
+
+
+def _kept_clients(module: Module, besides: Function) -> dict[str | None, str]:
+    """The synchronous clients that a module keeps, as `self.http = requests.Session()`."""
+    own = set(ast.walk(besides))  # one that a hook makes is reported where it is made
+    return {
+        module.dotted(target): made
+        for node in ast.walk(module.tree)
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and node not in own
+        if (made := module.dotted(node.value.func) or "") in _CLIENTS
+        for target in node.targets
+        if isinstance(target, ast.Attribute) or node in module.tree.body
+    }
 
 
 def _calls(function: Function) -> Iterator[ast.Call]:

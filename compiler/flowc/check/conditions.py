@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from flowc import ir
 from flowc.check.logic import can_hold, only_outcome, shape, subjects
 from flowc.check.patterns import ALL_FIELDS, FRAME_FIELDS, PATTERN_CONTEXT
-from flowc.check.traps import Traps
+from flowc.check.traps import Traps, in_template
 from flowc.codes.conditions import CONSTANT_CONDITION, SHADOWED_BRANCH
 from flowc.diagnostics import Diagnostic, Note
 from flowc_grammar import conditions as tree
@@ -39,11 +39,12 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
                 yield from in_order(branches, fields)
             if isinstance(step, ir.Collect):
                 yield from in_order([r.condition for r in step.rejections], ALL_FIELDS)
+                yield from traps.types.refusal_as_truth(step)
             elif isinstance(step, ir.CallAgent):
                 for condition in step.exit_if:  # the agent checks see if they can hold
                     yield from traps.find(condition, fields)
             elif isinstance(step, ir.RunComputed):
-                yield from traps.in_template(step.source, step.template, fields)
+                yield from in_template(step.source, step.template, fields)
     for slot in project.slots.values():
         if slot.validation:
             rejections = slot.validation.rejections
@@ -68,6 +69,8 @@ def _constant(condition: ir.Condition) -> Iterator[Diagnostic]:
     help = "check its operators, and that each side of `and` or `or` is a whole test"
     if isinstance(node, tree.String):
         help = "this is one piece of text: remove the inner quotes"
+    elif any(isinstance(part, tree.Undefined) for part in tree.walk(node)):
+        help = "an unset slot is `null`, not `undefined`"
     yield CONSTANT_CONDITION.at(
         condition.source.span, f"this is {outcome}, whatever the slots hold", help=help
     )
@@ -76,15 +79,18 @@ def _constant(condition: ir.Condition) -> Iterator[Diagnostic]:
 def _shadowed(conditions: Sequence[ir.Condition]) -> Iterator[Diagnostic]:
     first_alike: dict[Hashable, ir.Condition] = {}
     testing: dict[Hashable, list[ir.Condition]] = defaultdict(list)
+    always: list[ir.Condition] = []
     for condition in conditions:
-        if (node := condition.tree) is None or isinstance(node, tree.Constant):
+        if isinstance(node := condition.tree, tree.Constant) and node.value:
+            always.append(condition)
+        if node is None or isinstance(node, tree.Constant):
             continue
         related = {
             earlier.source.span: earlier
             for subject in subjects(node)
             for earlier in testing[subject][-_LOOK_BACK:]
         }
-        causes = [related[span] for span in sorted(related)]
+        causes = always[:1] or [related[span] for span in sorted(related)]
         if (twin := first_alike.setdefault(shape(node), condition)) is not condition:
             causes = [twin]
         if causes and _covered(node, causes):

@@ -1,6 +1,6 @@
 """Steps that cannot run, flows that cannot start, and steps that run by accident."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from flowc import ir
@@ -8,7 +8,7 @@ from flowc.check.patterns import PATTERN_CONTEXT
 from flowc.codes import control as codes
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.suggest import unknown_name
-from flowc.ir.graph import components, reachable
+from flowc.ir.graph import Successors, components, reachable
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -22,18 +22,16 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
 
 
 def _never_started(project: ir.Project) -> Iterator[Diagnostic]:
-    entered = {
-        step.flow.text
-        for flow in project.flows.values()
-        for step in flow.steps.values()
-        if isinstance(step, ir.CallFlow | ir.Link) and step.flow.text != flow.id.text
+    flows = project.flows
+    leads_to = {
+        name: [s.flow.text for s in flow.steps.values() if isinstance(s, ir.CallFlow | ir.Link)]
+        for name, flow in flows.items()
     }
-    if project.partial or not entered <= project.flows.keys():
+    if project.partial or any(name not in flows for each in leads_to.values() for name in each):
         return  # the step that is in error may be the one that starts it
-    for flow in project.own_flows():
-        name, span = flow.id
-        if flow.triggers or name in entered or name in PATTERN_CONTEXT:
-            continue
+    starts = (name for name, flow in flows.items() if _starts_unaided(flow))
+    for lost in _heads_of_the_rest(flows, starts, leads_to.__getitem__):
+        name, span = (flow := flows[lost]).id
         help = "`call` it or `link` to it from another flow, or "
         if flow.is_pattern:
             message = f"`{name}` is not a built-in pattern, and no flow leads to it"
@@ -41,32 +39,41 @@ def _never_started(project: ir.Project) -> Iterator[Diagnostic]:
             yield unknown_name(
                 codes.FLOW_NEVER_STARTS, span, message, name, PATTERN_CONTEXT, otherwise=help
             )
-        elif flow.guard is False:
+        else:
             message = f"`{name}` has `if: false`, and no flow leads to it"
             help += "remove the guard"
             yield codes.FLOW_NEVER_STARTS.at(span, message, help=help)
 
 
-def _unreachable(flow: ir.Flow) -> Iterator[Diagnostic]:
-    """Reports the first step of each stretch that cannot run, not those after it."""
+def _starts_unaided(flow: ir.Flow) -> bool:
+    if flow.is_default or flow.triggers or flow.id.text in PATTERN_CONTEXT:
+        return True
+    return not flow.is_pattern and flow.guard is not False
 
-    def targets(name: str) -> list[str]:
-        return flow.steps[name].targets
 
-    seen = reachable([next(iter(flow.steps))], targets)
-    lost = [name for name in flow.steps if name not in seen]
-    for name, *_ in reversed(list(components(lost, targets))):
+def _heads_of_the_rest(
+    names: Iterable[str], starts: Iterable[str], onward: Successors[str]
+) -> Iterator[str]:
+    """The first of each stretch that `starts` do not lead to, and not those after it."""
+    seen = reachable(starts, onward)
+    lost = [name for name in names if name not in seen]
+    for name, *_ in reversed(list(components(lost, onward))):
         if name not in seen:
-            reachable([name], targets, seen)
-            step = flow.steps[name]
-            if step.id:
-                message = f"no step that can run leads to `{name}`"
-                help = f"go to it with `next: {name}`, or remove it"
-            else:
-                message = "the step before this one never goes on to it"
-                help = "give it an `id` and name that in a `next`, or remove it"
-            span = step.id.span if step.id else step.head
-            yield codes.UNREACHABLE_STEP.at(span, message, help=help)
+            reachable([name], onward, seen)
+            yield name
+
+
+def _unreachable(flow: ir.Flow) -> Iterator[Diagnostic]:
+    first = next(iter(flow.steps))
+    for name in _heads_of_the_rest(flow.steps, [first], lambda name: flow.steps[name].targets):
+        step = flow.steps[name]
+        if step.id:
+            message = f"no step that can run leads to `{name}`"
+            help = f"go to it with `next: {name}`, or remove it"
+        else:
+            message = "the step before this one never goes on to it"
+            help = "give it an `id` and name that in a `next`, or remove it"
+        yield codes.UNREACHABLE_STEP.at(step.id.span if step.id else step.head, message, help=help)
 
 
 def _left_open(flow: ir.Flow, step: ir.Step) -> Iterator[Diagnostic]:

@@ -102,8 +102,11 @@ class _Analysis:
     def _uses(self, step: ir.Step) -> Iterator[_Read]:
         if isinstance(step, ir.Say):
             yield from self._shown(step.response.text, step.head)
-        elif isinstance(step, ir.Collect) and step.ask:
-            yield from self._shown(step.ask, step.head)
+        elif isinstance(step, ir.Collect):
+            yield from self._shown(step.ask or "", step.head)
+            for _, response in step.rejections:
+                reads = self._shown(response.text, response.span)
+                yield from (read for read in reads if read.slot != step.slot.text)
         elif isinstance(step, ir.CallTool):
             tool = self._project.lock.tool(step.server.text, step.tool.text)
             for param, slot in step.inputs:
@@ -135,7 +138,12 @@ class _Analysis:
     def explain(self, flow: ir.Flow, read: _Read) -> Diagnostic:
         slot, start = read.slot, f"{read.reader} `{read.slot}`"
         setters = self._setters.get(slot, [])
-        own = [Note(span, "set only here") for by, span in setters if by is flow]
+        # A caller has not ended yet, so it has reset nothing.
+        own = [
+            Note(span, "set here")
+            for by, span in setters
+            if by is flow or flow.id.text in by.called
+        ]
         resetters = [
             (linker, Note(link.head, "reset at this link"))
             for linker, link in self._links.get(flow.id.text, ())
@@ -156,7 +164,7 @@ class _Analysis:
             )
         return SLOT_NEVER_SET.at(
             read.span,
-            f"{start}, but nothing sets it before this point",
+            f"{start}, but it can only be null at this point",
             help="collect or set it first, or give it an `initial_value`",
             notes=(*own[:1], *read.notes),
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.responses import own_variations
+from flowc.check.walks import own_variations
 from flowc.codes.responses import INVALID_LANGUAGE, MISSING_TRANSLATION
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import suggest

@@ -61,7 +61,7 @@ def _cases(conditions: Sequence[Expression]) -> Iterator[frozenset[int]] | None:
     """Each set of tests that can pass together; None if there are too many."""
     by_subject: dict[Hashable, dict[int, _Test]] = defaultdict(dict)
     for condition in conditions:
-        for node in _leaves(condition):
+        for node in leaves(condition):
             test = _test(node)
             by_subject[test.subject][id(node)] = test
     outcomes = [_outcomes(tests) for tests in by_subject.values()]
@@ -72,7 +72,7 @@ def _cases(conditions: Sequence[Expression]) -> Iterator[frozenset[int]] | None:
 
 def subjects(condition: Expression) -> frozenset[Hashable]:
     """What a condition tests. Conditions with none in common are independent."""
-    return frozenset(_test(node).subject for node in _leaves(condition))
+    return frozenset(_test(node).subject for node in leaves(condition))
 
 
 def is_one_of(slot: str, values: Iterable[str | float | bool]) -> Expression:
@@ -89,9 +89,9 @@ def is_literal(node: Expression) -> TypeGuard[Literal]:
     return isinstance(node, tree.Number | tree.Constant)
 
 
-def _leaves(node: Expression) -> Iterable[Expression]:
+def leaves(node: Expression) -> Iterable[Expression]:
     if isinstance(node, tree.Logical | tree.Not | tree.Group):
-        return [leaf for child in tree.children(node) for leaf in _leaves(child)]
+        return [leaf for child in tree.children(node) for leaf in leaves(child)]
     return [node]
 
 

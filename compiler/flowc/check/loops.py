@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from flowc import ir
 from flowc.check.logic import can_hold, is_one_of
+from flowc.check.walks import Place
 from flowc.codes.control import ENDLESS_LOOP, RECURSIVE_CALL
 from flowc.diagnostics import Diagnostic, Note
-from flowc.ir.graph import cycles
+from flowc.ir.graph import components, cycles
 
-Place = tuple[str, str]  # a flow's id and a step's name
-_MAY_WAIT = ir.Collect | ir.Listen | ir.CallFlow | ir.CallAgent | ir.RunComputed
+_MAY_WAIT = ir.Collect | ir.Listen | ir.CallAgent | ir.RunComputed
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -42,10 +42,11 @@ def _recursive_calls(project: ir.Project) -> Iterator[Diagnostic]:
 
 def _closed_loops(project: ir.Project, found: set[Place]) -> Iterator[Diagnostic]:
     """Loops, through links too, in which no step waits and no edge leads out."""
+    brief = _brief_flows(project)
     steps = {
         (flow.id.text, step.name): step
         for flow, step in project.own_steps()
-        if not flow.broken and not isinstance(step, _MAY_WAIT)
+        if not flow.broken and not _may_wait(step, brief)
     }
 
     def onward(place: Place) -> list[Place]:
@@ -72,9 +73,27 @@ def _closed_loops(project: ir.Project, found: set[Place]) -> Iterator[Diagnostic
             )
 
 
+def _brief_flows(project: ir.Project) -> set[str]:
+    """The flows that surely return to their caller within the turn."""
+    flows, brief = project.flows, set[str]()
+    for name, *_ in components(flows, lambda n: [c for c in flows[n].called if c in flows]):
+        if not flows[name].broken and not any(
+            _may_wait(step, brief) or isinstance(step, ir.Link | ir.RunAction)
+            for step in flows[name].steps.values()
+        ):
+            brief.add(name)
+    return brief
+
+
+def _may_wait(step: ir.Step, brief: set[str]) -> bool:
+    if isinstance(step, ir.CallFlow):
+        return step.flow.text not in brief
+    return isinstance(step, _MAY_WAIT)
+
+
 def _idle_loops(project: ir.Project, flow: ir.Flow, reported: set[Place]) -> Iterator[Diagnostic]:
     """Loops that change nothing, so that a second round goes as the first did."""
-    idle = {name: step for name, step in flow.steps.items() if _is_idle(step)}
+    idle = _idle_steps(project, flow)
     looping = {
         name: _possible_targets(project, idle[name])
         for loop in cycles(idle, lambda n: [t for t in idle[n].targets if t in idle])
@@ -114,7 +133,7 @@ def _idle_loops(project: ir.Project, flow: ir.Flow, reported: set[Place]) -> Ite
         else:
             yield ENDLESS_LOOP.at(
                 back.span,
-                "nothing in this loop waits or changes a slot, so once it repeats it never ends",
+                "nothing in this loop waits or changes what it tests, so once it repeats it never ends",
                 help="add a `collect`, or a step that changes what the branch tests",
             )
 
@@ -135,11 +154,26 @@ def _possible_targets(project: ir.Project, step: ir.Step) -> list[str]:
     return [edge.target for edge in edges if edge.target]
 
 
-def _is_idle(step: ir.Step) -> bool:
-    """Whether running the step a second time changes nothing and does not wait."""
-    if isinstance(step, ir.Collect):
-        return not (step.ask_before_filling or step.validate)
-    return isinstance(step, ir.Say | ir.Noop)
+def _idle_steps(project: ir.Project, flow: ir.Flow) -> dict[str, ir.Step]:
+    """The steps that do not wait when run a second time, nor change how their loop goes."""
+    idle: dict[str, ir.Step] = {
+        name: step
+        for name, step in flow.steps.items()
+        if isinstance(step, ir.Say | ir.Noop | ir.SetSlots)
+        or (isinstance(step, ir.Collect) and not (step.ask_before_filling or step.validate))
+    }
+    for loop in list(cycles(idle, lambda n: [t for t in idle[n].targets if t in idle])):
+        steps = [idle[name] for name in loop]
+        tests = [edge.condition for step in steps for edge in step.edges if edge.condition]
+        read = {slot.text for test in tests for slot in test.slots}
+        read.update(step.slot.text for step in steps if isinstance(step, ir.Collect))
+        computed = any("{{" in test.source.text for test in tests)
+        for step in steps:
+            if isinstance(step, ir.SetSlots):
+                written = {item.slot.text for item in step.assignments}
+                if computed or written & read or not written | read <= project.slots.keys():
+                    del idle[step.name]
+    return idle
 
 
 def _before_any_branch(flow: ir.Flow, start: str | None) -> set[str]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from flowc import ir
-from flowc.check.tools import listed
 from flowc.codes.models import CONFLICTING_PERMISSION, UNKNOWN_PERMISSION
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.diagnostics.wording import some_of
 from flowc.load.python import ProjectPython
 
 
@@ -36,7 +36,7 @@ def _check_agent(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diagnost
             f"the agent `{agent.name.text}` has no tool named `{name}`",
             name,
             known,
-            otherwise=f"it has {listed(sorted(n for n in offered if '.' not in n))}",
+            otherwise=f"it has {some_of(sorted(n for n in offered if '.' not in n))}",
         )
         unsure = open_ended or agent.module
         yield replace(found, severity="warning") if unsure else found

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.responses import own_variations
 from flowc.check.templates import check_prompt
+from flowc.check.walks import own_variations
 from flowc.diagnostics import Diagnostic
 from flowc_runtime.prompt_variables import AGENT, COMMANDS, REPHRASE
 
@@ -24,7 +24,7 @@ def _prompts(project: ir.Project) -> Iterator[tuple[ir.Text, frozenset[str], boo
             yield file.source, variables, False
     for agent in project.agents.values():
         if isinstance(agent, ir.ReActAgent) and agent.prompt and agent.prompt.source:
-            yield (agent.prompt.source, AGENT, agent.module is None)  # a hook may add some
+            yield agent.prompt.source, AGENT, agent.module is None  # a hook may add some
     for _, variation in own_variations(project):
         if variation.rephrase_prompt:
             yield variation.rephrase_prompt, REPHRASE, False

@@ -206,6 +206,7 @@ def _returned_calls(function: _Function) -> list[ast.Call]:
     """The calls whose results a function returns, alone or in lists."""
     returned: list[ast.expr] = []
     stored: dict[str, list[ast.expr]] = {}
+    handed: dict[str, list[ast.expr]] = {}
     for node in ast.walk(function):
         match node:
             case ast.Return(value=ast.expr() as value):
@@ -222,6 +223,10 @@ def _returned_calls(function: _Function) -> list[ast.Call]:
                 )
             ):
                 stored.setdefault(name, []).append(value)
+            case ast.Call(args=arguments, keywords=keywords):  # it may fill a list that it gets
+                for given in (*arguments, *(keyword.value for keyword in keywords)):
+                    if isinstance(given, ast.Name):
+                        handed.setdefault(given.id, []).append(node)
 
     def sources(node: ast.expr) -> list[ast.expr]:
         match node:
@@ -236,7 +241,7 @@ def _returned_calls(function: _Function) -> list[ast.Call]:
             case ast.IfExp():
                 return [node.body, node.orelse]
             case ast.Name() if node.id in stored:
-                return stored[node.id]
+                return stored[node.id] + handed.get(node.id, [])
             case ast.Call() | ast.Constant() | ast.Dict():
                 return []
         raise _Doubt

@@ -6,11 +6,20 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 from flowc import ir
-from flowc.check.slot_types import kind_in, kind_of, listed_values, same_value_for, spelt
+from flowc.check.slot_types import (
+    declared,
+    kind_in,
+    kind_of,
+    listed_values,
+    same_value_for,
+    spelt,
+    written,
+)
 from flowc.check.templates import check_response
+from flowc.check.walks import own_variations, texts_of
 from flowc.codes.conditions import IMPOSSIBLE_VALUE, MISMATCHED_TYPES
 from flowc.codes.responses import JINJA_NOT_ENABLED, UNKNOWN_PLACEHOLDER
-from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.load.python import ProjectPython
 from flowc_runtime import placeholders
@@ -55,25 +64,6 @@ def _check_text(
         yield found
     else:
         yield from _check_placeholders(text, response, variables)
-
-
-def own_variations(project: ir.Project) -> Iterator[tuple[str, ir.Variation]]:
-    for name, response in project.responses.items():
-        if not response.is_default:
-            yield from ((name, variation) for variation in response.variations)
-
-
-def buttons_of(variation: ir.Variation) -> Iterator[ir.Button]:
-    for button in variation.buttons:
-        yield from (button, *button.translations.values())
-
-
-def texts_of(variation: ir.Variation) -> Iterator[ir.Text]:
-    """Everything in it that is filled in."""
-    yield from filter(None, (variation.text, variation.image))
-    yield from (*variation.translations.values(), *variation.embedded)
-    for button in buttons_of(variation):
-        yield from filter(None, (button.title, button.payload))
 
 
 class Variables:
@@ -175,16 +165,22 @@ def _check_equals(test: ir.SlotEquals, project: ir.Project) -> Iterator[Diagnost
     if slot is None or value is None or value == slot.initial:
         return
     name, meant = slot.name.text, same_value_for(slot, value)
-    notes = () if slot.is_default else (Note(slot.name.span, "declared here"),)
-    help = None
-    if meant is not None:
-        quotes = '"' if isinstance(meant, str) else ""
-        help = f"write `{quotes}{spelt(meant)}{quotes}`"
+    notes = declared(slot)
+    help = None if meant is None else f"write `{written(meant)}`"
     if slot.type == "categorical":
         if slot.values and value not in slot.values:
             message = f"`{name}` never holds this, so the variation is never chosen"
+            known = [] if help else map(spelt, slot.values)
             help = help or listed_values(slot)
-            yield IMPOSSIBLE_VALUE.at(test.span, message, help=help, notes=notes)
+            yield unknown_name(
+                IMPOSSIBLE_VALUE,
+                test.span,
+                message,
+                spelt(value),
+                known,
+                otherwise=help,
+                notes=notes,
+            )
     elif (holds := kind_in(slot)) and holds != kind_of(value):
         message = (
             f"`{name}` holds {holds} and this is {kind_of(value)}, so the variation is never chosen"

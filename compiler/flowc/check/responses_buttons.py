@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from flowc import ir
-from flowc.check.responses import buttons_of, own_variations
-from flowc.check.slot_types import kind_in, listed_values, same_value_for, spelt
+from flowc.check.slot_types import declared, kind_in, listed_values, same_value_for, spelt
+from flowc.check.walks import buttons_of, own_variations
 from flowc.codes.names import UNKNOWN_FLOW, UNKNOWN_SLOT
 from flowc.codes.responses import IMPOSSIBLE_BUTTON, INVALID_PAYLOAD
-from flowc.diagnostics import Code, Diagnostic, Note, Span
+from flowc.diagnostics import Code, Diagnostic, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc_runtime import SetSlot, Slot, StartFlow, payloads, placeholders
 from flowc_runtime.builtin_names import INTENTS
@@ -24,12 +24,18 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     intents = {*project.intents, *INTENTS, *triggers}
     for _, variation in own_variations(project):
         for button in buttons_of(variation):
-            if (text := button.payload) and not (variation.jinja and "{" in text.text):
-                yield from _check_payload(text, project, intents)
+            if (text := button.payload) is None:
+                continue
+            if not variation.jinja:
+                filled = placeholders.fill(text.text, lambda _: _FILLED)
+                yield from _check_payload(text, filled, project, intents)
+            elif "{" not in (filled := re.sub(r"\{\{.*?\}\}", _FILLED, text.text)):
+                yield from _check_payload(text, filled, project, intents)
 
 
-def _check_payload(text: ir.Text, project: ir.Project, intents: set[str]) -> Iterator[Diagnostic]:
-    filled = placeholders.fill(text.text, lambda _: _FILLED)
+def _check_payload(
+    text: ir.Text, filled: str, project: ir.Project, intents: set[str]
+) -> Iterator[Diagnostic]:
     payload = payloads.parse(filled)
     if isinstance(payload, list):
         position = text.text.find("(")
@@ -65,7 +71,7 @@ def _check_pair(
         yield from _unknown(UNKNOWN_SLOT, "slot", pair.name, project.slots, span, project)
     elif pair.value and _FILLED not in pair.value and _refuses(slot, pair.value):
         span = _find(text, pair.value, position + len(pair.name))
-        notes = () if slot.is_default else (Note(slot.name.span, "declared here"),)
+        notes = declared(slot)
         message = f"`{pair.name}` cannot take the value `{pair.value}`"
         known, help = [spelt(value) for value in slot.values], listed_values(slot)
         if slot.type != "categorical":

@@ -4,16 +4,15 @@ A set of slots is an integer with one bit a slot. Every doubt counts as "may be 
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, reduce
 from operator import or_
 
 from flowc import ir
 from flowc.check.python_writes import PythonWrites
+from flowc.check.walks import Place, actions_of, set_by_buttons
 from flowc.ir.graph import components
-from flowc_runtime import payloads
 
-Place = tuple[str, str]  # a flow's id and a step's name
 _EVERY_SLOT = -1
 _WAITING = ir.Collect | ir.Listen | ir.CallAgent
 
@@ -32,6 +31,10 @@ class SlotStates:
         self._steps = {(f.id.text, s.name): s for f, s in project.own_steps()}
         self._writes = {place: self._written_by(s) for place, s in self._steps.items()}
         self._always = self._set_outside_flows()
+        self._cleared_in = {
+            name: union(map(self._cleared_by, flow.steps.values()))
+            for name, flow in self._flows.items()
+        }
         written = self._add_called_flows()
         # What each flow leaves behind for later ones, and for its own next run.
         self.left = {
@@ -54,7 +57,16 @@ class SlotStates:
         return union(self._bit.get(name, _EVERY_SLOT) for name in slots)
 
     def after(self, place: Place) -> int:
-        return self.before[place] | self._writes[place]
+        step, state = self._steps[place], self.before[place]
+        if isinstance(step, _WAITING | ir.CallFlow):  # a digression may fill them again
+            state |= self._cleared_in[place[0]]
+        return state & ~self._cleared_by(step) | self._writes[place]
+
+    def _cleared_by(self, step: ir.Step) -> int:
+        if not isinstance(step, ir.SetSlots):
+            return 0
+        nulls = (self._bit.get(a.slot.text, 0) for a in step.assignments if a.value is None)
+        return union(nulls) & ~self._always
 
     def _written_by(self, step: ir.Step) -> int:
         match step:
@@ -63,9 +75,8 @@ class SlotStates:
             case ir.Say():
                 return self._by_buttons(step.response.text)
             case ir.Collect():
-                actions = filter(None, (step.ask_action, step.validate))
                 asked = self.bits([step.slot.text]) | self._by_buttons(step.ask)
-                return asked | self._by_actions(actions)
+                return asked | self._by_actions(actions_of(step))
             case ir.SetSlots():
                 filled = (a.slot.text for a in step.assignments if a.value is not None)
                 return self.bits(filled)
@@ -84,14 +95,7 @@ class SlotStates:
         return union(self.bits(self._python.of_action(name)) for name in actions)
 
     def _buttons_of(self, name: str | None) -> int:
-        response = self._project.responses.get(name or "")
-        return union(
-            self._bit.get(command.name, 0)
-            for variation in (response.variations if response else ())
-            for button in variation.buttons
-            if button.payload and isinstance(commands := payloads.parse(button.payload.text), list)
-            for command in commands
-        )
+        return union(self._bit.get(pair.name, 0) for pair in set_by_buttons(self._project, name))
 
     def _set_outside_flows(self) -> int:
         """Slots that may have a value at any moment, even just after a reset."""
@@ -117,7 +121,7 @@ class SlotStates:
 
     def _starting_states(self, written_anywhere: int) -> dict[str, int]:
         """The states of the flows that a user, or the runtime, can start."""
-        run = {action for step in self._steps.values() for action in _actions(step)}
+        run = {action for step in self._steps.values() for action in actions_of(step)}
         # Other actions run from outside any flow, and may send any response.
         others = self._project.actions.keys() - run
         lasting = self._always | self._by_actions(others)
@@ -170,10 +174,3 @@ class SlotStates:
         if len(step.edges) > 1:  # the branch may be there to tell a later run from the first
             state |= self.left[place[0]]
         return state
-
-
-def _actions(step: ir.Step) -> Iterator[str]:
-    if isinstance(step, ir.RunAction):
-        yield step.action.text
-    elif isinstance(step, ir.Collect):
-        yield from filter(None, (step.ask_action, step.validate))

@@ -4,6 +4,8 @@ import json
 from typing import Any
 
 from flowc import ir
+from flowc.diagnostics import Note
+from flowc.diagnostics.wording import some_of
 
 _KINDS = {"text": "text", "bool": "a boolean", "float": "a number", "list": "a list"}
 
@@ -52,6 +54,14 @@ def same_value_for(slot: ir.Slot, value: Any) -> Any:
     return None
 
 
+def written(value: Any) -> str:
+    """A value as YAML writes it, text in quotes."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else spelt(value)
+
+
 def listed_values(slot: ir.Slot) -> str:
-    shown = ", ".join(f"`{spelt(value)}`" for value in slot.values[:12])
-    return f"its values are {shown}{', ...' if len(slot.values) > 12 else ''}"
+    return f"its values are {some_of(map(spelt, slot.values), 12)}"
+
+
+def declared(slot: ir.Slot) -> tuple[Note, ...]:
+    return () if slot.is_default else (Note(slot.name.span, "declared here"),)

@@ -1,11 +1,18 @@
 """Values that the YAML puts in slots, against those slots' types."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
 from flowc import ir
-from flowc.check.slot_types import kind_in, kind_of, listed_values, same_value_for, spelt
+from flowc.check.slot_types import (
+    declared,
+    kind_in,
+    kind_of,
+    listed_values,
+    same_value_for,
+    spelt,
+    written,
+)
 from flowc.codes.data import INDISTINCT_VALUES, MISMATCHED_VALUE
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import unknown_name
@@ -41,7 +48,7 @@ def _mismatch(slot: ir.Slot, value: Any, span: Span) -> Iterator[Diagnostic]:
     if value is None or value in slot.values:
         return
     name, kind, wanted = slot.name.text, kind_of(value), kind_in(slot)
-    notes = (Note(slot.name.span, "declared here"),)
+    notes = declared(slot)
     if slot.values and isinstance(value, str) and wanted in (kind, None):
         yield unknown_name(
             MISMATCHED_VALUE,
@@ -55,8 +62,7 @@ def _mismatch(slot: ir.Slot, value: Any, span: Span) -> Iterator[Diagnostic]:
     elif wanted not in (kind, None) or slot.values:
         help = listed_values(slot) if slot.values else "change the value or the type"
         if (meant := same_value_for(slot, value)) is not None:
-            written = json.dumps(meant) if isinstance(meant, str) else spelt(meant)
-            help = f"write `{written}`"
+            help = f"write `{written(meant)}`"
         elif isinstance(value, str) and value.lower() in ("none", "null"):
             help = "to clear the slot, write `null` without quotes"
         message = f"this is {kind}, and `{name}` holds {wanted}"

@@ -11,10 +11,7 @@ from flowc.codes.names import UNKNOWN_SLOT
 from flowc.codes.responses import INVALID_TEMPLATE, UNKNOWN_VARIABLE
 from flowc.diagnostics import Code, Diagnostic, Span
 from flowc.diagnostics.suggest import unknown_name
-from flowc.load.keys import listed
-
-_IMPLICIT = ("loop", "caller", "varargs", "kwargs", "self", "super")
-_FALLBACKS = ("defined", "undefined", "default", "d")
+from flowc.diagnostics.wording import listed
 
 
 def check_response(
@@ -63,7 +60,10 @@ class _Template:
             self._read()
         except TemplateSyntaxError as error:
             message = f"this is not valid Jinja: {(error.message or '').rstrip('.')}"
-            self.problems = [INVALID_TEMPLATE.at(self._line(error.lineno), message)]
+            # A folded text is all one line to Jinja2, so look for the word that it names.
+            named = re.search(r"(?:unknown tag|got) '(\w+)'", message)
+            span = self._word(named[1], error.lineno) if named else self._line(error.lineno)
+            self.problems = [INVALID_TEMPLATE.at(span, message)]
         except (RecursionError, ValueError):
             message = "this template is nested too deeply, or has too long a number"
             self.problems = [INVALID_TEMPLATE.at(self._line(1), message)]
@@ -71,22 +71,16 @@ class _Template:
     def _read(self) -> None:
         from jinja2 import nodes
 
+        from flowc.check.jinja_names import FALLBACKS, own_names, unknown_functions
         from flowc_runtime.templates import environment
 
         tree = environment.parse(self._source.text)
         names = list(tree.find_all(nodes.Name))
-        own = {*_IMPLICIT, *environment.globals}
-        own.update(node.name for node in names if node.ctx != "load")
-        own.update(node.name for node in tree.find_all(nodes.Macro))
+        own = own_names(tree, environment)
+        for kind, name, line, known in unknown_functions(tree, environment):
+            self.problems.append(self._unknown(INVALID_TEMPLATE, kind, name, line, known))
         for use in (*tree.find_all(nodes.Filter), *tree.find_all(nodes.Test)):
-            is_filter = isinstance(use, nodes.Filter)
-            known = environment.filters if is_filter else environment.tests
-            if use.name not in known:
-                kind = "filter" if is_filter else "test"
-                self.problems.append(
-                    self._unknown(INVALID_TEMPLATE, kind, use.name, use.lineno, known)
-                )
-            elif use.name in _FALLBACKS and isinstance(use.node, nodes.Name):
+            if use.name in FALLBACKS and isinstance(use.node, nodes.Name):
                 own.add(use.node.name)
         for node in reversed(names):
             if node.name not in own:

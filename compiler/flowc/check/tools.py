@@ -1,34 +1,19 @@
 """Tools and servers against the lock: is each one known?"""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from flowc import ir
+from flowc.check.walks import tool_calls
 from flowc.codes import tools as codes
 from flowc.diagnostics import Diagnostic, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
-
-
-def tool_calls(project: ir.Project) -> Iterator[tuple[ir.Flow, ir.CallTool]]:
-    for flow, step in project.own_steps():
-        if isinstance(step, ir.CallTool):
-            yield flow, step
-
-
-def connections(project: ir.Project) -> Iterator[ir.Connection]:
-    for agent in project.agents.values():
-        if isinstance(agent, ir.ReActAgent):
-            yield from agent.connections
-
-
-def listed(names: Iterable[object], limit: int = 8) -> str:
-    shown = [f"`{name}`" for name in names]
-    return ", ".join(shown[:limit] + ["..."] * (len(shown) > limit))
+from flowc.diagnostics.wording import some_of
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
     if project.lock.damaged:
         return
-    calls = [step for _, step in tool_calls(project)]
+    calls = list(tool_calls(project))
     yield from _unchecked_servers(project, calls)
     yield from _unknown_tools(project, calls)
     if not project.partial:
@@ -37,7 +22,9 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
 
 def _unchecked_servers(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Diagnostic]:
     used = {call.server.text for call in calls}
-    used |= {connection.server.text for connection in connections(project)}
+    for agent in project.agents.values():
+        if isinstance(agent, ir.ReActAgent):
+            used.update(connection.server.text for connection in agent.connections)
     for name, server in project.servers.items():
         if name in used and name not in project.lock.servers:
             yield codes.UNCHECKED_TOOLS.at(
@@ -58,7 +45,7 @@ def _unknown_tools(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Di
             help = f"`{other}` has one: did you mean `mcp_server: {other}`?"
             yield codes.UNKNOWN_TOOL.at(call.tool.span, message, help=help)
             continue
-        offered = f"it has {listed(tools)}; " if tools else ""
+        offered = f"it has {some_of(tools)}; " if tools else ""
         yield unknown_name(
             codes.UNKNOWN_TOOL,
             call.tool.span,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowc import ir
-from flowc.check.tools import tool_calls
+from flowc.check.walks import tool_calls
 from flowc.codes.tools import CORRECTION_PAST_CALL
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.ir.graph import components, reachable
@@ -32,7 +32,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     lock, flows = project.lock, project.flows
     risky = {
         call.head
-        for _, call in tool_calls(project)
+        for call in tool_calls(project)
         if not lock.is_repeatable(call.server.text, call.tool.text, project.repeatable_tools)
         and not _already_in_error(project, call)
     }

@@ -5,27 +5,21 @@ from contextlib import suppress
 from typing import Any
 
 from flowc import ir
-from flowc.check.slot_types import spelt
-from flowc.check.tools import listed, tool_calls
+from flowc.check.slot_types import declared, spelt
 from flowc.codes import tools as codes
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.diagnostics.wording import some_of
 from flowc.lock import Shape
-from flowc.lock.shape import kind_of
+from flowc.lock.shape import JSON_KINDS, kind_of
 from flowc_runtime.errors import CallError
 from flowc_runtime.tools.arguments import as_number
 
-# The JSON types that agree with each type of slot.
-JSON_KINDS = {
-    "text": {"string"},
-    "bool": {"boolean"},
-    "float": {"number", "integer"},
-    "list": {"array"},
-}
-
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    for flow, call in tool_calls(project):
+    for flow, call in project.own_steps():
+        if not isinstance(call, ir.CallTool):
+            continue
         yield from _duplicates(call)
         tool = project.lock.tool(call.server.text, call.tool.text)
         if tool is None:
@@ -38,6 +32,24 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
             if slot and shape and not shape.is_any:
                 compare = _values if slot.type == "categorical" else _type
                 yield from compare(given, slot, shape)
+                if shape.enum and "string" in shape.kinds and _takes_any_answer(flow, slot):
+                    yield codes.VALUE_OUTSIDE_ENUM.at(
+                        given.slot.span,
+                        f"the user can give this slot any text, and the parameter "
+                        f"`{given.param.text}` takes only {some_of(map(spelt, shape.enum))}",
+                        help="make the slot `categorical`, with those values",
+                        notes=declared(slot),
+                    )
+
+
+def _takes_any_answer(flow: ir.Flow, slot: ir.Slot) -> bool:
+    """Whether the flow asks for a text slot, and nothing vets the answer."""
+    return (slot.type == "text" and not slot.validation) and any(
+        isinstance(step, ir.Collect)
+        and step.slot.text == slot.name.text
+        and not (step.rejections or step.validate or len(step.edges) > 1)
+        for step in flow.steps.values()
+    )
 
 
 def _duplicates(call: ir.CallTool) -> Iterator[Diagnostic]:
@@ -60,7 +72,7 @@ def _names(call: ir.CallTool, parameters: Shape, complete: bool) -> Iterator[Dia
         for name, param in given.items()
         if parameters.child(name) is None and name not in parameters.required
     ]
-    advice = f"it takes {listed(parameters.fields) or 'no parameters'}"
+    advice = f"it takes {some_of(parameters.fields) or 'no parameters'}"
     # A wrong name leaves the right one missing. That is one mistake, not two.
     if len(unknown) == len(missing) == 1 and not suggest(unknown[0].text, unused):
         advice = f"it requires `{missing.pop()}`, which is not given"
@@ -74,7 +86,7 @@ def _names(call: ir.CallTool, parameters: Shape, complete: bool) -> Iterator[Dia
     if missing and complete and len(given) == len(call.inputs):
         yield codes.MISSING_PARAMETER.at(
             call.tool.span,
-            f"`{call.tool.text}` requires {listed(missing)}",
+            f"`{call.tool.text}` requires {some_of(missing)}",
             help=f"add `- {{param: {missing[0]}, slot: ...}}` to `mapping.input`",
         )
 
@@ -100,11 +112,11 @@ def _values(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagno
     if not refused:
         return
     code = codes.VALUE_OUTSIDE_ENUM if shape.enum else codes.PARAMETER_TYPE
-    taken = listed(map(spelt, shape.enum)) if shape.enum else shape.describe()
+    taken = some_of(map(spelt, shape.enum)) if shape.enum else shape.describe()
     hopeless = len(refused) == len(slot.values) and "boolean" not in shape.kinds
     yield code.at(
         given.slot.span,
-        f"this slot can be {listed(map(spelt, refused))}, "
+        f"this slot can be {some_of(map(spelt, refused))}, "
         f"which the parameter `{given.param.text}` does not take",
         help=f"it takes {taken}",
         notes=declared(slot),
@@ -120,7 +132,3 @@ def _accepts(shape: Shape, value: Any) -> bool:
         value = int(value)
     kinds = JSON_KINDS["float"] if kind_of(value) == "integer" else {kind_of(value)}
     return bool(kinds & shape.kinds) and (shape.enum is None or value in shape.enum)
-
-
-def declared(slot: ir.Slot) -> tuple[Note, ...]:
-    return () if slot.is_default else (Note(slot.name.span, "declared here"),)

@@ -1,42 +1,29 @@
-"""What a Jinja2 output mapping reads, and what type it gives. Imported only for one."""
+"""The paths that a Jinja2 output mapping reads. Imported only for such a mapping."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
 from typing import NamedTuple
 
-from jinja2 import TemplateSyntaxError, meta, nodes
+from jinja2 import TemplateSyntaxError, nodes
 
 from flowc import ir
+from flowc.check.jinja_names import FALLBACKS, Unknown, own_names, unknown_functions
 from flowc.diagnostics import Span
+from flowc.lock.shape import Keys
 from flowc_runtime.tools.jinja import ENVIRONMENT, bare_expression
 
-Keys = tuple[str | int, ...]
-
 _PICK_AN_ITEM = {"first", "last", "max", "min", "random"}
-_KEEP_THE_ITEMS = {
-    "list",
-    "reject",
-    "rejectattr",
-    "reverse",
-    "select",
-    "selectattr",
-    "sort",
-    "unique",
-}
-_FALLBACKS = {"d", "default", "defined", "undefined"}
-_FILTERS_GIVING = {
-    "string": "capitalize format join lower replace string title tojson trim truncate upper",
-    "number": "abs count float int length round sum wordcount",
-    "array": "list map reject rejectattr select selectattr sort unique",
-}
-_FILTER_KINDS = {f: kind for kind, names in _FILTERS_GIVING.items() for f in names.split()}
+_KEEP_THE_ITEMS = {"list", "reverse", "sort", "unique"}
+_KEEP_THE_ITEMS |= {"reject", "rejectattr", "select", "selectattr"}
 
 
 class Mapping(NamedTuple):
+    tree: nodes.Template
+    value: nodes.Node | None  # the one expression that it is; None for a text with several
     paths: list[Keys]  # each starts with a variable; any item of a list is item 0
+    meanings: dict[int, Keys]  # the path that a node stands for, by the node's `id`
     has_fallback: bool
-    # Each value that it may give, as far as is known: a path, or a JSON type.
-    outcomes: list[Keys | str]
+    unknown_functions: list[Unknown]
 
 
 def read_mapping(source: str) -> Mapping | None:
@@ -44,19 +31,23 @@ def read_mapping(source: str) -> Mapping | None:
     expression = bare_expression(source)
     try:
         tree = ENVIRONMENT.parse(f"{{{{ {expression} }}}}" if expression else source)
-        reader = _Reader(meta.find_undeclared_variables(tree))
+        reader = _Reader(tree)
     except (TemplateSyntaxError, RecursionError):
         return None
-    reader.path(tree)
     has_fallback = any(
-        not isinstance(node, nodes.Filter | nodes.Test) or node.name in _FALLBACKS
+        not isinstance(node, nodes.Filter | nodes.Test) or node.name in FALLBACKS
         for node in tree.find_all((nodes.Filter, nodes.Test, nodes.Or, nodes.CondExpr, nodes.If))
     )
-    outcomes: list[Keys | str] = ["string"]
-    if expression and (output := tree.find(nodes.Output)):
-        outcomes = list(reader.outcomes(output.nodes[0]))
+    output = tree.find(nodes.Output) if expression else None
     prefixes = {keys[:-1] for keys in reader.found}
-    return Mapping([k for k in reader.found if k not in prefixes], has_fallback, outcomes)
+    return Mapping(
+        tree,
+        output.nodes[0] if output else None,
+        [keys for keys in reader.found if keys not in prefixes],
+        reader.meanings,
+        has_fallback,
+        list(unknown_functions(tree, ENVIRONMENT)),
+    )
 
 
 def locate(source: ir.Text, keys: Keys) -> Span:
@@ -70,12 +61,22 @@ def locate(source: ir.Text, keys: Keys) -> Span:
 
 
 class _Reader:
-    def __init__(self, variables: set[str]) -> None:
-        self._bound: dict[str, Keys] = {name: (name,) for name in variables}
+    def __init__(self, tree: nodes.Template) -> None:
+        names = list(tree.find_all(nodes.Name))
+        given = {node.name for node in names} - own_names(tree, ENVIRONMENT)
+        self._bound: dict[str, Keys] = {name: (name,) for name in given}
+        self._assignments = Counter(node.name for node in names if node.ctx != "load")
         self.found: dict[Keys, None] = {}
+        self.meanings: dict[int, Keys] = {}
+        self._read(tree)
 
-    def path(self, node: nodes.Node) -> Keys | None:
+    def _read(self, node: nodes.Node) -> Keys | None:
         """The path that `node` stands for, if any. Notes every path inside it."""
+        if keys := self._path(node):
+            self.meanings[id(node)] = keys
+        return keys
+
+    def _path(self, node: nodes.Node) -> Keys | None:
         match node:
             case nodes.Name(name=name):
                 return self._extend(self._bound.get(name))
@@ -83,46 +84,34 @@ class _Reader:
                 nodes.Getattr(node=base, attr=key)
                 | nodes.Getitem(node=base, arg=nodes.Const(value=str() | int() as key))
             ):
-                return self._extend(self.path(base), key)
-            case nodes.Getitem(node=base, arg=nodes.Neg(node=nodes.Const())):
-                return self._extend(self.path(base), 0)
+                return self._extend(self._read(base), key)
+            case nodes.Getitem(node=base, arg=index):
+                self._read(index)
+                owner = self._read(base)
+                return owner if isinstance(index, nodes.Slice) else self._extend(owner, 0)
             case nodes.Call(node=nodes.Getattr(node=base, attr=method), args=arguments):
-                owner = self.path(base)
+                owner = self._read(base)
                 self._inside(node, besides="node")
                 if method == "get" and arguments and isinstance(arguments[0], nodes.Const):
                     return self._extend(owner, str(arguments[0].value))
             case nodes.Filter(node=nodes.Expr() as base):
                 self._inside(node, besides="node")
-                return self._filtered(node, self.path(base))
+                return self._filtered(node, self._read(base))
+            case nodes.Assign(target=nodes.Name(name=name), node=value):
+                if (keys := self._read(value)) and self._assignments[name] == 1:
+                    self._bound[name] = keys
             case nodes.For(target=nodes.Name(name=name), iter=items):
                 outer = dict(self._bound)
+                keys = self._read(items)
                 self._bound.pop(name, None)
                 # A loop over an object gives its keys, and those have no fields.
-                if keys := self.path(items):
+                if keys:
                     self._bound[name] = (*keys, 0)
                 self._inside(node, besides="iter")
                 self._bound = outer
             case _:
                 self._inside(node)
         return None
-
-    def outcomes(self, node: nodes.Node) -> Iterator[Keys | str]:
-        match node:
-            case nodes.CondExpr(expr1=first, expr2=second):
-                yield from self.outcomes(first)
-                yield from self.outcomes(second) if second else ()
-            case nodes.Filter(name="d" | "default", node=nodes.Expr() as base):
-                yield from self.outcomes(base)
-            case nodes.Filter(name=name) if name in _FILTER_KINDS:
-                yield _FILTER_KINDS[name]
-            case nodes.Compare() | nodes.Not() | nodes.Test() | nodes.Const(value=bool()):
-                yield "boolean"
-            case nodes.Concat() | nodes.Const(value=str()):
-                yield "string"
-            case nodes.Sub() | nodes.Div() | nodes.Const(value=int() | float()):
-                yield "number"
-            case _ if keys := self.path(node):
-                yield keys
 
     def _filtered(self, node: nodes.Filter, base: Keys | None) -> Keys | None:
         named = [k.value for k in node.kwargs if k.key == "attribute"]
@@ -138,7 +127,7 @@ class _Reader:
 
     def _inside(self, node: nodes.Node, besides: str = "") -> None:
         for child in node.iter_child_nodes(exclude=[besides]):
-            self.path(child)
+            self._read(child)
 
     def _extend(self, base: Keys | None, *keys: str | int) -> Keys | None:
         if base is None:

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from flowc import ir
-from flowc.check.slot_types import listed_values, spelt
-from flowc.check.tools import listed, tool_calls
-from flowc.check.tools_inputs import JSON_KINDS, declared
+from flowc.check.slot_types import declared, listed_values, spelt
+from flowc.check.walks import tool_calls
 from flowc.codes import tools as codes
 from flowc.codes.names import INVALID_MAPPING, UNKNOWN_SLOT
 from flowc.diagnostics import Code, Diagnostic, Span
 from flowc.diagnostics.suggest import unknown_name
+from flowc.diagnostics.wording import some_of
 from flowc.lock import Shape
-from flowc.lock.shape import kind_of
-
-Keys = tuple[str | int, ...]
+from flowc.lock.shape import JSON_KINDS, Keys, kind_of
 
 _TEXT = {"type": "string"}
 _BLOCK = {
@@ -36,7 +35,7 @@ _ENVELOPE = Shape.of(
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    for _, call in tool_calls(project):
+    for call in tool_calls(project):
         for output in call.outputs:
             read = _path_mapping if output.path else _jinja_mapping
             yield from read(project, call, output)
@@ -62,6 +61,7 @@ def _jinja_mapping(
     project: ir.Project, call: ir.CallTool, output: ir.ToolOutput
 ) -> Iterator[Diagnostic]:
     from flowc.check.tools_jinja import locate, read_mapping
+    from flowc.check.tools_jinja_types import Types
 
     mapping = read_mapping(output.source.text)
     if mapping is None:
@@ -69,16 +69,24 @@ def _jinja_mapping(
     paths = _Paths(project, call, lambda keys: locate(output.source, keys), jinja=True)
     for keys in mapping.paths:
         paths.follow(keys)
-    for problem in {(p.code, p.message): p for p in paths.problems}.values():
+    for kind, name, _, known in mapping.unknown_functions:
+        paths.unknown(INVALID_MAPPING, (name,), f"no {kind} is named `{name}`", known)
+    problems = {(p.code, p.message): p for p in paths.problems}.values()
+    for problem in problems:
         excused = mapping.has_fallback and problem.code is codes.UNKNOWN_RESULT_FIELD
         yield replace(problem, severity="warning") if excused else problem
-    for outcome in mapping.outcomes:
-        shape = (
-            paths.follow(outcome) if not isinstance(outcome, str) else Shape.of({"type": outcome})
+    types = Types(mapping, paths.follow)
+    if misuse := next(types.misuses(), None):
+        yield INVALID_MAPPING.at(
+            locate(output.source, misuse.keys) if misuse.keys else output.source.span,
+            misuse.message,
+            help=misuse.help,
+            # It may be in a branch that is never taken, or on a slot that holds another type.
+            severity="warning" if mapping.has_fallback or "slots" in misuse.keys[:1] else None,
         )
-        if misfit := next(_fit(project, output, shape), None):
-            yield misfit
-            return
+        return
+    misfits = (m for shape in types.outcomes(mapping.value) for m in _fit(project, output, shape))
+    yield from islice(misfits, 1)
 
 
 @dataclass
@@ -100,20 +108,28 @@ class _Paths:
                 return self._structured(keys)
             case ("result", *_):
                 return self._descend(_ENVELOPE, keys, 1, warn_if_open=False)
-            case ("slots", name, *_):
-                if name not in self.project.slots and not self.project.partial:
+            case ("slots", str(name), *rest):
+                slot = self.project.slots.get(name)
+                if slot and slot.type == "float" and not rest:
+                    return Shape.of({"type": "number"})
+                if slot is None and not self.project.partial:
                     message = f"no slot is named `{name}`"
-                    self._unknown(UNKNOWN_SLOT, keys[:2], message, self.project.slots)
+                    self.unknown(UNKNOWN_SLOT, keys[:2], message, self.project.slots)
             case (name, *_) if name != "slots":
                 message = f"a mapping sees `result` and `slots`, not `{name}`"
                 advice = "a tool's data is under `result.structuredContent`"
-                self._unknown(INVALID_MAPPING, keys[:1], message, ["result", "slots"], advice)
+                if name in self.project.slots:
+                    advice = f"did you mean `slots.{name}`?"
+                self.unknown(INVALID_MAPPING, keys[:1], message, ["result", "slots"], advice)
         return None
+
+    @property
+    def _result(self) -> Shape | None:
+        return self.project.lock.result(self.call.server.text, self.call.tool.text)
 
     def _structured(self, keys: Keys) -> Shape | None:
         lock, server, tool = (self.project.lock, self.call.server.text, self.call.tool.text)
-        shape = lock.result(server, tool)
-        if shape is not None:
+        if (shape := self._result) is not None:
             return self._descend(shape, keys, 2, (server, tool) not in lock.supplied)
         if lock.tool(server, tool):
             self.problems.append(
@@ -138,7 +154,7 @@ class _Paths:
             undeclared = isinstance(key, str) and key not in shape.fields
             if undeclared and warn_if_open:
                 warn_if_open = False
-                self._unknown(
+                self.unknown(
                     codes.UNCHECKED_PATH,
                     keys[:depth],
                     f"`{self.call.tool.text}` does not say which fields "
@@ -153,17 +169,19 @@ class _Paths:
         key, owner = keys[-1], _written(keys[:-1])
         wrapped = shape.fields.get("result") if len(shape.fields) == 1 else None
         message = f"`{owner}` has no field `{key}`"
-        advice = f"it has {listed(shape.fields)}" if shape.fields else None
+        advice = f"it has {some_of(shape.fields)}" if shape.fields else None
         if "object" not in shape.kinds or isinstance(key, int):
             message = f"`{owner}` is of type {shape.describe()}, and has no `{key}`"
         if wrapped and wrapped.child(key):
             whole = _written((*keys[:-1], "result", key))
             advice = f"the server wraps its result: did you mean `{whole}`?"
+        elif len(keys) == 2 and (data := self._result) and key in data.fields:
+            advice = f"did you mean `result.structuredContent.{key}`?"
         elif "array" in shape.kinds and shape.items.child(key):
             advice = f"pick an item first: `{_written((*keys[:-1], 0, key))}`"
-        self._unknown(codes.UNKNOWN_RESULT_FIELD, keys, message, shape.fields, advice)
+        self.unknown(codes.UNKNOWN_RESULT_FIELD, keys, message, shape.fields, advice)
 
-    def _unknown(
+    def unknown(
         self, code: Code, keys: Keys, message: str, known: Iterable[str], advice: str | None = None
     ) -> None:
         span, name = self.locate(keys), str(keys[-1])
@@ -185,16 +203,19 @@ def _fit(project: ir.Project, output: ir.ToolOutput, shape: Shape | None) -> Ite
     held = held | JSON_KINDS["float"] if held & JSON_KINDS["float"] else held
     if kinds and held and not kinds & held:
         fitting = next((t for t, json in JSON_KINDS.items() if json & kinds), "any")
+        help = f"use a slot of type `{fitting}`, or convert the value with a filter"
+        if shape.fields.keys() == {"result"} and shape.fields["result"].kinds & held:
+            help = "the server wraps its result: add `.result` to the path"
         yield codes.RESULT_TYPE.at(
             output.source.span,
             f"this is of type {shape.describe()}, but `{slot.name.text}` is a {slot.type} slot",
-            help=f"use a slot of type `{fitting}`, or convert the value with a filter",
+            help=help,
             notes=declared(slot),
         )
     elif slot.values and (others := [v for v in shape.enum or () if v not in slot.values]):
         yield codes.RESULT_TYPE.at(
             output.source.span,
-            f"this can be {listed(map(spelt, others))}, which is not a value of `{slot.name.text}`",
+            f"this can be {some_of(map(spelt, others))}, which is not a value of `{slot.name.text}`",
             help=listed_values(slot),
             notes=declared(slot),
         )

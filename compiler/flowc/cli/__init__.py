@@ -92,7 +92,8 @@ def _run_as_process() -> int:
         try:
             return _run(argv)
         finally:
-            sys.stdout.flush()
+            if not sys.stdout.closed:  # as the language server leaves it
+                sys.stdout.flush()
     except OSError as error:
         # Python flushes again at exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

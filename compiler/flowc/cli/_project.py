@@ -49,20 +49,27 @@ def project_paths(args: argparse.Namespace) -> "ProjectPaths":
         problem = "is a file" if os.path.exists(root) else "does not exist"
         args.parser.error(f"{root} {problem}: PROJECT is the project's folder")
 
-    def located(path: Path, option: str) -> Path:
-        for candidate in (path, root / path):
-            if os.path.exists(candidate):
-                return Path(os.path.abspath(candidate))
-        args.parser.error(f"--{option.replace('_', '-')}: {path} does not exist")
-        raise AssertionError  # `error` exits
-
     given = {
-        option: located(path, option)
+        option: located(args, path, f"--{option.replace('_', '-')}")
         for option in ("domain", "config", "endpoints", "sub_agents")
         if (path := getattr(args, option))
     }
-    data = tuple(located(path, "data") for path in args.data or ())
+    for option in ("config", "endpoints"):
+        if option in given and given[option].is_dir():
+            args.parser.error(f"--{option}: {getattr(args, option)} is a folder: name the file")
+    if "sub_agents" in given and not given["sub_agents"].is_dir():
+        args.parser.error(f"--sub-agents: {args.sub_agents} is a file: name the agents' folder")
+    data = tuple(located(args, path, "--data") for path in args.data or ())
     return ProjectPaths(Path(os.path.abspath(root)), data, **given)
+
+
+def located(args: argparse.Namespace, path: Path, option: str) -> Path:
+    """An option's path, from here or else from the project. Exits if it is in neither."""
+    for candidate in (path, args.project / path):
+        if os.path.exists(candidate):
+            return Path(os.path.abspath(candidate))
+    args.parser.error(f"{option}: {path} does not exist")
+    raise AssertionError  # `error` exits
 
 
 def analyse_project(args: argparse.Namespace, *, warnings: bool = True) -> "Analysis":

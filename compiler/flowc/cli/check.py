@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from flowc.analysis import analyse
-    from flowc.diagnostics.text import count
+    from flowc.diagnostics.wording import count
     from flowc.fix import fix_project
 
     if args.unsafe_fixes and not args.fix:
@@ -61,7 +61,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _report(analysis: "Analysis", args: argparse.Namespace) -> None:
     from flowc.diagnostics import formats
-    from flowc.diagnostics.text import count, write
+    from flowc.diagnostics.text import write
+    from flowc.diagnostics.wording import count
 
     diagnostics, folder = analysis.diagnostics, folder_prefix(analysis.project.root)
     if args.format == "json":

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from flowc.cli._project import add_project_arguments, print_diagnostics, project_paths
+from flowc.cli._project import add_project_arguments, analyse_project
 from flowc.progress import progress
 
 
@@ -28,17 +28,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from flowc import output
-    from flowc.analysis import analyse
     from flowc.emit import emit
 
     folder: Path = args.output
     if os.path.lexists(folder) and not os.path.isdir(folder):
         args.parser.error(f"{folder} is a file: DIR is the package's folder")
-    paths = project_paths(args)
-    with progress("Checking the project"):
-        analysis = analyse(paths)
-    if analysis.diagnostics:
-        print_diagnostics(analysis, sys.stderr)
+    if os.path.realpath(folder) == os.path.realpath(args.project):
+        args.parser.error("DIR is the project itself: give the package a folder of its own")
+    analysis = analyse_project(args)
     if analysis.failed(args.strict):
         return 1
     with progress("Writing Python"):
@@ -55,7 +52,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _write(files: dict[str, str], folder: Path, flows: int) -> None:
     from flowc import output
-    from flowc.diagnostics.text import count, write
+    from flowc.diagnostics.text import write
+    from flowc.diagnostics.wording import count
 
     changes = output.write(files, folder)
     outcome = f"{count(len(changes), 'file')} changed" if changes else "no change"
@@ -66,11 +64,14 @@ def _write(files: dict[str, str], folder: Path, flows: int) -> None:
         print(f"note: `import {name}` is not Python. {advice}", file=sys.stderr)
     elif name in sys.stdlib_module_names:
         print(f"note: Python has a `{name}` module of its own.", file=sys.stderr)
+    elif name == "flowc_runtime":
+        print(f"note: a package named `{name}` hides the runtime that it needs.", file=sys.stderr)
 
 
 def _check(files: dict[str, str], folder: Path) -> int:
     from flowc import output
-    from flowc.diagnostics.text import count, write
+    from flowc.diagnostics.text import write
+    from flowc.diagnostics.wording import count
     from flowc.emit import SOURCE_MAP
 
     changes = output.compare(files, folder)

@@ -20,7 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--only",
-        "--server",
         metavar="NAME",
         action="append",
         default=[],

@@ -1,4 +1,4 @@
-"""Custom agent classes."""
+"""The project's own Python."""
 
 from flowc.diagnostics import Code
 
@@ -6,8 +6,16 @@ MODULE_NOT_IN_PROJECT = Code(
     "module-not-in-project",
     "warning",
     "Module not in the project",
-    "The module that `configuration.module` names is not among the project's files, so "
-    "its class is unchecked. That is fine if it is installed where the assistant runs.",
+    "The module that `configuration.module` or `actions_module` names is not among the "
+    "project's files, so it is unchecked. That is fine if it is installed where the "
+    "assistant runs.",
+)
+MISSING_ACTION = Code(
+    "missing-action",
+    "warning",
+    "Action with no code",
+    "A flow runs this custom action, and `actions_module` has no `async def` or rasa-sdk "
+    "`Action` of its name. The flow fails there, unless `open(actions=...)` supplies it.",
 )
 UNKNOWN_CLASS = Code(
     "unknown-class",
@@ -20,7 +28,8 @@ INVALID_PYTHON = Code(
     "invalid-python",
     "error",
     "Invalid Python",
-    "The module of an agent's class cannot be parsed by the Python that runs flowc.",
+    "The module of an agent's class cannot be parsed by the Python that runs flowc. For a "
+    "module of actions this is a warning, as they may be served from elsewhere.",
 )
 WRONG_BASE_CLASS = Code(
     "wrong-base-class",

@@ -7,7 +7,8 @@ NO_PROJECT = Code(
     "error",
     "No project here",
     "The folder has neither flows under `data/` nor a domain. Name the project's "
-    "folder, point `--data` and `--domain` at its files, or start one with `flowc init`.",
+    "folder, point `--data` and `--domain` at its files, or start one with `flowc init`. "
+    "With a domain, and flows beside it instead of under `data/`, this is a warning.",
 )
 UNREADABLE_FILE = Code(
     "unreadable-file",
@@ -88,7 +89,9 @@ UNKNOWN_KEY = Code(
     "warning",
     "Unknown key",
     "The key means nothing here and is ignored. It may be misspelt, or indented under "
-    "the wrong parent. Keys that Rasa documents are accepted, used or not.",
+    "the wrong parent. Keys that Rasa documents are accepted, used or not. A misspelt key is "
+    "an error if the project needs what it holds, as with `slot:` for `slots:`; the names "
+    "under it are then not reported one by one.",
 )
 INVALID_STEP = Code(
     "invalid-step",

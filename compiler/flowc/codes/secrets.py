@@ -6,9 +6,9 @@ LITERAL_SECRET = Code(
     "literal-secret",
     "error",
     "Secret written in a file",
-    "`api_key`, `token` and `client_secret` must be `${VAR}`, which is read when the "
-    "assistant opens. A value in the file would reach version control. If it already "
-    "has, replace the secret too.",
+    "The `api_key`, `token` or `client_secret` of a server, an agent or a model must be "
+    "`${VAR}`, which is read when the assistant opens. A value in the file would reach "
+    "version control. If it already has, replace the secret too.",
 )
 LITERAL_CREDENTIAL = Code(
     "literal-credential",

@@ -51,7 +51,7 @@ VALUE_OUTSIDE_ENUM = Code(
     "value-outside-enum",
     "warning",
     "Value that the tool does not take",
-    "The parameter takes a fixed list of values, and the categorical slot can hold "
+    "The parameter takes a fixed list of values, and the slot can hold "
     "another, for which the call would fail. Letter case counts. It is an error if "
     "the tool takes none of the slot's values.",
 )

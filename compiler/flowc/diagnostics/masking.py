@@ -20,6 +20,7 @@ _URL_PART = re.compile(
     re.IGNORECASE,
 )
 _SCHEME = re.compile(r"\b(?:Bearer|Basic) +([^\s\"'{$][^\s\"']*)")
+_LOGIN = re.compile(r"""[\s"']\w+:([^\s/]+)@\w""")  # in a URL that lacks its scheme
 _KEY = re.compile(r"""(?<![\w/.-])(?<!\$\{)(\w[\w-]{2,60})["']?(\s*[:=]\s*|\s+)""")
 _SECRET_KEY = re.compile(
     r"(?:key|token|secret|auth|authorization|credentials?|cookie|headers|pass|pwd)$"
@@ -40,7 +41,7 @@ def has_reference(text: str) -> bool:
 
 def url_credentials(text: str) -> Iterator[tuple[str, int, int]]:
     """Each literal credential in the URLs of `text`: what it is, and its offsets."""
-    if "://" not in text:
+    if "/" not in text:
         return
     for found in _URL_PART.finditer(text):
         part = found.lastgroup or ""
@@ -85,6 +86,7 @@ def _secrets(source: Source, number: int) -> list[tuple[int, int]]:
     found += _values_of_secret_keys(line, source.holds_secrets)
     if source.holds_secrets:
         found += [scheme.span(1) for scheme in _SCHEME.finditer(line)]
+        found += [login.span(1) for login in _LOGIN.finditer(line)]
         # An anchored value may be a secret wherever it is used.
         found += [anchor.span(2) for anchor in _ANCHOR.finditer(line)]
         if _continues_a_secret(source, number):
@@ -100,14 +102,19 @@ def _values_of_secret_keys(line: str, wary: bool) -> Iterator[tuple[int, int]]:
         starts_entry = line[: entry.start()].rstrip()[-1:] in ("", "-", ",", "{", "#")
         if entry.start() < end or not (separator or (wary and starts_entry)):
             continue
-        if not (_is_secret_key(key) if wary else key.lower() in _USUAL_KEYS):
+        if not (_is_secret_key(key) if wary else key.lower() in (*_USUAL_KEYS, "credentials")):
             continue
-        if line.startswith("{", entry.end()) and key.lower().endswith(("auth", "headers")):
-            continue  # a mapping, whose own keys decide
+        if line.startswith("{", entry.end()) and _is_group(key):
+            continue
         in_flow = line.count("{", 0, entry.end()) > line.count("}", 0, entry.end())
         value = _FLOW_VALUE.match(line, entry.end()) if in_flow else None
         end = value.end() if value else len(line)
         yield entry.end(), end
+
+
+def _is_group(key: str, value: str = "") -> bool:
+    """Whether it heads a mapping, whose own keys decide what is secret."""
+    return not value.strip() and key.lower().endswith(("auth", "headers"))
 
 
 def _is_secret_key(key: str) -> bool:
@@ -122,9 +129,10 @@ def _continues_a_secret(source: Source, number: int) -> bool:
         if not _ENTRY.match(above) or (is_entry and _indent(above) >= _indent(line)):
             continue
         key, _, value = above.partition(":")
-        if _ONLY_A_REFERENCE.fullmatch(value) or (is_entry and not value.strip()):
+        key = key.strip(" \t-\"'")
+        if _ONLY_A_REFERENCE.fullmatch(value) or (is_entry and _is_group(key, value)):
             return False
-        return _is_secret_key(key.strip(" \t-\"'"))
+        return _is_secret_key(key)
     return False
 
 

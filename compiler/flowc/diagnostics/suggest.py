@@ -25,7 +25,7 @@ def suggest(name: str, known: Iterable[str]) -> Suggestion | None:
     folded, ranked = _fold(name), []
     for unlikeness, other in _shortlist(name, tuple(known)):
         distance = _distance(folded, _fold(other))
-        if distance <= _tolerance(folded, _fold(other)):
+        if distance <= _tolerance(folded, _fold(other)) and distance < len(other):
             ranked.append((distance, unlikeness, other))
     if not ranked:
         return None

@@ -8,6 +8,7 @@ from typing import TextIO
 from flowc.diagnostics.masking import masked_line
 from flowc.diagnostics.record import Diagnostic, Span
 from flowc.diagnostics.source import Source
+from flowc.diagnostics.wording import count
 
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "36", "title": "1", "frame": "2"}
 _WIDEST_LINE = 120
@@ -45,10 +46,6 @@ def summary(diagnostics: Sequence[Diagnostic]) -> str:
     counts = {"error": errors, "warning": len(diagnostics) - errors}
     found = " and ".join(count(n, noun) for noun, n in counts.items() if n)
     return f"Found {found}." if found else "No problems found."
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def shown_path(file: str, folder: str) -> str:

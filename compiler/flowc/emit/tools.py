@@ -11,15 +11,10 @@ from flowc.emit.shapes import Type, Types, text_choices
 from flowc.emit.symbols import TYPE_NAMES, Symbols, choices, holds, is_untyped
 from flowc.emit.syntax import Code, brackets, call, labelled, literal
 from flowc.lock import Shape
+from flowc.lock.shape import JSON_KINDS
 
 ARGUMENTS = "flowc_runtime.tools.arguments"
 
-_KINDS = {
-    "text": {"string"},
-    "float": {"number", "integer"},
-    "bool": {"boolean"},
-    "list": {"array"},
-}
 # By slot type: the kind of parameter, and what turns the slot's value into that.
 _CONVERSIONS: dict[str, dict[str, str | None]] = {
     "text": {"string": None, "number": "as_number", "integer": "as_int"},
@@ -99,7 +94,7 @@ class ToolFunction(NamedTuple):
             # mypy cannot infer a narrower `Literal` and `None` from a lambda at once.
             listed = found.choices if "null" not in found.kinds else ()
             return bool(listed) and all(holds(slot, choice) for choice in listed)
-        return found.kinds - {"null"} <= _KINDS[slot.type]
+        return found.kinds - {"null"} <= JSON_KINDS[slot.type]
 
 
 class ToolModule(Module):

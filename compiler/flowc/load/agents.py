@@ -13,7 +13,7 @@ from flowc.load.fields import (
     Str,
     Strs,
     Template,
-    json_file,
+    json_object_file,
     one_of,
     read_by,
     text,
@@ -36,7 +36,9 @@ class Identity(Model):
 
 def _read_card(node: Node, reading: Reading) -> File:
     path = text(node, reading)
-    return File(path) if "://" in path or "${" in path else json_file(path, reading)
+    if "://" in path or "${" in path:
+        return File(path)
+    return json_object_file(path, reading)
 
 
 class Configuration(Model):

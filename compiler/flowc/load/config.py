@@ -40,6 +40,8 @@ class CommandGenerator(Component):
     flow_retrieval: FlowRetrieval | None = Field(None, description="Which flows to offer.")
     user_input: UserInput | None = Field(None, description="Limits on messages.")
 
+    unused = ("prompt_templates",)
+
 
 def _read_component(node: Node, reading: Reading) -> Component:
     name = node.get("name") if isinstance(node, Mapping) else None

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from flowc.codes.loading import INVALID_VALUE, UNSUPPORTED
+from flowc.codes.loading import INVALID_VALUE, UNSUPPORTED, WRONG_SHAPE
 from flowc.load.fields import (
     SCALAR,
     Data,
@@ -21,8 +21,9 @@ from flowc.load.fields import (
     ref,
     text,
 )
+from flowc.load.keys import taken_as
 from flowc.load.model import Definitions, Items, Model
-from flowc.load.nodes import Mapping, Node, Sequence, Text, text_at
+from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, text_at
 from flowc.load.reading import Reading
 from flowc.load.steps import Rejection
 
@@ -72,6 +73,14 @@ class SlotMapping(Model):
 
     noun = "a slot mapping"
     unused = ("allow_nlu_correction", "coexistence_system", "role", "group")
+
+    @classmethod
+    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+        if isinstance(node, Mapping) and "type" not in node:
+            # It says what a slot with no mappings does, under whatever key.
+            for key in (key for key in node.names() if node[key] == "from_llm"):
+                return taken_as(node, key, "type", cls.noun, reading)
+        return node
 
 
 class Validation(Model):
@@ -123,7 +132,13 @@ class Button(Model):
 
     noun = "a button"
     open = True  # channels take keys of their own, such as `url`
-    guesses: ClassVar = {"text": "title", "label": "title"}
+
+    @classmethod
+    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+        if isinstance(node, Mapping) and "title" not in node:
+            for key in (key for key in node.names() if key in ("text", "label")):
+                return taken_as(node, key, "title", cls.noun, reading)
+        return node
 
 
 class SlotEquals(Model):
@@ -239,3 +254,24 @@ class DomainFile(Model):
     noun = "a domain file"
     unused = ("version", "config", "e2e_actions")
     guesses: ClassVar = {"templates": "responses"}
+
+    @classmethod
+    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+        """Without the responses that stand among the slots, which are one mistake."""
+        slots = node.get("slots") if isinstance(node, Mapping) else None
+        if not isinstance(node, Mapping) or not isinstance(slots, Mapping):
+            return node
+        strays = {
+            key: slots[key]
+            for key in slots.names()
+            if (key.startswith("utter_") and isinstance(slots[key], Sequence))
+            or (key == "responses" and is_null(slots[key]))
+        }
+        if not any(strays.values()):
+            return node
+        first = next(iter(strays))
+        help = "start the responses with a line `responses:`, not indented"
+        reading.report(WRONG_SHAPE.at(first.span, f"`{first}` stands among the slots", help=help))
+        reading.hide(slots.replaced(dict(strays.items())))
+        kept = slots.replaced({key: slot for key, slot in slots.items() if key not in strays})
+        return node.replaced({**node, "slots": kept})

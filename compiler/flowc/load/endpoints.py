@@ -124,7 +124,7 @@ class ActionEndpoint(Model):
     actions_module: Str | None = Field(None, description="A package to run in process.")
     headers: StrsByName = Field({}, description="Headers to send.")
     params: StrsByName = Field({}, description="Query parameters to send.")
-    token: Str | None = Field(None, description="Sent in the query. Must be `${VAR}`.")
+    token: Str | None = Field(None, description="Sent in the query. Should be `${VAR}`.")
     token_name: Str | None = Field(None, description="The token's parameter.")
     basic_auth: BasicAuth | None = Field(None, description="HTTP basic credentials.")
     cafile: Str | None = Field(None, description="Certificates to trust.")

@@ -7,10 +7,10 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic_core import core_schema
 
-from flowc.codes.loading import INVALID_SYNTAX, INVALID_VALUE, MISSING_FILE
+from flowc.codes.loading import INVALID_SYNTAX, INVALID_VALUE, MISSING_FILE, WRONG_SHAPE
 from flowc.diagnostics.suggest import unknown_name
+from flowc.diagnostics.wording import listed
 from flowc.load.files import Unreadable
-from flowc.load.keys import listed
 from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, plain, text_at
 from flowc.load.reading import Reading, Unusable
 
@@ -155,12 +155,16 @@ def text_file(node: Node, reading: Reading) -> File:
     return File(path, text_at(content, source, 0, len(source.text), "verbatim"))
 
 
-def json_file(node: Node, reading: Reading) -> File:
+def json_object_file(node: Node, reading: Reading) -> File:
     file = text_file(node, reading)
     if file.text is None:
         return file
     try:
-        return file._replace(data=json.loads(file.text))
+        if isinstance(data := json.loads(file.text), dict):
+            return file._replace(data=data)
+        message = "this file should hold a JSON object, in `{` and `}`"
+        reading.report(WRONG_SHAPE.at(file.text.span_of(0, 1), message))
+        return File(file.path)
     except json.JSONDecodeError as error:
         span, cause = file.text.span_of(error.pos, error.pos + 1), error.msg.lower()
     except (RecursionError, ValueError):

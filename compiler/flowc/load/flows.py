@@ -33,7 +33,8 @@ class Trigger(Model):
 
 def _read_names(node: Node, reading: Reading) -> dict[Text, Text]:
     languages = mapping(node, reading)
-    names = {code: mapping(languages[code], reading).get("name") for code in languages.names()}
+    codes = [code for code in languages.names() if not is_null(languages[code])]
+    names = {code: mapping(languages[code], reading).get("name") for code in codes}
     return {code: text(name, reading) for code, name in names.items() if name is not None}
 
 

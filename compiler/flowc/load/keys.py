@@ -4,9 +4,16 @@ from typing import NamedTuple
 
 from flowc.codes.loading import MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics import Diagnostic, Fix
-from flowc.diagnostics.suggest import suggest, unknown_name
-from flowc.load.nodes import Mapping, Text, is_null, text_at
-from flowc.load.reading import Reading
+from flowc.diagnostics.suggest import Suggestion, suggest
+from flowc.diagnostics.wording import listed
+from flowc.load.nodes import Mapping, Sequence, Text, is_null, text_at
+from flowc.load.reading import Reading, Slip
+
+_SECTIONS: dict[str | None, str] = {
+    "flows": "a file under `data/`",
+    **dict.fromkeys(("slots", "responses", "actions", "session_config"), "the domain"),
+    **dict.fromkeys(("model_groups", "action_endpoint", "tracker_store"), "endpoints.yml"),
+}
 
 
 class Keys(NamedTuple):
@@ -29,24 +36,27 @@ def match_keys(
     missing = [k for k in (*keys.required, *keys.expected) if is_null(node.get(k))]
     if not missing and node.keys() <= keys.fields.keys():
         return node, set()
-    unknown = [k for k in node.names() if k not in keys.fields and k not in keys.unused]
-    for key in unknown:
-        absent = [k for k in missing if k not in node]
-        if meant := meant_key(key, absent, keys.guesses):
+    strays = []
+    for key in [k for k in node.names() if k not in keys.fields and k not in keys.unused]:
+        if meant := meant_key(key, [k for k in missing if k not in node], keys.guesses):
             reading.report(misspelt_key(key, meant, keys.noun, keys.required))
             node = respelt(node, key, meant)
             missing.remove(meant)
-        elif not keys.open:
-            reading.report(_unknown_key(key, node, keys))
-    if missing:
-        subject = keys.noun if name is None else f"{keys.noun} `{name}`"
-        place = node.key(missing[0]) if missing[0] in node else name
-        span = (next(iter(node.names()), node) if place is None else place).span
-        wanted = listed(missing, "and")
-        if all(key in node for key in missing):
-            reading.report(MISSING_KEY.at(span, f"{wanted} has no value"))
-        else:
-            reading.report(MISSING_KEY.at(span, f"{subject} needs {wanted}"))
+        elif not _report_near_miss(key, node, keys, reading) and not keys.open:
+            strays.append(key)
+    subject = keys.noun if name is None else f"{keys.noun} `{name}`"
+    if strays and any(key not in node for key in missing):
+        # Wrong words for the missing keys, or lines that belong elsewhere: one mistake.
+        message = f"{subject} needs {listed(missing, 'and')}, and has no key `{strays[0]}`"
+        reading.report(MISSING_KEY.at(strays[0].span, message, help=_stray_help(name, keys)))
+        reading.hide(node)
+    else:
+        for key in strays:
+            reading.report(
+                UNKNOWN_KEY.at(key.span, _ignored(key, keys), help=_stray_help(key, keys))
+            )
+        if missing:
+            reading.report(_missing_keys(missing, subject, name, node))
     return node, {keys.fields[key] for key in missing}
 
 
@@ -67,21 +77,56 @@ def misspelt_key(key: Text, meant: str, noun: str, required: list[str]) -> Diagn
     )
 
 
+def taken_as(node: Mapping, key: Text, meant: str, noun: str, reading: Reading) -> Mapping:
+    """`node` respelt, with a warning: public projects write it so, and its meaning is plain."""
+    message = f"{noun} has no key `{key}`, so it is taken as `{meant}`"
+    fix = Fix(key.span, meant)
+    reading.report(UNKNOWN_KEY.at(key.span, message, help=f"write `{meant}`", fix=fix))
+    return respelt(node, key, meant)
+
+
 def respelt(node: Mapping, key: Text, meant: str) -> Mapping:
     new = text_at(meant, key.source, key.start, key.end, key.style)
     return node.replaced({new if k == key else k: v for k, v in node.items()})
 
 
-def listed(names: list[str], conjunction: str) -> str:
-    *first, last = (f"`{name}`" for name in names)
-    return f"{', '.join(first)} {conjunction} {last}" if first else last
+def _missing_keys(missing: list[str], subject: str, name: Text | None, node: Mapping) -> Diagnostic:
+    place = node.key(missing[0]) if missing[0] in node else name
+    span = (next(iter(node.names()), node) if place is None else place).span
+    wanted = listed(missing, "and")
+    if all(key in node for key in missing):
+        return MISSING_KEY.at(span, f"{wanted} has no value")
+    return MISSING_KEY.at(span, f"{subject} needs {wanted}")
 
 
-def _unknown_key(key: Text, node: Mapping, keys: Keys) -> Diagnostic:
-    message = f"{keys.noun} has no key `{key}`, so it is ignored"
+def _report_near_miss(key: Text, node: Mapping, keys: Keys, reading: Reading) -> bool:
+    """Warns of `key` if it seems meant for an optional one, and says whether it does."""
     free = [k for k in (*keys.fields, *keys.unused) if k not in node]
-    if keys.guesses.get(key) in free:
-        help = f"did you mean `{keys.guesses[key]}`?"
-        return UNKNOWN_KEY.at(key.span, message, help=help)
-    otherwise = f"the keys here are {listed([*keys.fields], 'and')}"
-    return unknown_name(UNKNOWN_KEY, key.span, message, key, free, otherwise=otherwise)
+    near = suggest(key, free)
+    if keys.open:  # any key is welcome, so only a sure slip is worth a word
+        meant = near.name if near and (near.confident or len(key) < 4) else None
+    elif near and near.confident and isinstance(node[key], Sequence):
+        meant = near.name  # `value: [a, b]` is a slot's `values`, not its `initial_value`
+    else:
+        meant = meant_key(key, free, keys.guesses)
+    if meant is None:
+        return False
+    mend = Fix(key.span, meant)
+    fix = mend if near == Suggestion(meant, confident=True) else None
+    help = f"did you mean `{meant}`?"
+    reading.report(UNKNOWN_KEY.at(key.span, _ignored(key, keys), help=help, fix=fix))
+    reading.slips.append(Slip(str(key), mend))
+    return True
+
+
+def _ignored(key: str, keys: Keys) -> str:
+    outcome = "flowc does not read it" if keys.open else "it is ignored"
+    return f"{keys.noun} has no key `{key}`, so {outcome}"
+
+
+def _stray_help(key: str | None, keys: Keys) -> str:
+    if key in _SECTIONS:
+        return f"`{key}` belongs at the top level of {_SECTIONS[key]}"
+    if len(keys.fields) == 1:
+        return f"the only key here is {listed(keys.fields, 'and')}"
+    return f"the keys here are {listed([*keys.fields], 'and')}"

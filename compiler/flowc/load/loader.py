@@ -86,6 +86,7 @@ class _Loader:
             settings=settings,
             lock=self._lock(settings),
             hidden=reading.hidden,
+            slips=reading.slips,
             sources=self.files.sources,
             diagnostics=reading.diagnostics,
         )
@@ -100,10 +101,8 @@ class _Loader:
         domain_names = self._yaml_files(
             (paths.domain,) if paths.domain else (), "domain.yml", "domain.yaml", "domain"
         )
-        if not data_names and not domain_names and not self.reading.hidden:
-            message = "this folder has no flows under `data/` and no `domain.yml`"
-            help = "name the project's folder, or start one with `flowc init`"
-            self.reading.report(NO_PROJECT.at(start_of("."), message, help=help))
+        if not data_names and not self.reading.hidden:
+            self._report_no_data(has_domain=bool(domain_names))
         data: list[DataFile] = []
         domains: list[DomainFile] = []
         for name in {**domain_names, **data_names}:
@@ -117,8 +116,21 @@ class _Loader:
             data += contents.data
             domains += contents.domains
             self.reading.diagnostics += contents.reading.diagnostics
+            self.reading.slips += contents.reading.slips
             self.reading.hidden.words |= contents.reading.hidden.words
         return data, domains
+
+    def _report_no_data(self, has_domain: bool) -> None:
+        if not has_domain:
+            message = "this folder has no flows under `data/` and no `domain.yml`"
+            help = "name the project's folder, or start one with `flowc init`"
+            self.reading.report(NO_PROJECT.at(start_of("."), message, help=help))
+        elif stray := next(iter(self._yaml_files((), "flows.yml", "flows.yaml", "flows")), None):
+            message = "flows are read from `data/`, so the assistant has none"
+            help = "move this file there, or name it with `--data`"
+            self.reading.report(
+                NO_PROJECT.at(start_of(stray), message, help=help, severity="warning")
+            )
 
     def _contents(self, name: str, in_data: bool, in_domain: bool) -> _Contents:
         source = self.files.read(name)
@@ -253,9 +265,11 @@ def _divide(document: Node, in_data: bool, in_domain: bool) -> tuple[Node | None
 
 
 def _holds_flows(node: Node) -> bool:
-    """Whether this looks like flows that have lost their `flows:` line."""
+    """Whether this looks like flows that have lost their `flows:` line, or have another."""
     items = node.values() if isinstance(node, Mapping) else node
-    return any(isinstance(i, Mapping) and ("steps" in i or "flows" in i) for i in items)
+    return any(
+        isinstance(i, Mapping) and ("steps" in i or "flows" in i or _holds_flows(i)) for i in items
+    )
 
 
 @cache

@@ -133,6 +133,7 @@ class Model(BaseModel):
             node, broken = match_keys(node, name, keys, reading)
         elif name is not None:
             reading.wrong_shape(node, "a mapping of keys to values", name)
+            reading.hide(name)  # it may be a definition of another kind, out of place
             reading.hide(node)
             empty = mapping_at(name.source, name.start, name.end)
             return handler({"written": Written(empty, name, {*keys.fields.values()})})

@@ -11,7 +11,7 @@ from flowc.load.domain import SessionConfig, Slot, Variation
 from flowc.load.endpoints import Credentials, Endpoints, McpServer, ModelGroup
 from flowc.load.flows import Flow
 from flowc.load.nodes import Text
-from flowc.load.reading import Hidden
+from flowc.load.reading import Hidden, Slip
 from flowc.load.settings import Settings
 from flowc.lock import Lock
 
@@ -46,5 +46,6 @@ class LoadedProject:
     settings: Settings
     lock: Lock
     hidden: Hidden  # true if a part was unreadable; `name in hidden` if it may be there
+    slips: list[Slip]
     sources: dict[str, Source]
     diagnostics: list[Diagnostic]

@@ -1,9 +1,10 @@
 """The state of one load: what has been reported, and what was lost to mistakes."""
 
 import re
+from typing import NamedTuple
 
 from flowc.codes.loading import WRONG_SHAPE
-from flowc.diagnostics import Diagnostic
+from flowc.diagnostics import Diagnostic, Fix
 from flowc.load.files import Files
 from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null
 
@@ -12,6 +13,13 @@ _WORD = re.compile(r"[\w-]+")
 
 class Unusable(Exception):
     """A value cannot be used, and a diagnostic already says why."""
+
+
+class Slip(NamedTuple):
+    """A key that is ignored, and seems meant for another."""
+
+    key: str
+    mend: Fix
 
 
 class Hidden:
@@ -33,6 +41,7 @@ class Reading:
         self.files = files
         self.diagnostics: list[Diagnostic] = []
         self.hidden = Hidden()
+        self.slips: list[Slip] = []
         self.open_models: list[tuple[Mapping, set[str]]] = []
 
     def report(self, diagnostic: Diagnostic) -> None:

@@ -18,10 +18,8 @@ _CREDENTIAL = re.compile(
 )
 _FREE_FORM = ("static", "headers", "extra_headers", "params", "query")
 # The parts of the files that reach generated code, and those that only Rasa reads.
-_COMPILED = (
-    *("mcp_servers", "model_groups", "action_endpoint", "tracker_store", "nlg"),
-    *("configuration", "pipeline", "callback"),
-)
+_STRICT = ("mcp_servers", "configuration", "model_groups", "nlg", "pipeline")  # as in Rasa
+_COMPILED = (*_STRICT, "action_endpoint", "tracker_store", "callback")
 _IGNORED = ("lock_store", "event_broker", "vector_store", "timer_store")
 _SHORT_NAMES = {"mcp_servers": "mcp", "model_groups": "model", "configuration": "agent"}
 
@@ -66,7 +64,7 @@ def _is_literal_secret(text: Text, key: str) -> bool:
 
 def _replace_value(text: Text, path: tuple[str, ...], reading: Reading) -> Text:
     key, variable = path[-1], _variable(path)
-    if key in _MUST_BE_VARIABLES and path[0] in _COMPILED and path[-2] not in _FREE_FORM:
+    if key in _MUST_BE_VARIABLES and path[0] in _STRICT and path[-2] not in _FREE_FORM:
         message = f"`{key}` must come from the environment"
         help = f"write `${{{variable}}}` here, and set that variable where the assistant runs"
         reading.report(LITERAL_SECRET.at(text.span, message, help=help))

@@ -4,13 +4,13 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from flowc.codes.loading import INVALID_STEP, UNUSUAL_SHAPE
+from flowc.codes.loading import INVALID_STEP
 from flowc.diagnostics import Span
 from flowc.load.fields import SCALAR, Flag, Str, Strs, invalid, list_of, read_by, ref
-from flowc.load.keys import listed, meant_key, misspelt_key, respelt
 from flowc.load.model import Items, Model, Written
-from flowc.load.nodes import Mapping, Node, Sequence, Text, mapping_at, plain, text_at
+from flowc.load.nodes import Mapping, Node, Sequence, Text, mapping_at, plain
 from flowc.load.reading import Reading, Unusable
+from flowc.load.step_shapes import apart, first_key, is_branch, is_else, kinds, unusual, usual_step
 
 _BRANCH_FORM = """put the branches under the `next` of a step:
   - noop: true
@@ -39,11 +39,11 @@ def _read_steps(node: Node, reading: Reading) -> "list[Step]":
         raise invalid(node, "this list needs at least one step", reading)
     steps: list[Step] = []
     for before, item in zip([None, *node], node, strict=False):
-        if not _is_branch(item):
+        if not is_branch(item):
             steps.append(_read_step(item, reading))
             continue
-        if not _is_branch(before):  # a run of branches is one mistake
-            key = _first_key(item)
+        if not is_branch(before):  # a run of branches is one mistake
+            key = first_key(item)
             message = f"`{key}` cannot start a step"
             reading.report(INVALID_STEP.at(key.span, message, help=_BRANCH_FORM))
         steps.append(_broken_step(item, reading))
@@ -58,9 +58,9 @@ def _read_target(node: Node, reading: Reading) -> "Text | list[Step]":
 
 
 def _read_next(node: Node, reading: Reading) -> "Text | list[Step] | Branches":
-    if not isinstance(node, Sequence) or not any(map(_is_branch, node)):
+    if not isinstance(node, Sequence) or not any(map(is_branch, node)):
         return _read_target(node, reading)
-    if _kinds(node[0]):
+    if kinds(node[0]):
         return _read_steps(node, reading)
     branches = [branch for item in node for branch in _read_branches(item, reading)]
     otherwise = [branch for branch in branches if isinstance(branch, Else)]
@@ -71,7 +71,7 @@ def _read_next(node: Node, reading: Reading) -> "Text | list[Step] | Branches":
 
 def _read_assignments(node: Node, reading: Reading) -> list[Assignment]:
     if isinstance(node, Mapping):
-        _unusual(node, "`set_slots` should be a list: start each slot with `- `", reading)
+        unusual(node, "`set_slots` should be a list: start each slot with `- `", reading)
     assignments = []
     for item in node if isinstance(node, Sequence) else [node]:
         if not isinstance(item, Mapping):
@@ -240,10 +240,6 @@ STEP_KINDS: dict[str, type[Step]] = {
     "link": LinkStep,
     "noop": NoopStep,
 }
-_KIND_GUESSES = {
-    **dict.fromkeys(("utter", "response", "say"), "action"),
-    **dict.fromkeys(("ask", "question", "collect_information"), "collect"),
-}
 
 
 def _read_step(node: Node, reading: Reading) -> Step:
@@ -251,52 +247,10 @@ def _read_step(node: Node, reading: Reading) -> Step:
         if not isinstance(node, Mapping):
             help = "a step looks like `- action: utter_hello`"
             raise reading.wrong_shape(node, "a step", help=help)
-        node = _usual_step(node, reading)
-        kind, *others = _kinds(node)
-        if others:
-            message = f"a step does one thing, but this has `{kind}` and `{others[0]}`"
-            help = f"start a new step with `- {others[0]}:`"
-            reading.report(INVALID_STEP.at(others[0].span, message, help=help))
-            raise Unusable
-        return STEP_KINDS[kind].read(node, reading)
+        node = usual_step(node, reading)
+        return STEP_KINDS[kinds(node)[0]].read(node, reading)
     except Unusable:
         return _broken_step(node, reading)
-
-
-def _usual_step(node: Mapping, reading: Reading) -> Mapping:
-    """`node` with a key that gives its kind, and with rarer spellings rewritten."""
-    if not _kinds(node):
-        return _with_a_kind(node, reading)
-    noop, collect = node.get("noop"), node.get("collect")
-    if noop is not None and len(_kinds(node)) > 1:
-        _unusual(node.key("noop"), "`noop` does nothing beside another kind of step", reading)
-        return node.replaced({k: v for k, v in node.items() if k != "noop"})
-    if isinstance(noop, Sequence) and "next" not in node:
-        key = node.key("noop")
-        _unusual(key, "branches belong under `next`, beside `noop: true`", reading)
-        return respelt(node, key, "next").replaced_with(key, _true_at(key))
-    if isinstance(collect, Mapping) and "name" in collect:
-        _unusual(collect, "write the slot's name directly after `collect:`", reading)
-        inner = {k: v for k, v in collect.items() if k != "name"}
-        return node.replaced({**inner, **node, "collect": collect["name"]})
-    return node
-
-
-def _with_a_kind(node: Mapping, reading: Reading) -> Mapping:
-    if "next" in node and node.keys() <= {"id", "next", *Step.unused}:
-        key = _first_key(node)
-        _unusual(key, "a step that only branches should say `noop: true`", reading)
-        noop = text_at("noop", key.source, key.start, key.end, key.style)
-        return node.replaced_with(noop, _true_at(key))
-    # A slip of the keys first: `utter` is a fair guess for `action`, but `collect` has it.
-    for guesses in ({}, _KIND_GUESSES):
-        for key in node.names():
-            if meant := meant_key(key, [*STEP_KINDS], guesses):
-                reading.report(misspelt_key(key, meant, "this step", []))
-                return respelt(node, key, meant)
-    message = f"a step needs one of {listed([*STEP_KINDS], 'or')}"
-    reading.report(INVALID_STEP.at(next(iter(node.names()), node).span, message))
-    raise Unusable
 
 
 def _broken_step(node: Node, reading: Reading) -> Step:
@@ -308,47 +262,14 @@ def _broken_step(node: Node, reading: Reading) -> Step:
 
 
 def _read_branches(node: Node, reading: Reading) -> list[Branch]:
-    if not isinstance(node, Mapping) or _kinds(node):
+    if not isinstance(node, Mapping) or kinds(node):
         wanted = "an `if` or `else` branch, like the others in its list"
         reading.report(INVALID_STEP.at(node.span, f"this should be {wanted}"))
         reading.hide(node)
         shell = mapping_at(node.source, node.start, node.end)
         return [If.model_construct(written=Written(shell, None, {"condition", "target"}))]
-    if "if" in node and "else" in node:
-        _unusual(node.key("else"), "`else` should be an item of its own: `- else:`", reading)
-        first = node.replaced({k: v for k, v in node.items() if k != "else"})
-        last = node.replaced({node.key("else"): node["else"]})
-        return [If.read(first, reading), Else.read(last, reading)]
-    is_else = "if" not in node and (
-        "else" in node or any(meant_key(key, ["else"], {}) for key in node)
-    )
-    return [(Else if is_else else If).read(node, reading)]
-
-
-def _kinds(node: Node) -> list[Text]:
-    return [k for k in node.names() if k in STEP_KINDS] if isinstance(node, Mapping) else []
-
-
-def _is_branch(node: Node | None) -> bool:
-    return (
-        isinstance(node, Mapping)
-        and ("if" in node or "then" in node or "else" in node)
-        and not _kinds(node)
-    )
-
-
-def _first_key(node: Node) -> Text:
-    assert isinstance(node, Mapping)
-    return node.key("if") if "if" in node else node.names()[0]
-
-
-def _true_at(key: Text) -> Text:
-    return text_at("true", key.source, key.start, key.end, "")
+    return [(Else if is_else(part) else If).read(part, reading) for part in apart(node, reading)]
 
 
 def _dashes(node: Node) -> str | None:
     return "start each item with `- `" if isinstance(node, Mapping) else None
-
-
-def _unusual(node: Node, message: str, reading: Reading) -> None:
-    reading.report(UNUSUAL_SHAPE.at(node.span, message))

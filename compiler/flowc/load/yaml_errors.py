@@ -32,6 +32,7 @@ _WORDING = {
         "this is not an escape that YAML knows",
         "double the backslash, or use single quotes",
     ),
+    "did not find expected comment": ("a value cannot start with `>` or `|`", _QUOTE),
     "found character": ("a value cannot start with this character", _QUOTE),
 }
 _TAB = "YAML does not allow a tab here", "indent with spaces"

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from flowc import ir
+from flowc.diagnostics.wording import count
 from flowc.lock.model import Lock, Tool
 from flowc.lock.scrub import Scrubber, private_values, without_addresses
 from flowc_runtime.agents.card_fetching import fetch_card
@@ -28,7 +29,7 @@ async def fetch(
 
     async def ask_server(server: McpServer) -> str:
         found = tools[server.name] = await _tools(server)
-        return f"{len(found)} tool{'' if len(found) == 1 else 's'}"
+        return count(len(found), "tool")
 
     async def ask_agent(agent: ir.ExternalAgent) -> str:
         cards[agent.name.text] = await _card(agent)

@@ -12,6 +12,13 @@ from typing import Any
 from urllib.parse import unquote
 
 KINDS = frozenset({"string", "integer", "number", "boolean", "null", "array", "object"})
+# The JSON types that agree with each type of slot.
+JSON_KINDS = {
+    "text": {"string"},
+    "bool": {"boolean"},
+    "float": {"number", "integer"},
+    "list": {"array"},
+}
 MAX_ALTERNATIVES = 256
 MAX_DEPTH = 64
 
@@ -19,6 +26,7 @@ _OBJECT_WORDS = {"properties", "additionalProperties", "patternProperties"}
 _ARRAY_WORDS = {"items", "prefixItems"}
 _WORDS = _OBJECT_WORDS | _ARRAY_WORDS | {"type", "enum", "const", "required"}
 
+Keys = tuple[str | int, ...]  # a path into a value
 # Schemas that all hold at once, none of them a reference or a combination.
 Alternative = tuple[Mapping[str, Any], ...]
 _ANYTHING: list[Alternative] = [()]

@@ -103,8 +103,11 @@ def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
         span=written.span,
         text=_text(written.text),
         condition=condition(scope, test) if isinstance(test, Text) else None,
+        # Unlike a condition in text, this form may name any slot, and then never holds.
         equals=tuple(
-            ir.SlotEquals(scope.use("slot", each.name), data(each.value), each.at("value"))
+            ir.SlotEquals(
+                scope.use("slot", each.name, "warning"), data(each.value), each.at("value")
+            )
             for each in (test if isinstance(test, list) else ())
             if each.name is not None
         ),

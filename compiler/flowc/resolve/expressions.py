@@ -67,6 +67,8 @@ def _jinja_mistake(source: str) -> str | None:
         else:
             ENVIRONMENT.compile_expression(expression)
     except TemplateSyntaxError as error:
+        if (error.message or "").startswith(("No filter named", "No test named")):
+            return None  # a check marks the word
         return (error.message or "its syntax is wrong").rstrip(".")
     except (RecursionError, SyntaxError, MemoryError):
         return "it is nested too deeply"

@@ -105,6 +105,8 @@ class Scope:
         if name.text in self.loaded.hidden:
             return
         code, noun, how = _UNKNOWN[kind]
+        if kind == "response" and name.text in self.actions:
+            how = "that is a custom action, and only a response can be named here"
         message = f"no {noun} is named `{name.text}`"
         known = self._names[kind] if among is None else among
         found = unknown_name(code, name.span, message, name.text, known, otherwise=help or how)

@@ -25,6 +25,10 @@ _LEFT_OUT_ACTIONS = (
     "action_two_stage_fallback",
     "action_unlikely_intent",
 )
+_HOW_TO_CALL = (
+    "define it under `flows:` in a data file, or as an agent under `sub_agents/`; "
+    "a tool needs `mcp_server:`"
+)
 
 
 class Common(TypedDict):
@@ -157,8 +161,11 @@ def _unknown_callee(scope: Scope, step: steps.CallStep, name: ir.Name) -> bool:
     known = [] if step.mapping else [*scope.flows, *scope.agents]
     near = suggest(name.text, known)
     is_agent = near.name in scope.agents if near else bool(step.exit_if) or "agent" in name.text
-    help = None
-    if step.mapping:
+    help = None if is_agent else _HOW_TO_CALL
+    servers = [server for server, tools in scope.loaded.lock.servers.items() if name.text in tools]
+    if servers:
+        known, is_agent, help = [], False, f"that is a tool: add `mcp_server: {servers[0]}`"
+    elif step.mapping:
         is_agent, help = False, "if it is a tool, name its server with `mcp_server:`"
     elif name.text in scope.actions or name.text in scope.responses:
         help = f"run it with `action: {name.text}`"

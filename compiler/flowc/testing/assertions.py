@@ -9,9 +9,9 @@ from typing import Annotated, Any, ClassVar
 
 from flowc.codes.loading import MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics.suggest import unknown_name
+from flowc.diagnostics.wording import listed
 from flowc.load import fields
 from flowc.load.fields import Data, Str, Strs, Table, one_of, read_by
-from flowc.load.keys import listed
 from flowc.load.model import Items, Model
 from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, plain
 from flowc.load.reading import Reading, Unusable

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flowc.diagnostics import Span
 from flowc.diagnostics.source import Source
-from flowc.diagnostics.text import count
+from flowc.diagnostics.wording import count
 from flowc.testing.cases import Failure, Result
 from flowc_runtime.transcript import printable, transcript
 

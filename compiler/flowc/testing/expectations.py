@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from flowc.diagnostics import Span
-from flowc.load.keys import listed
+from flowc.diagnostics.wording import listed
 from flowc.load.nodes import Text
 from flowc_runtime.transcript import literal
 

@@ -19,13 +19,17 @@ T = TypeVar("T")
 Values = dict[Text, Any]
 
 
-def _command(node: Node, reading: Reading) -> tuple[Text, Command]:
-    text = fields.text(node, reading)
-    if (command := parse_command(text)) is None:
-        help = "write one a line, such as `StartFlow(pay)` or `set slot amount 5`"
-        reading.report(INVALID_VALUE.at(text.span, "this is not a command", help=help))
-        raise Unusable
-    return text, command
+def _commands(node: Node, reading: Reading) -> list[tuple[Text, Command]]:
+    commands = []
+    for text in (fields.text(item, reading) for item in items(node)):
+        if (command := parse_command(text)) is None:
+            help = "write one a line, such as `StartFlow(pay)` or `set slot amount 5`"
+            if "(" in text and ")" not in text:
+                help = "close its bracket; inside `[ ]`, put quotes around a command with a comma"
+            reading.report(INVALID_VALUE.at(text.span, "this is not a command", help=help))
+            raise Unusable
+        commands.append((text, command))
+    return commands
 
 
 def _named_values(node: Node, reading: Reading) -> dict[Text, Values]:
@@ -63,7 +67,7 @@ Replies = Annotated[Items[T], BeforeValidator(_as_list)]
 
 class Step(Model):
     user: Annotated[Text | None, read_by(fields.text, fields.SCALAR)] = None
-    commands: Items[Annotated[Any, read_by(_command, {})]] | None = None
+    commands: Annotated[list[tuple[Text, Command]] | None, read_by(_commands, {})] = None
     metadata: Str | None = None
     assertions: Items[Annotated[Any, read_by(read_assertion, {})]] = Field([])
     assertion_order_enabled: Flag = False

@@ -151,7 +151,11 @@ def _failure(miss: Unmet, events: list[Event]) -> Failure:
     message = f"expected {expectation.wanted}"
     if miss.out_of_order:
         message += " after the assertion above, but it came before"
-    got = [describe(event) for event in events if expectation.about(event)]
+    got = [
+        describe(event) + (f" at the step `{step}`" if (step := event.get("step_id")) else "")
+        for event in events
+        if expectation.about(event)
+    ]
     return Failure(expectation.span, message, got or ["nothing of the kind"])
 
 

@@ -35,11 +35,19 @@ def branching(tmp_path, *written):
         ("'{{context.flowid}}' = 'tea'", "unknown-context-field"),
         ("slots.{{context.nope}}", "unknown-context-field"),
         ("slots.milk or slots.cups and slots.name or slots.blend", "mixed-and-or"),
+        ("slots", "bare-word"),
+        ("slots.name.first is undefined", "mismatched-types"),
+        ('slots.blend = {"assam" "sencha"}', "mismatched-types"),
+        ("slots.cups is empty", "mismatched-types"),
+        ("slots.name contains 3", "mismatched-types"),
+        ("slots.name contains slots.cups", "mismatched-types"),
+        ('slots.name matches "/^a+$/"', "invalid-regex"),
+        ('slots.name matches "/api/"', None),
+        ("slots.name contains slots.blend", None),
         ("slots.cups > 2 and slots.cups < 3", None),
         ("slots.milk = 1", None),
         ('slots.blend < "b"', None),
         ("slots.name is not empty", None),
-        ("slots.name.first is undefined", None),
         ("slots.milk is not true and slots.milk is not false", None),
         ('context.flow_id = "tea"', None),
     ],
@@ -56,6 +64,7 @@ def test_one_condition(tmp_path, condition, code):
         (["slots.cups < 3", "slots.cups >= 3", "slots.cups = 7"], True),
         ([*(f"slots.cups = {n}" for n in range(40)), "slots.cups == 0"], True),
         (['slots.name matches "a"', "slots.name  matches 'a'"], True),
+        (['"true"', "slots.milk"], True),
         (["slots.milk and slots.cups > 1", "slots.milk"], False),
         (["slots.cups < 3", "slots.cups > 3", "slots.cups = 3"], False),
         (["slots.milk", "not slots.milk"], False),
@@ -63,6 +72,29 @@ def test_one_condition(tmp_path, condition, code):
 )
 def test_shadowing(tmp_path, conditions, shadowed):
     assert codes(branching(tmp_path, *conditions)) == ["shadowed-branch"] * shadowed
+
+
+@pytest.mark.parametrize(
+    ("slot", "condition", "warned"),
+    [
+        ("{type: text}", "not slots.sure", True),
+        ("{type: categorical, values: ['yes', 'no']}", "slots.sure", True),
+        ("{type: categorical, values: [now, later]}", "slots.sure", False),
+        ("{type: text}", "slots.sure and slots.sure != 'false'", False),
+        ("{type: bool}", "not slots.sure", False),
+    ],
+)
+def test_a_refusal_that_counts_as_true(tmp_path, slot, condition, warned):
+    buttons = "[{title: Stop, payload: /SetSlots(sure=false)}]" if "text" in slot else "[]"
+    domain = f"""
+        slots:
+          sure: {slot}
+        responses:
+          utter_ask_sure: [{{text: Sure, buttons: {buttons}}}]
+        """
+    steps = f"- {{collect: sure, next: [{{if: {condition}, then: END}}, {{else: END}}]}}"
+    found = analysed(tmp_path, flow("tea", steps), domain=domain)
+    assert codes(found) == ["mismatched-types"] * warned
 
 
 @pytest.mark.parametrize(

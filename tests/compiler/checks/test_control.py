@@ -33,6 +33,11 @@ CHOICE = "- {collect: milk, next: [{if: slots.milk, then: a}, {else: b}]}\n"
             "- collect: milk\n- {id: a, noop: true, next: [{if: slots.milk, then: a}, {else: END}]}",
             ["endless-loop"],
         ),
+        # It sets a slot, but not the one that it tests.
+        (
+            "- collect: milk\n- {id: a, set_slots: [{cups: 1}], next: [{if: slots.milk, then: a}, {else: END}]}",
+            ["endless-loop"],
+        ),
         # The question changes what the branch tests.
         (
             "- {id: a, noop: true, next: [{if: slots.cups, then: END}, {else: b}]}\n- {id: b, collect: cups, next: a}",
@@ -62,3 +67,16 @@ def test_only_the_head_of_a_chain_that_nothing_starts_is_reported(tmp_path):
         flow("tail", "- collect: cups", guard=False),
     ).diagnostics
     assert "`head`" in found.message
+
+
+def test_flows_that_only_start_each_other_are_reported_once(tmp_path):
+    flows = (flow(a, f"- collect: cups\n- link: {b}", guard=False) for a, b in ("ab", "ba"))
+    assert codes(analysed(tmp_path, *flows)) == ["flow-never-starts"]
+
+
+@pytest.mark.parametrize(
+    ("called", "expected"), [("- action: utter_no", ["endless-loop"]), ("- collect: cups", [])]
+)
+def test_a_loop_waits_only_if_the_flow_that_it_calls_does(tmp_path, called, expected):
+    flows = flow("tea", "- {id: a, call: pour, next: a}"), flow("pour", called, guard=False)
+    assert codes(analysed(tmp_path, *flows)) == expected

@@ -44,6 +44,20 @@ def greet():
         ([flow("a", SHOW + ASK)], NEVER),
         ([flow("a", SHOW + ASK, persisted_slots=["name"])], NEVER),
         ([flow("a", "- set_slots: [{name: null}]\n" + SHOW)], NEVER),
+        ([flow("a", ASK + "- set_slots: [{name: null}]\n" + SHOW)], NEVER),
+        (
+            [flow("a", "- {collect: cups, rejections: [{if: slots.cups > 9, utter: utter_name}]}")],
+            NEVER,
+        ),
+        (
+            [
+                flow(
+                    "a",
+                    "- {collect: name, rejections: [{if: slots.name = 'x', utter: utter_name}]}",
+                )
+            ],
+            [],
+        ),
         ([flow("a", ASK + SHOW)], []),
         ([flow("a", TEST.replace("else: END", "else: b") + "- {id: b, collect: name}")], []),
         ([flow("a", ASK), flow("b", SHOW)], RESET),
@@ -76,6 +90,7 @@ def test_through_flows(tmp_path, flows, expected):
         ("return partner.events()", []),
         ("found = partner.reply(); return found['events']", []),
         ("return [ev.FollowupAction('action_other')]", []),
+        ("found = []; partner.fill(found); return found", []),
         ("return (", []),
     ],
 )

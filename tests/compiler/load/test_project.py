@@ -9,9 +9,11 @@ import yaml
 
 from flowc.analysis import analyse
 from flowc.diagnostics.text import render_text
+from flowc.emit import emit
 from flowc.load import ProjectPaths, load_project
 from tests.support.projects import write_project
 from tests.support.shared import CORPUS, needs_shared
+from tests.support.tea_room import marked
 
 FLOW = "flows:\n  {}:\n    description: d\n    steps: [action: utter_hi]\n"
 HELLO = "responses:\n  utter_hi: [text: Hi]\n"
@@ -140,7 +142,7 @@ def test_settings_have_places(tmp_path):
             "send",
         ]
         """
-    project = load(tmp_path, {"domain.yml": "", "pyproject.toml": settings})
+    project = load(tmp_path, {"data/a.yml": "", "pyproject.toml": settings})
     assert project.settings.tool_timeout == 2.5
     assert project.settings.servers["bank"].tool_timeout == 9
     assert project.settings.repeatable_tools[1].span[1:] == (6, 30, 6, 34)
@@ -182,6 +184,82 @@ def test_one_mistake_gives_one_error(tmp_path, file, right, wrong):
     assert error.span.file == file
 
 
+@pytest.mark.parametrize(
+    ("file", "right", "wrong", "severity"),
+    [
+        ("domain.yml", "slots:", "slot:", "error"),
+        ("domain.yml", "responses:", "respones:", "error"),
+        ("domain.yml", "values:", "value:", "warning"),
+        ("domain.yml", "payload:", "paylod:", "warning"),
+        ("domain.yml", "type: float", "kind: float", "error"),
+        ("data/flows.yml", "mcp_server:", "mcp_sever:", "error"),
+        ("data/flows.yml", "id: send", "idd: send", "error"),
+        ("data/flows.yml", "call: send", "frobnicate: send", "error"),
+        ("data/flows.yml", "description:", "purpose:", "error"),
+        ("endpoints.yml", "mcp_servers:", "mcp_server:", "error"),
+        ("endpoints.yml", "model_groups:", "model-groups:", "error"),
+        ("endpoints.yml", "provider:", "provder:", "warning"),
+        ("config.yml", "model_group:", "model_grup:", "warning"),
+        ("sub_agents/helper/config.yml", "connections:", "connection:", "warning"),
+    ],
+)
+def test_a_wrong_key_is_reported_once_and_in_its_place(tmp_path, file, right, wrong, severity):
+    text = (write_project(tmp_path, files=WHOLE) / file).read_text()
+    before = {d.message for d in analyse(ProjectPaths(tmp_path)).diagnostics}
+    after = analyse(ProjectPaths(tmp_path), {file: text.replace(right, wrong)})
+    [found] = [d for d in after.diagnostics if d.message not in before]
+    assert (found.span.file, found.severity) == (file, severity)
+    assert marked(after, found.span) == wrong.partition(":")[0]
+
+
+def test_a_misspelt_key_hides_no_other_mistake(tmp_path):
+    write_project(tmp_path, files=WHOLE)
+    domain, flows = ((tmp_path / name).read_text() for name in ("domain.yml", "data/flows.yml"))
+    overlay = {
+        "domain.yml": domain.replace("slots:", "slot:").replace("responses:", "respones:"),
+        "data/flows.yml": flows.replace("[amount: 1]", "[colour: 1]"),
+    }
+    found = [(d.code.name, d.fix and d.fix.replacement) for d in errors(tmp_path, overlay)]
+    assert found == [("unknown-slot", None), ("unknown-key", "slots"), ("unknown-key", "responses")]
+
+
+@pytest.mark.parametrize("heading", ["", "  responses:\n"])
+def test_responses_among_the_slots_are_one_mistake(tmp_path, heading):
+    text = (write_project(tmp_path, files=WHOLE) / "domain.yml").read_text()
+    [error] = errors(tmp_path, {"domain.yml": text.replace("responses:\n", heading)})
+    assert (error.span.line, error.code.name) == (5, "wrong-shape")
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "other"),
+    [
+        ("domain.yml", "title: One", "text: One"),
+        ("domain.yml", "type: from_llm", "text: from_llm"),
+        ("domain.yml", "name: size", "name: undeclared"),
+        ("endpoints.yml", "model_groups:", "action_endpoint: {token: hunter2}\nmodel_groups:"),
+    ],
+)
+def test_what_public_projects_get_away_with_is_a_warning(tmp_path, file, right, other):
+    text = (write_project(tmp_path, files=WHOLE) / file).read_text()
+    before = analyse(ProjectPaths(tmp_path)).diagnostics
+    after = analyse(ProjectPaths(tmp_path), {file: text.replace(right, other)})
+    assert len(after.diagnostics) == len(before) + 1 and not after.failed()
+    assert "hunter2" not in "".join(emit(after.project).values())
+
+
+def test_flows_outside_the_data_folder_are_missed_aloud(tmp_path):
+    files = {"domain.yml": HELLO, "flows.yml": FLOW.format("a")}
+    [warning] = load(tmp_path, files).diagnostics
+    assert (warning.code.name, warning.severity) == ("no-project", "warning")
+
+
+def test_an_agent_card_must_be_an_object(tmp_path):
+    agent = "agent: {name: a, description: d, protocol: a2a}\nconfiguration: {agent_card: c.json}"
+    write_project(tmp_path, files={**WHOLE, "sub_agents/a/config.yml": agent, "c.json": "[]"})
+    [error] = errors(tmp_path, {})
+    assert (error.code.name, error.span.file) == ("wrong-shape", "c.json")
+
+
 def test_a_broken_file_hides_only_its_own_names(tmp_path):
     files = {"domain.yml": HELLO + "]", "data/a.yml": FLOW.format("a")}
     files["data/b.yml"] = FLOW.format("b").replace("utter_hi", "utter_bye")
@@ -189,7 +267,7 @@ def test_a_broken_file_hides_only_its_own_names(tmp_path):
     assert [d.span.file for d in found] == ["data/b.yml", "domain.yml"]
 
 
-@pytest.mark.parametrize("heading", ["flow:\n", "patterns:\n", ""])
+@pytest.mark.parametrize("heading", ["flow:\n", "patterns:\n", "skills:\n", ""])
 def test_flows_under_the_wrong_key_are_not_dropped_silently(tmp_path, heading):
     flows = FLOW.format("a").replace("flows:\n", heading)
     [warning] = load(tmp_path, {"data/a.yml": flows}).diagnostics

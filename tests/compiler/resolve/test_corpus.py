@@ -10,6 +10,7 @@ pytestmark = needs_shared
 FAMILIES = ("Names", "Conditions", "Flow of control", "Flow of data")
 WARNINGS = {
     "appointment-booking": ["mismatched-types"],
+    "calm-demo": ["mismatched-types"] * 2,
     "orchestrator-demo": ["missing-question"] * 4,
     "starter-banking": ["flow-never-starts"],
     "starter-insurance": ["mismatched-types", "mismatched-value"],

@@ -150,6 +150,20 @@ def test_inputs(check, inputs, expected):
     assert check([call(inputs=pairs)]) == ([expected] if expected else [])
 
 
+@pytest.mark.parametrize("vetted", [False, True])
+def test_any_answer_may_be_outside_an_enum(check, vetted):
+    rejections = [{"if": "slots.text = 'tiny'", "utter": "utter_ask_text"}] * vetted
+    booking = call(inputs=[("nights", "count"), ("size", "text")])
+    found = check([{"collect": "text", "rejections": rejections}, booking])
+    assert found == ([] if vetted else ["warning value-outside-enum: text"])
+
+
+def test_a_tool_called_without_its_server_is_known_by_the_lock(tmp_path):
+    flows = "flows:\n  main: {description: a flow, steps: [call: book]}"
+    [error] = analyse(ProjectPaths(tmp_path), {**FILES, "data/f.yml": flows}).diagnostics
+    assert error.help == "that is a tool: add `mcp_server: hotel`"
+
+
 @pytest.mark.parametrize(
     ("tool", "slot", "value"),
     [
@@ -159,6 +173,8 @@ def test_inputs(check, inputs, expected):
         ("book", "blob", f"{SC}.extras"),
         ("find", "rows", f"{SC}.result.rooms"),
         ("loose", "blob", SC),
+        ("chat", "flag", "true"),
+        ("book", "count", f"{SC}.ref | float / 2 + slots.count"),
         ("chat", "text", "result.content"),
         ("chat", "text", "result.content[0].text"),
         ("chat", "text", "result.content.strip()[0] ~ result.content[0].text"),
@@ -201,6 +217,15 @@ def test_sound_outputs(check, tool, slot, value):
         ("book", f"({SC}.rooms | last).vew", "error unknown-result-field: vew", ""),
         ("book", f"{{% for r in {SC}.rooms %}}{{{{ r.vew }}}}{{% endfor %}}", "error unknown-result-field: vew", ""),
         ("loose", f"{SC}.a | int", "warning unchecked-path: a", ""),
+        ("book", "result.ref", "error unknown-result-field: ref", f"`{SC}.ref`?"),
+        ("book", "count + 1", "error invalid-mapping: count", "`slots.count`?"),
+        ("book", f"{SC}.ref | uper", "error invalid-mapping: uper", "`upper`?"),
+        ("book", f"{SC}.ref.uper()", "error invalid-mapping: uper", "`upper`?"),
+        ("book", f"{SC}.ref + 1", "error invalid-mapping: ref", "join texts with `~`"),
+        ("book", f"{SC}.ref / 2", "error invalid-mapping: ref", "`float`"),
+        ("book", f"{SC}.ref | round", "error invalid-mapping: ref", "`float`"),
+        ("book", f"{SC}.ref / 2 if slots.flag else 0", "warning invalid-mapping: ref", "`float`"),
+        ("book", f"{{% set b = {SC} %}}{{{{ b.reff }}}}", "error unknown-result-field: reff", "`ref`?"),
     ],
 )  # fmt: skip
 def test_wrong_paths(check, tool, value, expected, help):

@@ -1,0 +1,5 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    steps:
+      - action: action_boil_water

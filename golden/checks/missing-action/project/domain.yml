@@ -1,0 +1,2 @@
+actions:
+  - action_boil_water
