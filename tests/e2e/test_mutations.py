@@ -10,6 +10,7 @@ import random
 import re
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -54,12 +55,18 @@ def _gist(diagnostic):
 def complaint(slip, caused):
     """Why this is not the one diagnostic that a misspelt name deserves, if it is not."""
     match caused:
-        case [only] if only.span[:2] == (slip.file, slip.line) and re.search(
-            rf"did you mean `\W?(\w+\.)?{slip.old}\W?`", only.help or ""
+        case [only] if _marks(only.span, slip) and re.search(
+            rf"did you mean `\W?(\w+\.)?{re.escape(slip.old)}\W?`", only.help or ""
         ):
             return None
     said = "".join(f"\n    {d.span.line}: {d.code.name}: {d.message}; {d.help}" for d in caused)
     return f"{slip}{said or ': not reported'}"
+
+
+def _marks(span, slip):
+    """Whether `span` is the misspelt word, with its quotes if it has any."""
+    margins = slip.column - span.column, span.end_column - slip.column - len(slip.new)
+    return span[:2] == (slip.file, slip.line) and margins in ((0, 0), (1, 1))
 
 
 @pytest.fixture(
@@ -93,6 +100,21 @@ def test_other_slips_are_survived_and_some_are_reported(sample):
     assert any(caused for _, caused in tried)
 
 
+def test_the_judge_complains_of_each_way_to_fall_short():
+    trial = Trial(EXAMPLE)
+    slip = next(each for each in trial.slips.all() if each.kind == NAME)
+    [right] = trial.caused_by(slip)
+    assert complaint(slip, [right]) is None
+    for wrong in (
+        [],
+        [right, right],
+        [replace(right, help=f"did you mean `x{slip.old}`?")],
+        [replace(right, span=right.span._replace(line=slip.line + 1))],
+        [replace(right, span=right.span._replace(column=slip.column - 2))],
+    ):
+        assert complaint(slip, wrong)
+
+
 def main():
     parser = argparse.ArgumentParser(description="Try every slip, and print the rates.")
     parser.add_argument("projects", nargs="*", type=Path, metavar="PROJECT")
@@ -100,7 +122,7 @@ def main():
     parser.add_argument("--names", action="store_true", help="misspelt uses only")
     parser.add_argument("--verbose", action="store_true", help="show every outcome")
     args = parser.parse_args()
-    tried, reported, once, failed = Counter(), Counter(), Counter(), 0
+    tried, reported, once, failed, skipped = Counter(), Counter(), Counter(), 0, 0
     for root in args.projects or [EXAMPLE, *filter(Path.is_dir, PUBLIC)]:
         trial = Trial(root, args.seed)
         for slip in trial.slips.all():
@@ -115,11 +137,13 @@ def main():
                 print(f"{root.name}/{text}", flush=True)
             elif args.verbose:
                 print(f"{root.name}/{slip}:", [d.code.name for d in caused], flush=True)
+        skipped += trial.slips.without_misspelling
     print("| Slip | Tried | Reported | By one diagnostic |\n|---|---|---|---|")
     for kind, count in sorted(tried.items(), key=lambda item: KINDS.index(item[0])):
         rates = (f"{part[kind] / count:.1%}" for part in (reported, once))
         print(f"| {kind} | {count:,} | {' | '.join(rates)} |")
     print(f"\n{failed} misspelt names lacked their one diagnostic with the right name.")
+    print(f"{skipped} words had no misspelling that is far from every other word.")
     return bool(failed)
 
 

@@ -7,6 +7,7 @@ where the names are, a name that the compiler overlooks would never be tried.
 import json
 import random
 import re
+from collections import defaultdict
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -53,6 +54,11 @@ _LOCKED_USES = re.compile(
 )
 _CONDITIONS = re.compile(r"(flows|slots)/.+/if|flows/.+/exit_if/-|responses/[^/]+/-/condition")
 _MESSAGES = re.compile(r"responses/[^/]+/-/(text|translation/[^/]+|buttons/-/\w+)")
+_SLOTS_IN_MESSAGES = (
+    r"(?<!\{)\{(\w+)\}",
+    r"(?:/SetSlots\(|, ?)(\w+)(?==)",
+    r"(?:\{\{|\{% *(?:el)?if) *(?:slots\.)?(\w+)",
+)
 _DEFINING_VALUES = re.compile(
     rf"{_STEP}/id|actions/-|mcp_servers/-/name|model_groups/-/id|agent/name"
 )
@@ -64,6 +70,7 @@ class Slip(NamedTuple):
     kind: str
     file: str
     line: int
+    column: int
     start: int
     end: int
     old: str
@@ -76,6 +83,7 @@ class Slip(NamedTuple):
 class Slips:
     def __init__(self, root, seed):
         self._chance = random.Random(seed)
+        self.without_misspelling = 0  # words of which every misspelling is near another word
         paths = [p for glob in _FILES for p in root.glob(glob)]
         self.texts = {
             path.relative_to(root).as_posix(): path.read_bytes().decode("utf-8-sig")
@@ -92,6 +100,10 @@ class Slips:
         self._slots = {
             key.value for _, path, key, *_ in self._entries if re.fullmatch("slots/[^/]+", path)
         }
+        self._choices = defaultdict(set)  # of each categorical slot
+        for _, path, _, value, _ in self._entries:
+            if found := re.fullmatch("slots/([^/]+)/values/-", path):
+                self._choices[found[1]].add(value.value)
         self._words = set(re.findall(r"[\w-]+", " ".join(self.texts.values()).lower()))
         lock = root / "flowc.lock"
         self._locked = lock.exists() and json.loads(lock.read_text())["mcp_servers"]
@@ -110,6 +122,7 @@ class Slips:
             for found in re.finditer(pattern, raw):
                 if among is None or found[1] in among:
                     new = self._misspelling(found[1])
+                    self.without_misspelling += new is None
                     yield new and self._slip(
                         kind, file, start + found.start(1), start + found.end(1), new
                     )
@@ -142,16 +155,22 @@ class Slips:
                 yield from misspelt(NAME, value)
         elif _CONDITIONS.fullmatch(path):
             yield from misspelt(NAME, value, r"\b(?:slots|context)\.([\w-]+)")
+            for slot, values in self._choices.items():
+                compared = rf"""slots\.{re.escape(slot)} +(?:[=!]?=|is(?: not)?) +['"]+(\w+)['"]"""
+                yield from misspelt(NAME, value, compared, values)
         elif _MESSAGES.fullmatch(path):
-            for pattern in (r"(?<!\{)\{(\w+)\}", r"(?:/SetSlots\(|, ?)(\w+)(?==)"):
+            for pattern in _SLOTS_IN_MESSAGES:
                 yield from misspelt(NAME, value, pattern, self._slots)
+            for slot, values in self._choices.items():
+                yield from misspelt(NAME, value, rf"[(, ]{re.escape(slot)}=(\w+)[,)]", values)
         elif self._locked and re.fullmatch(rf"{_STEP}/mapping/output/-/value", path):
             yield from misspelt(NAME, value, r"(\w+)")
 
     def _slip(self, kind, file, start, end, new):
         text = self.texts[file]
         line = text.count("\n", 0, start) + 1
-        return Slip(kind, file, line, start, end, text[start:end], new)
+        column = start - text.rfind("\n", 0, start)
+        return Slip(kind, file, line, column, start, end, text[start:end], new)
 
     def _misspelling(self, name):
         """One keystroke from `name`, and from no other word of the project."""
