@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks import projects
 from benchmarks.figures import Figure, Within, mebibytes
-from benchmarks.measuring import FLOWC, ROOT, interleaved, peak_memory, process_time
+from benchmarks.measuring import FLOWC, ROOT, interleaved, peak_memory, process_time, run
 
 CALM_DEMO = ROOT.parent / "shared/corpus/calm-demo"
 
@@ -15,6 +15,16 @@ _LOAD = """
 import pathlib, sys, yaml
 for file in pathlib.Path(sys.argv[1]).rglob("*.yml"):
     yaml.load(file.read_text(), yaml.CSafeLoader)
+"""
+_SECOND_BUILD = """
+import gc, sys, time
+from flowc.cli import main
+gc.disable()  # as the command does
+first, second, folder = sys.argv[1:]
+assert main(["compile", first, "-o", folder + "/first"]) == 0
+started = time.process_time()
+assert main(["compile", second, "-o", folder + "/second"]) == 0
+print(time.process_time() - started)
 """
 
 
@@ -50,12 +60,17 @@ def flows(scratch):
 
 
 def steps(scratch):
-    """What 4 steps cost is taken off, or the fixed cost would hide any growth."""
+    """Timed after a first, tiny build, or the cost of starting would hide any growth."""
     flows = {n: projects.long_flow(scratch / f"{n} steps", n) for n in (4, 500, 2000)}
-    cost = interleaved(5, {n: partial(_compile, flows[n], scratch) for n in flows})
-    short, long = ((cost[n] - cost[4]) / (n - 4) for n in (500, 2000))
+
+    def a_step(count):
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            output = run(sys.executable, "-c", _SECOND_BUILD, flows[4], flows[count], folder)
+        return float(output.split()[-1]) / count
+
+    cost = interleaved(9, {n: partial(a_step, n) for n in (500, 2000)})
     measure = "Compiling a step, in a flow of 2,000"
-    yield Figure(measure, long, "in a flow of 500", short, Within(1.25))
+    yield Figure(measure, cost[2000], "in a flow of 500", cost[500], Within(1.25))
 
 
 def edits(scratch):
