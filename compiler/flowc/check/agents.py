@@ -5,6 +5,7 @@ from functools import cache
 
 from flowc import ir
 from flowc.check.logic import can_hold
+from flowc.check.tools import IF_NEW
 from flowc.codes import agents as codes
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
@@ -83,7 +84,8 @@ def _filters(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diagnostic]:
                 f"`{server.text}` has no tool named `{tool.text}`, so {effect}",
                 tool.text,
                 tools,
-                otherwise=f"it has {some_of(tools) or 'none'}; if the tool is new, run `flowc lock`",
+                otherwise=f"it has {some_of(tools) or 'none'}; {IF_NEW}",
+                if_unsure=IF_NEW,
             )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from flowc import ir
+from flowc.check.tools import IF_NEW
 from flowc.codes.models import CONFLICTING_PERMISSION, UNKNOWN_PERMISSION
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
@@ -36,7 +37,8 @@ def _check_agent(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diagnost
             f"the agent `{agent.name.text}` has no tool named `{name}`",
             name,
             known,
-            otherwise=f"it has {some_of(sorted(n for n in offered if '.' not in n))}",
+            otherwise=f"it has {some_of(sorted(n for n in offered if '.' not in n))}; {IF_NEW}",
+            if_unsure=IF_NEW,
         )
         unsure = open_ended or agent.module
         yield replace(found, severity="warning") if unsure else found

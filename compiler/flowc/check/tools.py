@@ -9,6 +9,8 @@ from flowc.diagnostics import Diagnostic, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 
+IF_NEW = "if the tool is new, run `flowc lock`"
+
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
     if project.lock.damaged:
@@ -52,7 +54,8 @@ def _unknown_tools(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Di
             message,
             name,
             tools,
-            otherwise=f"{offered}if the tool is new, run `flowc lock`",
+            otherwise=offered + IF_NEW,
+            if_unsure=IF_NEW,
         )
 
 

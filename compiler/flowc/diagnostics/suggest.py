@@ -42,9 +42,13 @@ def unknown_name(
     known: Iterable[str],
     *,
     otherwise: str | None = None,
+    if_unsure: str | None = None,
     notes: tuple[Note, ...] = (),
 ) -> Diagnostic:
-    """A diagnostic that suggests a name for `span`, or else has the help `otherwise`."""
+    """A diagnostic that suggests a name for `span`, or else has the help `otherwise`.
+
+    `if_unsure` follows a suggestion that is not confident.
+    """
     found = suggest(name, known)
     if found is None:
         return code.at(span, message, help=otherwise, notes=notes)
@@ -56,6 +60,8 @@ def unknown_name(
     )
     fix = Fix(span, found.name) if found.confident and replaceable else None
     help = f"did you mean `{found.name}`?"
+    if if_unsure and not found.confident:
+        help += f" Or, {if_unsure}"
     return code.at(span, message, help=help, notes=notes, fix=fix)
 
 

@@ -124,7 +124,14 @@ def test_without_a_lock_each_used_server_gets_one_warning(check):
 def test_an_unknown_tool_is_one_mistake(check):
     steps = [{"collect": "text"}, call("bok", text=f"{SC}.x"), {"collect": "flag"}]
     assert check(steps) == ["error unknown-tool: bok"]
-    assert check.found[0].help == "did you mean `book`?"
+    assert check.found[0].help.startswith("did you mean `book`?")
+
+
+@pytest.mark.parametrize(("tool", "may_be_new"), [("looose", False), ("choose", True)])
+def test_a_tool_that_is_no_sure_slip_may_be_new(check, tool, may_be_new):
+    check([call(tool)])
+    assert check.found[0].help.startswith("did you mean `loose`?")
+    assert ("run `flowc lock`" in check.found[0].help) == may_be_new
 
 
 @pytest.mark.parametrize(
