@@ -147,7 +147,10 @@ def _possible_targets(project: ir.Project, step: ir.Step) -> list[str]:
         if (slot := project.slots.get(name)) and slot.type in ("bool", "categorical")
     ]
     in_error = any(
-        test.tree is None or any(s.text not in project.slots for s in test.slots) for test in tests
+        test.tree is None
+        or any(slot.text not in project.slots for slot in test.slots)
+        or not can_hold([*answered, test.tree], [])
+        for test in tests
     )
     covered = in_error or not can_hold(answered, [t.tree for t in tests if t.tree])
     edges = step.edges[:-1] if covered else step.edges

@@ -49,6 +49,11 @@ CHOICE = "- {collect: milk, next: [{if: slots.milk, then: a}, {else: b}]}\n"
             + "- {id: a, set_slots: [{milk: null}], next: top}",
             [],
         ),
+        # Only a misspelt value lets an answer reach this `else`.
+        (
+            "- {id: a, collect: blend, next: [{if: slots.blend = 'asam', then: END}, {if: slots.blend = 'sencha', then: END}, {else: a}]}",
+            ["impossible-value"],
+        ),
         # No answer reaches this `else`.
         (
             "- {id: a, collect: milk, next: [{if: slots.milk, then: END}, {if: slots.milk = false, then: END}, {else: a}]}",
