@@ -16,6 +16,7 @@ from flowc_runtime.errors import FlowcError
 from flowc_runtime.tools.client import McpClient
 
 _KEPT = ("annotations", "description", "inputSchema", "outputSchema")
+MAX_DEPTH = 128
 
 
 async def fetch(
@@ -63,6 +64,7 @@ async def _tools(server: McpServer) -> dict[str, Tool]:
         listing = await client.list_tools()
     finally:
         await client.close()
+    _refuse_deep_nesting(listing)
     private = private_values(server, server.url, client.url)
     scrub = Scrubber([*private, *client.credentials.secrets])
     tools = (
@@ -81,10 +83,25 @@ async def _card(agent: ir.ExternalAgent) -> dict[str, Any]:
     url = http_url(address("agent", agent.name.text) or expand(written, owner), owner)
     credentials = Credentials(agent.auth, owner)
     card = await fetch_card(url, credentials, owner)
+    _refuse_deep_nesting(card)
     card.pop("signatures", None)  # they cover the addresses
     scrub = Scrubber([*private_values(agent.auth, written, url), *credentials.secrets])
     recorded: dict[str, Any] = scrub.data(without_addresses(card))
     return recorded
+
+
+def _refuse_deep_nesting(answer: object) -> None:
+    """A limit of our own, since where Python's is met differs between its versions."""
+    level = [answer]
+    for _ in range(MAX_DEPTH):
+        level = [
+            inner
+            for outer in level
+            if isinstance(outer, dict | list)
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+        ]
+    if level:
+        raise RecursionError
 
 
 def _in_order(value: Any, key: str = "") -> Any:

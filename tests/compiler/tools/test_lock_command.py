@@ -269,7 +269,7 @@ def test_a_failed_write_leaves_nothing_behind(project):
 
 
 def test_a_deep_card_is_refused(project, courier):
-    card = '{"name": "Courier", "skills": ' + "[" * 600 + "]" * 600 + "}"
+    card = '{"name": "Courier", "skills": ' + "[" * 130 + "]" * 130 + "}"
     courier.pages["/.well-known/agent-card.json"] = Response(card)
     assert project.run("lock", "--only", "courier") == 1
     assert "`courier` is nested too deeply" in project.err
