@@ -52,7 +52,7 @@ def _as_written(
         project, unresolved = resolve(loaded)
         found = [*loaded.diagnostics, *unresolved, *check(project)]
     sources = {
-        **_other_sources(found, loaded.sources, Files(paths.root, overlay)),
+        **other_sources(found, loaded.sources, Files(paths.root, overlay)),
         **loaded.sources,
     }
     ignored = {str(code): code.span for code in loaded.settings.ignore}
@@ -74,7 +74,7 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _other_sources(
+def other_sources(
     diagnostics: list[Diagnostic], known: Mapping[str, Source], files: Files
 ) -> dict[str, Source]:
     """The files that checks point into and the loader did not read, such as Python."""

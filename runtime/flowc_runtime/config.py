@@ -62,6 +62,10 @@ class ModelGroup(NamedTuple):
     retries: int | None = None
 
 
+# What Rasa uses where a project names no model.
+DEFAULT_GROUP = ModelGroup("default", (ModelConfig("openai", "gpt-4o"),))
+
+
 class ActionEndpoint(NamedTuple):
     url: str | None = None
     module: str | None = None

@@ -4,7 +4,6 @@ import hashlib
 import importlib.metadata
 import json
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,14 +11,14 @@ from typing import NamedTuple
 import jinja2
 
 import flowc_runtime
-from flowc.analysis import Analysis, analyse
+from flowc.analysis import Analysis, analyse, other_sources
 from flowc.bundle import code, data, dependencies
 from flowc.bundle.folder import MANIFEST, MARK, manifest
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.silence import unsilenced
 from flowc.emit import emit
 from flowc.load import FileCache, ProjectPaths, load_project
-from flowc.load.files import Files, Unreadable
+from flowc.load.files import Files
 from flowc.load.settings import BundleSettings
 from flowc_runtime.project_folder import IN_BUNDLE
 
@@ -71,16 +70,13 @@ def plan(paths: ProjectPaths, name: str) -> Bundle:
     files |= _packaging(name, needs, files)
     files[MANIFEST] = manifest(files)
 
-    sources = Files(project.root, {})
-    for file in {d.span.file for d in found} - analysis.sources.keys():
-        with suppress(Unreadable):
-            sources.read(file)
+    sources = other_sources(found, analysis.sources, Files(project.root, {}))
     ignored = {str(ignore): ignore.span for ignore in settings.ignore}
-    ours = [d for d in unsilenced(found, sources.sources, ignored) if d in found]
+    ours = [d for d in unsilenced(found, sources, ignored) if d in found]
     analysis = replace(
         analysis,
         diagnostics=sorted([*analysis.diagnostics, *ours], key=lambda d: d.span),
-        sources={**sources.sources, **analysis.sources},
+        sources={**sources, **analysis.sources},
     )
     return Bundle(analysis, {} if analysis.failed() else files, taken, needs.required)
 

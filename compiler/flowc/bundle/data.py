@@ -11,6 +11,7 @@ from flowc import ir
 from flowc.bundle.code import Python
 from flowc.codes.bundling import NOT_BUNDLED
 from flowc.diagnostics import Diagnostic, Span
+from flowc.load.files import YAML_SUFFIXES
 from flowc.load.nodes import Text
 
 _SECRET_NAME = re.compile(
@@ -144,4 +145,4 @@ def _is_inside(path: str) -> bool:
 
 
 def _is_yaml(file: str) -> bool:
-    return file.lower().endswith((".yml", ".yaml"))
+    return file.lower().endswith(YAML_SUFFIXES)

@@ -72,8 +72,7 @@ def _not_found(project: ir.Project, python: ProjectPython, path: ir.Name) -> Ite
 
 def _last_word(path: ir.Name, word: str) -> Span:
     span = path.span
-    is_plain = span.line == span.end_line and span.end_column - span.column == len(path.text)
-    return span._replace(column=span.end_column - len(word)) if is_plain else span
+    return span._replace(column=span.end_column - len(word)) if span.fits(path.text) else span
 
 
 def _classes(module: Module) -> list[str]:

@@ -7,7 +7,7 @@ from flowc.check.logic import can_hold, is_one_of
 from flowc.check.walks import Place
 from flowc.codes.control import ENDLESS_LOOP, RECURSIVE_CALL
 from flowc.diagnostics import Diagnostic, Note
-from flowc.ir.graph import components, cycles
+from flowc.ir.graph import callees, components, cycles
 
 _MAY_WAIT = ir.Collect | ir.Listen | ir.CallAgent | ir.RunComputed
 
@@ -23,7 +23,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
 
 def _recursive_calls(project: ir.Project) -> Iterator[Diagnostic]:
     flows = project.flows
-    for ring in cycles(flows, lambda name: [n for n in flows[name].called if n in flows]):
+    for ring in cycles(flows, callees(flows)):
         members = set(ring)
         *others, last = (
             step.flow
@@ -76,7 +76,7 @@ def _closed_loops(project: ir.Project, found: set[Place]) -> Iterator[Diagnostic
 def _brief_flows(project: ir.Project) -> set[str]:
     """The flows that surely return to their caller within the turn."""
     flows, brief = project.flows, set[str]()
-    for name, *_ in components(flows, lambda n: [c for c in flows[n].called if c in flows]):
+    for name, *_ in components(flows, callees(flows)):
         if not flows[name].broken and not any(
             _may_wait(step, brief) or isinstance(step, ir.Link | ir.RunAction)
             for step in flows[name].steps.values()

@@ -20,8 +20,7 @@ _ATTEMPT = re.compile(r"\s*(/set_?slots?|/start_?flow|SetSlots)\s*[({]", re.IGNO
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    triggers = (t.text for flow in project.flows.values() for t in flow.triggers)
-    intents = {*project.intents, *INTENTS, *triggers}
+    intents = {*project.intents, *INTENTS}
     for _, variation in own_variations(project):
         for button in buttons_of(variation):
             if (text := button.payload) is None:

@@ -11,7 +11,7 @@ from operator import or_
 from flowc import ir
 from flowc.check.python_writes import PythonWrites
 from flowc.check.walks import Place, actions_of, set_by_buttons
-from flowc.ir.graph import components
+from flowc.ir.graph import callees, components
 
 _EVERY_SLOT = -1
 _WAITING = ir.Collect | ir.Listen | ir.CallAgent
@@ -110,7 +110,7 @@ class SlotStates:
     def _add_called_flows(self) -> dict[str, int]:
         """Counts a flow's writes as those of each call to it, and returns them all."""
         flows, written = self._flows, dict[str, int]()
-        for ring in components(flows, lambda n: [c for c in flows[n].called if c in flows]):
+        for ring in components(flows, callees(flows)):
             own = union(self._writes[n, step] for n in ring for step in flows[n].steps)
             called = union(written.get(c, 0) for n in ring for c in flows[n].called)
             written.update(dict.fromkeys(ring, own | called))

@@ -9,7 +9,7 @@ from flowc import ir
 from flowc.check.walks import tool_calls
 from flowc.codes.tools import CORRECTION_PAST_CALL
 from flowc.diagnostics import Diagnostic, Note, Span
-from flowc.ir.graph import components, reachable
+from flowc.ir.graph import callees, components, reachable
 
 
 class _Exposure(NamedTuple):
@@ -39,7 +39,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     if not risky:
         return
     summaries: dict[str, _Summary] = {}
-    for ring in components(flows, lambda name: [n for n in flows[name].called if n in flows]):
+    for ring in components(flows, callees(flows)):
         for name in ring:
             summary = summaries[name] = _Summary()
             for exposure in _exposures(flows[name], summary, summaries):

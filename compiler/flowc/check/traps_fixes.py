@@ -16,7 +16,7 @@ def literal(value: Any, source: ir.Text) -> str:
 def replacing(source: ir.Text, node: tree.Node, text: str, safe: bool = False) -> Fix | None:
     """None unless YAML would take the new text just as it stands."""
     span, old = source.at(node.start, node.end), source.text[node.start : node.end]
-    if span.line != span.end_line or span.end_column - span.column != len(old):
+    if not span.fits(old):
         return None
     if source.style in ("'", '"'):
         clashes = source.style in text or "\\" in text

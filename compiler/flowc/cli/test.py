@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flowc.cli._project import add_project_arguments, analyse_project, folder_prefix
+from flowc.cli._project import add_project_arguments, analyse_project, folder_prefix, located
 
 if TYPE_CHECKING:
     from flowc import ir
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
     from flowc.diagnostics.text import render_text, wants_colour, write
     from flowc.testing.loading import load_suite
 
-    paths = [_located(args, path) for path in args.tests]
+    paths = [located(args, path, "--tests") for path in args.tests]
     for file in filter(None, (args.junit, args.report)):
         if os.path.isdir(file):
             args.parser.error(f"{file} is a folder: name the file to write")
@@ -86,14 +86,6 @@ def run(args: argparse.Namespace) -> int:
         print(f"error: there is no test case{named} in {where}", file=sys.stderr)
         return 1
     return _run_suite(args, project, suite._replace(cases=chosen))
-
-
-def _located(args: argparse.Namespace, path: Path) -> Path:
-    for candidate in (path, args.project / path):
-        if os.path.exists(candidate):
-            return Path(os.path.abspath(candidate))
-    args.parser.error(f"--tests: {path} does not exist")
-    raise AssertionError  # `error` exits
 
 
 def _run_suite(args: argparse.Namespace, project: "ir.Project", suite: "Suite") -> int:

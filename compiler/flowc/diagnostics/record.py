@@ -15,6 +15,10 @@ class Span(NamedTuple):
     end_line: int
     end_column: int
 
+    def fits(self, text: str) -> bool:
+        """Whether it is as long as `text`, on one line: so with no quote, escape or fold."""
+        return self.line == self.end_line and self.end_column - self.column == len(text)
+
 
 class Note(NamedTuple):
     """A second place that explains the first, such as "declared here"."""

@@ -53,11 +53,7 @@ def unknown_name(
     if found is None:
         return code.at(span, message, help=otherwise, notes=notes)
     # Only where the span is the bare name, and the new one needs no quotes or escapes.
-    replaceable = (
-        span.line == span.end_line
-        and span.end_column - span.column == len(name)
-        and _fold(found.name).replace(".", "").replace("_", "").isalnum()
-    )
+    replaceable = span.fits(name) and _fold(found.name).replace(".", "").replace("_", "").isalnum()
     fix = Fix(span, found.name) if found.confident and replaceable else None
     help = f"did you mean `{found.name}`?"
     if if_unsure and not found.confident:

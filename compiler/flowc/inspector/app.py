@@ -1,12 +1,10 @@
 """The inspector's routes. They are for its own page, and may change with any release."""
 
 import asyncio
-import json
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from pydantic import BaseModel, Field, ValidationError
@@ -22,6 +20,7 @@ from flowc.inspector.overview import overview
 from flowc.inspector.saving import save_test
 from flowc.inspector.workspace import Exchange, Refusal, Workspace
 from flowc_runtime.commands import Command
+from flowc_runtime.server.gateway import json_response
 from flowc_runtime.understanding.syntax import parse_command
 
 _PAGE = Path(__file__).with_name("page")
@@ -66,11 +65,11 @@ def create_app(workspace: Workspace) -> Starlette:
     async def state(request: Request) -> Response:
         if request.query_params.get("after") == workspace.version:
             return Response(status_code=204)
-        return _json(await overview(workspace))
+        return json_response(await overview(workspace))
 
     async def flow(request: Request) -> Response:
         id = request.query_params.get("id", "")
-        return _json(flow_view(workspace.require_build(), id))
+        return json_response(flow_view(workspace.require_build(), id))
 
     async def send(request: Request) -> Response:
         message = await _message(request)
@@ -84,7 +83,7 @@ def create_app(workspace: Workspace) -> Starlette:
 
     async def save(request: Request) -> Response:
         async with workspace.busy:
-            return _json((await save_test(workspace))._asdict())
+            return json_response((await save_test(workspace))._asdict())
 
     return Starlette(
         routes=[
@@ -97,7 +96,7 @@ def create_app(workspace: Workspace) -> Starlette:
             *(_file(f"/{file.name}", file) for file in _PAGE.iterdir()),
         ],
         middleware=[Middleware(Guard)],
-        exception_handlers={Refusal: lambda _, error: _json({"error": str(error)}, 400)},
+        exception_handlers={Refusal: lambda _, error: json_response({"error": str(error)}, 400)},
         lifespan=lifespan,
     )
 
@@ -107,11 +106,6 @@ def _file(path: str, file: Path) -> Route:
         return Response(file.read_bytes(), media_type=_MEDIA_TYPES.get(file.suffix))
 
     return Route(path, serve)
-
-
-def _json(data: Any, status: int = 200) -> Response:
-    # In ASCII, since a tool's text may hold half of a surrogate pair.
-    return Response(json.dumps(data), status, media_type="application/json")
 
 
 async def _message(request: Request) -> _Message:

@@ -1,10 +1,17 @@
 """Walks over graphs of steps or flows. None recurses: a flow may be very long."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
+
+from flowc.ir.flows import Flow
 
 Node = TypeVar("Node", bound=Hashable)
 Successors = Callable[[Node], Iterable[Node]]
+
+
+def callees(flows: Mapping[str, Flow]) -> Successors[str]:
+    """The graph of calls between flows. A name that no flow has is left out."""
+    return lambda name: [called for called in flows[name].called if called in flows]
 
 
 def reachable(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from flowc import ir
-from flowc.ir.graph import components
+from flowc.ir.graph import callees, components
 
 
 @dataclass
@@ -17,13 +17,9 @@ class _Slots:
 
 def through_calls(flows: Mapping[str, ir.Flow]) -> dict[str, ir.Flow]:
     """`flows`, with `collects` and `resets` filled in."""
-
-    def called(flow_id: str) -> list[str]:
-        return [name for name in flows[flow_id].called if name in flows]
-
     known: dict[str, _Slots] = {}
     # Flows that call one another in a ring all reach the same steps.
-    for ring in components(flows, called):
+    for ring in components(flows, callees(flows)):
         slots = _Slots()
         for flow_id in sorted(ring):
             _gather(flows[flow_id], known, slots)

@@ -8,9 +8,6 @@ from flowc.load.fields import File
 from flowc.resolve.scope import Scope, data, name_of, string, text_of
 from flowc_runtime import config
 
-# What Rasa uses for a command generator that names no model.
-_DEFAULT_MODEL = config.ModelGroup("default", (config.ModelConfig("openai", "gpt-4o"),))
-
 
 def resolve_server(scope: Scope, name: ir.Name, written: endpoints.McpServer) -> ir.Server:
     settings, meta = (scope.loaded.settings, written.meta_map or endpoints.MetaMap.empty())
@@ -106,7 +103,7 @@ def command_generator(scope: Scope) -> tuple[config.CommandGenerator, ir.Templat
     max_flows = generator.max_flows
     if retrieval := written.flow_retrieval:
         max_flows = (retrieval.num_flows or max_flows) if retrieval.active else None
-    group = model(scope, written.llm, "commands") or _DEFAULT_MODEL
+    group = model(scope, written.llm, "commands") or config.DEFAULT_GROUP
     return config.CommandGenerator(group, template_text(prompt), max_flows), prompt
 
 

@@ -9,14 +9,13 @@ from urllib.parse import quote, urlsplit
 from flowc_runtime import environment
 from flowc_runtime.agents.specs import ReActAgent
 from flowc_runtime.auth import http_url
-from flowc_runtime.config import ModelConfig, ModelGroup
+from flowc_runtime.config import DEFAULT_GROUP, ModelConfig, ModelGroup
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.models.providers import PROVIDERS, Provider
 
 if TYPE_CHECKING:
     from flowc_runtime.services import Services
 
-DEFAULT_GROUP = ModelGroup("default", (ModelConfig("openai", "gpt-4o"),))
 DEFAULT_TIMEOUT = 30.0
 
 # Settings of LiteLLM's that projects carry, and that a provider would refuse.
