@@ -10,12 +10,12 @@ from contextlib import ExitStack, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from types import FrameType
-from typing import Any
+from typing import Any, cast
 
 import uvicorn
 
 from flowc_runtime import environment
-from flowc_runtime.actions.dispatch import open_actions
+from flowc_runtime.actions.dispatch import Dispatcher
 from flowc_runtime.assistant import Assistant
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.server import logs, telemetry, variables
@@ -67,7 +67,7 @@ def _warm_up(services: Services) -> None:
     """Do the slow imports now: during a turn, they would hold up every other."""
     program, endpoints = services.program, services.program.endpoints
     if program.actions:
-        open_actions(services).prepare()
+        cast(Dispatcher, services.actions).prepare()
     if endpoints.mcp_servers and find_spec("mcp"):  # a bundle has it only if a server is used
         with suppress(ImportError):
             import_module("httpcore2")  # which the SDK would leave to its first request

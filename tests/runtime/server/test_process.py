@@ -127,3 +127,32 @@ def test_flowc_serve_streams_reports_and_stops_gracefully(tmp_path):
     assert ("booking with ***" in messages, messages[-1]) == (True, "stopped")
     assert (tmp_path / "desk.db").exists()
     assert reported == {"/v1/traces", "/v1/metrics"}
+
+
+COUNTED = """
+from rasa_sdk import Action
+
+class Book(Action):
+    made = 0
+
+    def __init__(self):
+        Book.made += 1
+
+    def name(self):
+        return "book"
+
+    def run(self, dispatcher, tracker, domain):
+        dispatcher.utter_message(text=f"made {Book.made}")
+"""
+
+
+def test_the_actions_that_are_made_at_the_start_serve_the_turns(tmp_path):
+    endpoint = "action_endpoint: {actions_module: actions}\n"
+    project = write_project(tmp_path / "desk", DESK + endpoint, {"actions.py": COUNTED})
+    with (
+        Replica([sys.executable, "-m", "flowc", "serve", project], tmp_path) as replica,
+        httpx.Client(base_url=replica.url, timeout=60) as client,
+    ):
+        client.post(WEBHOOK, json={"sender": "ada", "message": "/StartFlow(trip)"})
+        reply = client.post(WEBHOOK, json={"sender": "ada", "message": "/SetSlots(city=Oslo)"})
+    assert "made 1" in [item["text"] for item in reply.json()]
