@@ -80,7 +80,7 @@ def conversation(_flowc_build: "Build", flowc_project: Path) -> Callable[..., st
     import asyncio
 
     from flowc_runtime import Command
-    from flowc_runtime.transcript import transcript
+    from flowc_runtime.chat.transcript import transcript
 
     async def talk(
         messages: Sequence["Said"], slots: dict[str, Any] | None, options: dict[str, Any]

@@ -3,8 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from flowc_runtime.agents.specs import ExternalAgent, ReActAgent, ToolSource
-from flowc_runtime.commands import (
+from flowc_runtime.errors import CallError, ConfigError, FlowcError, LeaseLost, StoreError
+from flowc_runtime.events import Event
+from flowc_runtime.spec.agents import ExternalAgent, ReActAgent, ToolSource
+from flowc_runtime.spec.commands import (
     CancelFlow,
     CannotHandle,
     ChitChat,
@@ -19,7 +21,7 @@ from flowc_runtime.commands import (
     SkipQuestion,
     StartFlow,
 )
-from flowc_runtime.config import (
+from flowc_runtime.spec.config import (
     ActionEndpoint,
     ApiKey,
     BearerToken,
@@ -33,12 +35,10 @@ from flowc_runtime.config import (
     Settings,
     TrackerStore,
 )
-from flowc_runtime.errors import CallError, ConfigError, FlowcError, LeaseLost, StoreError
-from flowc_runtime.events import Event
-from flowc_runtime.flow import END, Flow, FlowEntry, Step, Validation, link
-from flowc_runtime.reply import Button, Message, Reply
-from flowc_runtime.responses import Response, Variation
-from flowc_runtime.slots import BaseSlots, IntentMapping, Slot
+from flowc_runtime.spec.flow import END, Flow, FlowEntry, Step, Validation, link
+from flowc_runtime.spec.reply import Button, Message, Reply
+from flowc_runtime.spec.responses import Response, Variation
+from flowc_runtime.spec.slots import BaseSlots, IntentMapping, Slot
 
 if TYPE_CHECKING:
     from flowc_runtime.agents.custom.base import A2AAgent
@@ -54,15 +54,16 @@ if TYPE_CHECKING:
         AgentToolResult,
         AgentToolSchema,
     )
-    from flowc_runtime.assistant import Assistant
-    from flowc_runtime.bot import Bot
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
+    from flowc_runtime.host.assistant import Assistant
+    from flowc_runtime.host.bot import Bot
 else:
 
     def __getattr__(name):
         """These load on first use: the compiler needs no engine, and the engine no pydantic."""
         custom = (f"agents.custom.{m}" for m in ("schemas", "events", "channel", "base", "mcp"))
-        for part in ("assistant", "bot", "turn", *custom) if name in __all__ else ():
+        parts = ("host.assistant", "host.bot", "engine.turn", *custom)
+        for part in parts if name in __all__ else ():
             if value := getattr(import_module(f"{__name__}.{part}"), name, None):
                 return globals().setdefault(name, value)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

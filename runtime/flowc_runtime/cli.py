@@ -6,13 +6,13 @@ import os
 import sys
 from typing import Any
 
-from flowc_runtime import project_folder
-from flowc_runtime.assistant import Assistant
+from flowc_runtime.host import project_folder
+from flowc_runtime.host.assistant import Assistant
 
 # name: (summary, the module with its `configure(parser)` and `run(assistant, args)`)
 _COMMANDS = {
     "serve": ("serve the assistant over HTTP", "flowc_runtime.server.command"),
-    "chat": ("talk to the assistant in the terminal", "flowc_runtime.chat"),
+    "chat": ("talk to the assistant in the terminal", "flowc_runtime.chat.command"),
 }
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from flowc.emit.symbols import RESERVED, TYPE_NAMES
 from flowc_runtime import StartFlow
-from flowc_runtime.program import Program
+from flowc_runtime.spec.program import Program
 from tests.support.linters import assert_clean, import_everything
 from tests.support.projects import compile_unchecked, write_project
 

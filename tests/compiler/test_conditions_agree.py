@@ -10,7 +10,7 @@ from pypred import InvalidPredicate, Predicate
 
 from flowc.build import import_package
 from flowc_grammar import ParseError, parse_condition
-from flowc_runtime.program import Program
+from flowc_runtime.spec.program import Program
 from tests.support.linters import assert_clean
 from tests.support.projects import compile_unchecked, write_project
 

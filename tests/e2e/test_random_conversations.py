@@ -8,7 +8,7 @@ import pytest
 
 import flowc_runtime as rt
 from flowc_runtime.agents import AgentResult
-from flowc_runtime.state import State
+from flowc_runtime.engine.state import State
 from flowc_runtime.stores.memory import MemoryStore
 from tests.support.projects import load
 from tests.support.shared import CORPUS, SOUND_PROJECTS, needs_shared

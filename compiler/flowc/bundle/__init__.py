@@ -20,7 +20,7 @@ from flowc.emit import emit
 from flowc.load import FileCache, ProjectPaths, load_project
 from flowc.load.files import Files
 from flowc.load.settings import BundleSettings
-from flowc_runtime.project_folder import IN_BUNDLE
+from flowc_runtime.host.project_folder import IN_BUNDLE
 
 _TEMPLATES = {
     "pyproject.toml": "pyproject.toml.jinja",

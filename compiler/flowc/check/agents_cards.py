@@ -8,7 +8,7 @@ from flowc.codes import agents as codes
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.wording import some_of
 from flowc_runtime.agents import cards
-from flowc_runtime.environment import address_variable
+from flowc_runtime.spec.environment import address_variable
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:

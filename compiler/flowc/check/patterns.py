@@ -1,6 +1,6 @@
 """The patterns that the runtime starts, and the fields of `context` in each."""
 
-from flowc_runtime import builtin_names
+from flowc_runtime.spec import patterns
 
 _WITHOUT_FIELDS = (
     "pattern_chitchat",
@@ -15,6 +15,6 @@ _WITHOUT_FIELDS = (
     "pattern_skip_question",
     "pattern_user_silence",
 )
-PATTERN_CONTEXT = dict.fromkeys(_WITHOUT_FIELDS, ()) | builtin_names.PATTERN_CONTEXT
+PATTERN_CONTEXT = dict.fromkeys(_WITHOUT_FIELDS, ()) | patterns.CONTEXT
 FRAME_FIELDS = frozenset({"flow_id", "step_id"})
 ALL_FIELDS = FRAME_FIELDS.union(*PATTERN_CONTEXT.values())

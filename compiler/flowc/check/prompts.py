@@ -6,7 +6,7 @@ from flowc import ir
 from flowc.check.templates import check_prompt
 from flowc.check.walks import own_variations
 from flowc.diagnostics import Diagnostic
-from flowc_runtime.prompt_variables import AGENT, COMMANDS, REPHRASE
+from flowc_runtime.spec.prompt_variables import AGENT, COMMANDS, REPHRASE
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from flowc import ir
 from flowc.ir.graph import reachable
 from flowc.load.python import Definition, Module, ProjectPython
-from flowc_runtime import builtin_names
+from flowc_runtime.spec import builtin_names
 
 Slots = frozenset[str] | None
 _Function = ast.FunctionDef | ast.AsyncFunctionDef

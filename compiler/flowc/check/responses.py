@@ -22,7 +22,7 @@ from flowc.codes.responses import JINJA_NOT_ENABLED, UNKNOWN_PLACEHOLDER
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.load.python import ProjectPython
-from flowc_runtime import placeholders
+from flowc_runtime.spec import placeholders
 
 # What the runtime passes to responses of its own, which a project may override.
 _PASSED = {

@@ -11,9 +11,10 @@ from flowc.codes.names import UNKNOWN_FLOW, UNKNOWN_SLOT
 from flowc.codes.responses import IMPOSSIBLE_BUTTON, INVALID_PAYLOAD
 from flowc.diagnostics import Code, Diagnostic, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
-from flowc_runtime import SetSlot, Slot, StartFlow, payloads, placeholders
-from flowc_runtime.builtin_names import INTENTS
-from flowc_runtime.values import Misfit, coerce
+from flowc_runtime import SetSlot, Slot, StartFlow
+from flowc_runtime.spec import payloads, placeholders
+from flowc_runtime.spec.builtin_names import INTENTS
+from flowc_runtime.spec.values import Misfit, coerce
 
 _FILLED = "\ue000"  # in place of a placeholder, whose value is not known yet
 _ATTEMPT = re.compile(r"\s*(/set_?slots?|/start_?flow|SetSlots)\s*[({]", re.IGNORECASE)

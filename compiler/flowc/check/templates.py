@@ -72,7 +72,7 @@ class _Template:
         from jinja2 import nodes
 
         from flowc.check.jinja_names import FALLBACKS, own_names, unknown_functions
-        from flowc_runtime.templates import environment
+        from flowc_runtime.spec.templates import environment
 
         tree = environment.parse(self._source.text)
         names = list(tree.find_all(nodes.Name))

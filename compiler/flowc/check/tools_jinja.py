@@ -10,7 +10,7 @@ from flowc import ir
 from flowc.check.jinja_names import FALLBACKS, Unknown, own_names, unknown_functions
 from flowc.diagnostics import Span
 from flowc.lock.shape import Keys
-from flowc_runtime.tools.jinja import ENVIRONMENT, bare_expression
+from flowc_runtime.spec.mappings import ENVIRONMENT, bare_expression
 
 _PICK_AN_ITEM = {"first", "last", "max", "min", "random"}
 _KEEP_THE_ITEMS = {"list", "reverse", "sort", "unique"}

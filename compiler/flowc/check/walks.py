@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc_runtime import SetSlot, payloads
+from flowc_runtime import SetSlot
+from flowc_runtime.spec import payloads
 
 Place = tuple[str, str]  # a flow's id and a step's name
 

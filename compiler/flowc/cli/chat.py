@@ -3,7 +3,8 @@
 import argparse
 
 from flowc.cli._project import add_project_arguments, analyse_project
-from flowc_runtime import chat, project_folder
+from flowc_runtime.chat import command as chat
+from flowc_runtime.host import project_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
 
     from flowc.inspector.app import Server
     from flowc.inspector.workspace import Workspace
-    from flowc_runtime import project_folder
+    from flowc_runtime.host import project_folder
 
     if args.port is not None and not 0 <= args.port <= 65535:
         args.parser.error(f"--port: {args.port} is not between 0 and 65535")

@@ -3,7 +3,7 @@
 import argparse
 
 from flowc.cli._project import add_project_arguments, analyse_project
-from flowc_runtime import project_folder
+from flowc_runtime.host import project_folder
 from flowc_runtime.server import command
 
 

@@ -97,7 +97,7 @@ def _run_suite(args: argparse.Namespace, project: "ir.Project", suite: "Suite") 
     from flowc.testing.coverage import Coverage
     from flowc.testing.display import Display, summary
     from flowc.testing.runner import Mode, Runner
-    from flowc_runtime import project_folder
+    from flowc_runtime.host import project_folder
     from flowc_runtime.understanding.offline import NOTICE
 
     started = time.perf_counter()

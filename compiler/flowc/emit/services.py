@@ -6,8 +6,8 @@ from flowc import ir
 from flowc.emit.module import Module
 from flowc.emit.symbols import Symbols
 from flowc.emit.syntax import Code
-from flowc_runtime import config
-from flowc_runtime.agents import specs
+from flowc_runtime.spec import agents as specs
+from flowc_runtime.spec import config
 
 
 def endpoints_module(symbols: Symbols) -> Module:

@@ -6,7 +6,7 @@ from flowc import ir
 from flowc.emit.module import Module
 from flowc.emit.names import ModuleNames, Namespace
 from flowc.emit.syntax import Code, quote
-from flowc_runtime import config
+from flowc_runtime.spec import config
 
 DEFAULTS = "_defaults"
 

@@ -19,9 +19,9 @@ from flowc.inspector.guard import Guard
 from flowc.inspector.overview import overview
 from flowc.inspector.saving import save_test
 from flowc.inspector.workspace import Exchange, Refusal, Workspace
-from flowc_runtime.commands import Command
 from flowc_runtime.server.gateway import json_response
-from flowc_runtime.understanding.syntax import parse_command
+from flowc_runtime.spec.command_syntax import parse_command
+from flowc_runtime.spec.commands import Command
 
 _PAGE = Path(__file__).with_name("page")
 # Not left to `mimetypes`: on Windows it may call a script plain text.

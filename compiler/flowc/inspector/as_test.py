@@ -7,10 +7,9 @@ from typing import Any
 from flowc import ir
 from flowc.inspector.recording import Call, Recording
 from flowc.inspector.workspace import Exchange
-from flowc_runtime.commands import Clarify, Command, SetSlot
 from flowc_runtime.events import Event
-from flowc_runtime.understanding.syntax import parse_command
-from flowc_runtime.values import whole
+from flowc_runtime.spec.command_syntax import format_command
+from flowc_runtime.spec.values import whole
 
 Data = dict[str, Any]
 
@@ -34,24 +33,10 @@ def _step(exchange: Exchange, project: ir.Project) -> Data:
     readings = _readings(exchange.recording)
     commands = readings[0].result if readings else exchange.commands
     if commands is not None:
-        step["commands"] = [_written(command) for command in commands]
+        step["commands"] = [format_command(command) for command in commands]
     if assertions := list(_assertions(exchange.recording, project)):
         step["assertions"] = assertions
     return step
-
-
-def _written(command: Command) -> str:
-    if not isinstance(command, SetSlot):
-        names = command.ids if isinstance(command, Clarify) else vars(command).values()
-        return f"{type(command).__name__}({', '.join(names)})"
-    if command.value is None:
-        return f"SetSlot({command.name}, null)"
-    value = str(whole(command.value))
-    value = value.lower() if isinstance(command.value, bool) else value
-    bare = f"SetSlot({command.name}, {value})"
-    if parse_command(bare) == SetSlot(command.name, value):
-        return bare
-    return f'set slot {command.name} "{value}"'  # which any text survives
 
 
 def _assertions(recording: Recording, project: ir.Project) -> Iterator[Data]:

@@ -6,7 +6,7 @@ from typing import Any
 from flowc.inspector.problems import problems
 from flowc.inspector.trace import entries, shown
 from flowc.inspector.workspace import Exchange, Running, Workspace
-from flowc_runtime.state import Frame, State
+from flowc_runtime.engine.state import Frame, State
 
 
 async def overview(workspace: Workspace) -> dict[str, Any]:

@@ -10,12 +10,12 @@ from flowc_runtime import Turn
 from flowc_runtime.actions import ActionResult, Actions
 from flowc_runtime.actions.dispatch import open_actions
 from flowc_runtime.agents import AgentCall, AgentResult, AgentRunner
-from flowc_runtime.agents.specs import AgentSpec, ExternalAgent
-from flowc_runtime.bot import current_turn
-from flowc_runtime.commands import Command
-from flowc_runtime.config import McpServer
 from flowc_runtime.events import Event
-from flowc_runtime.services import Services
+from flowc_runtime.host.bot import current_turn
+from flowc_runtime.host.services import Services
+from flowc_runtime.spec.agents import AgentSpec, ExternalAgent
+from flowc_runtime.spec.commands import Command
+from flowc_runtime.spec.config import McpServer
 from flowc_runtime.tools import ToolClient
 from flowc_runtime.understanding import Understanding
 from flowc_runtime.understanding.choice import open_understanding

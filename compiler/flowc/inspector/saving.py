@@ -12,8 +12,8 @@ from flowc.inspector.as_test import as_test
 from flowc.inspector.workspace import Refusal, Running, Workspace
 from flowc.testing.loading import load_suite
 from flowc.testing.runner import Runner
-from flowc_runtime.program import is_pattern
-from flowc_runtime.values import plain
+from flowc_runtime.spec.patterns import is_pattern
+from flowc_runtime.spec.values import plain
 
 
 class Saved(NamedTuple):

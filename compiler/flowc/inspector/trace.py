@@ -7,9 +7,9 @@ from typing import Any
 
 from flowc.inspector.recording import Call, Recording
 from flowc_runtime.events import BotEvent, Event, ModelEvent, ToolEvent
-from flowc_runtime.program import is_pattern
-from flowc_runtime.reply import Message
-from flowc_runtime.values import whole
+from flowc_runtime.spec.patterns import is_pattern
+from flowc_runtime.spec.reply import Message
+from flowc_runtime.spec.values import whole
 
 Entry = dict[str, Any]
 

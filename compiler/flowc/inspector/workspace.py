@@ -13,11 +13,11 @@ from flowc.inspector.recording import RecordedServices, Recording
 from flowc.load import ProjectPaths
 from flowc.watch import Stamp, stamp
 from flowc_runtime import Bot
-from flowc_runtime.commands import Command
+from flowc_runtime.engine.state import State
+from flowc_runtime.host.services import Options, Services
 from flowc_runtime.models.access import why_offline
-from flowc_runtime.program import Program
-from flowc_runtime.services import Options, Services
-from flowc_runtime.state import State
+from flowc_runtime.spec.commands import Command
+from flowc_runtime.spec.program import Program
 from flowc_runtime.stores.memory import MemoryStore
 
 log = logging.getLogger("flowc")

@@ -12,7 +12,7 @@ from flowc.ir.domain import Response, Slot
 from flowc.ir.flows import Flow, Step
 from flowc.ir.services import Agent, Server
 from flowc.ir.text import Name, Template
-from flowc_runtime import config
+from flowc_runtime.spec import config
 
 if TYPE_CHECKING:
     from flowc.lock import Lock

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from flowc.diagnostics import Span
 from flowc.ir.text import Name, Template
-from flowc_runtime import config
+from flowc_runtime.spec import config
 
 
 class Server(NamedTuple):

@@ -9,10 +9,10 @@ from flowc.diagnostics.wording import count
 from flowc.lock.model import Lock, Tool
 from flowc.lock.scrub import Scrubber, private_values, without_addresses
 from flowc_runtime.agents.card_fetching import fetch_card
-from flowc_runtime.auth import Credentials, http_url
-from flowc_runtime.config import McpServer
-from flowc_runtime.environment import address, expand
 from flowc_runtime.errors import FlowcError
+from flowc_runtime.net.credentials import Credentials, http_url
+from flowc_runtime.spec.config import McpServer
+from flowc_runtime.spec.environment import address, expand
 from flowc_runtime.tools.client import McpClient
 
 _KEPT = ("annotations", "description", "inputSchema", "outputSchema")

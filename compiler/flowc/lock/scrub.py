@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from flowc_runtime.auth import replace_secret
-from flowc_runtime.environment import REFERENCE
+from flowc_runtime.net.credentials import replace_secret
+from flowc_runtime.spec.environment import REFERENCE
 
 OMITTED = "(not recorded)"
 

@@ -7,7 +7,7 @@ from flowc import ir
 from flowc.check.patterns import ALL_FIELDS
 from flowc.lock import Shape
 from flowc.lsp.places import Kind, Place, Within
-from flowc_runtime import builtin_names
+from flowc_runtime.spec import builtin_names
 
 _STRUCTURED = "structuredContent"
 _MOST_VARIATIONS = 5

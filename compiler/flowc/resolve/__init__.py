@@ -10,7 +10,7 @@ from flowc.resolve.calls import through_calls
 from flowc.resolve.domain import resolve_slot, resolve_variation
 from flowc.resolve.flows import resolve_flow
 from flowc.resolve.scope import Scope, name_of
-from flowc_runtime import config
+from flowc_runtime.spec import config
 
 __all__ = ["resolve"]
 

@@ -10,7 +10,7 @@ from flowc.load.nodes import is_null
 from flowc.resolve.expressions import condition, rejections
 from flowc.resolve.questions import question
 from flowc.resolve.scope import Scope, data, string, text_of
-from flowc_runtime import builtin_names
+from flowc_runtime.spec import builtin_names
 
 _FROM_MESSAGES = ("from_entity", "from_intent", "from_text")
 

@@ -6,7 +6,7 @@ from flowc import ir
 from flowc.load import endpoints
 from flowc.load.fields import File
 from flowc.resolve.scope import Scope, data, name_of, string, text_of
-from flowc_runtime import config
+from flowc_runtime.spec import config
 
 
 def resolve_server(scope: Scope, name: ir.Name, written: endpoints.McpServer) -> ir.Server:

@@ -59,7 +59,7 @@ def _jinja_mistake(source: str) -> str | None:
     # Late, as few projects have such a mapping.
     from jinja2 import TemplateSyntaxError
 
-    from flowc_runtime.tools.jinja import ENVIRONMENT, bare_expression
+    from flowc_runtime.spec.mappings import ENVIRONMENT, bare_expression
 
     try:
         if (expression := bare_expression(source)) is None:

@@ -13,7 +13,7 @@ from flowc.resolve.outline import Entry, Way, outline
 from flowc.resolve.scope import Scope, data, name_of, string
 from flowc.resolve.steps import Common, head_of, resolve_step
 from flowc_grammar import conditions as tree
-from flowc_runtime.builtin_names import INTENTS
+from flowc_runtime.spec.builtin_names import INTENTS
 
 
 def resolve_flow(scope: Scope, flow_id: str, flow: flows.Flow) -> ir.Flow:

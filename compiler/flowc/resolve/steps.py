@@ -12,7 +12,7 @@ from flowc.resolve.expressions import condition, rejections, tool_output, unpars
 from flowc.resolve.questions import question, require_question
 from flowc.resolve.scope import Scope, data, name_of, string, text_of
 from flowc_grammar import ParseError, Template, parse_template
-from flowc_runtime import builtin_names
+from flowc_runtime.spec import builtin_names
 
 _KEYS = {kind: key for key, kind in steps.STEP_KINDS.items()}
 # Built into Rasa for its stories and rules.

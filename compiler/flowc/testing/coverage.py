@@ -7,9 +7,9 @@ from flowc import ir
 from flowc.testing.cases import Result
 from flowc.testing.display import Display
 from flowc_runtime import Step, Turn
-from flowc_runtime.flow import FlowStep
-from flowc_runtime.program import Program
 from flowc_runtime.sourcemap import FlowSource, flow_source
+from flowc_runtime.spec.flow import FlowStep
+from flowc_runtime.spec.program import Program
 
 
 class Item(NamedTuple):

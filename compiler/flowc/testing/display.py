@@ -10,7 +10,7 @@ from flowc.diagnostics import Span
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.wording import count
 from flowc.testing.cases import Failure, Result
-from flowc_runtime.transcript import printable, transcript
+from flowc_runtime.chat.transcript import printable, transcript
 
 _LABELS = {"passed": ("PASS", 32), "failed": ("FAIL", 31), "skipped": ("SKIP", 33)}
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from flowc.diagnostics import Span
 from flowc.diagnostics.wording import listed
 from flowc.load.nodes import Text
-from flowc_runtime.transcript import literal
+from flowc_runtime.chat.transcript import literal
 
 Event = Mapping[str, Any]
 Test = Callable[[Event], bool]

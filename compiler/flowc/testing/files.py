@@ -13,7 +13,7 @@ from flowc.load.reading import Reading, Unusable
 from flowc.testing.assertions import PLAIN_STEPS, items, read_assertion
 from flowc.testing.expectations import Expectation
 from flowc_runtime import Command
-from flowc_runtime.understanding.syntax import parse_command
+from flowc_runtime.spec.command_syntax import parse_command
 
 T = TypeVar("T")
 Values = dict[Text, Any]

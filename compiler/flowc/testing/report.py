@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from flowc.testing.cases import Result, Status
 from flowc_runtime import ConfigError
-from flowc_runtime.transcript import printable, transcript
+from flowc_runtime.chat.transcript import printable, transcript
 
 
 class CaseReport(BaseModel):

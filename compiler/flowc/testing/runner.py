@@ -12,10 +12,11 @@ from flowc.testing.expectations import Unmet, unmet
 from flowc.testing.recordings import Recordings
 from flowc.testing.scoring import Examiner
 from flowc.testing.stubs import stand_ins
-from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError, payloads
+from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError
+from flowc_runtime.chat.transcript import describe, log_sent_to
 from flowc_runtime.models.access import missing_for_commands
 from flowc_runtime.models.recording import Tape
-from flowc_runtime.transcript import describe, log_sent_to
+from flowc_runtime.spec import payloads
 from flowc_runtime.understanding.offline import NOTICE
 
 CONVERSATION = "test"

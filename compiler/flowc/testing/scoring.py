@@ -6,8 +6,8 @@ from typing import Any
 
 from flowc.testing.cases import Exchange, Failure, Result, Score
 from flowc_runtime import Clarify, Command, SetSlot, Turn
+from flowc_runtime.spec.values import Misfit, coerce
 from flowc_runtime.understanding import Understanding
-from flowc_runtime.values import Misfit, coerce
 
 
 class Examiner:

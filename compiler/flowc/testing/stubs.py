@@ -12,7 +12,7 @@ from flowc.testing.schemas import misfit
 from flowc_runtime import CallError, Turn
 from flowc_runtime.actions import ActionResult
 from flowc_runtime.agents import AgentCall, AgentResult
-from flowc_runtime.values import plain, whole
+from flowc_runtime.spec.values import plain, whole
 
 T = TypeVar("T")
 # Fails the case, whatever its assertions say, and gives an error to raise.

@@ -5,16 +5,16 @@ import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import environment
 from flowc_runtime.actions import ActionResult, functions
-from flowc_runtime.config import ActionEndpoint
 from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.spec import environment
+from flowc_runtime.spec.config import ActionEndpoint
 
 if TYPE_CHECKING:
     from flowc_runtime.actions.discovery import ActionsModule
     from flowc_runtime.actions.webhook import Webhook
-    from flowc_runtime.services import Services
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
+    from flowc_runtime.host.services import Services
 
 
 class Dispatcher:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.actions import ActionResult
 from flowc_runtime.errors import CallError
-from flowc_runtime.values import plain
+from flowc_runtime.spec.values import plain
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 
 async def run_function(name: str, function: Callable[..., Any], turn: "Turn[Any]") -> ActionResult:

@@ -15,7 +15,7 @@ from flowc_runtime.actions import ActionResult
 from flowc_runtime.actions.tracker import tracker_of
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 
 async def run_sdk_action(name: str, action: Action, turn: "Turn[Any]", domain: Any) -> ActionResult:

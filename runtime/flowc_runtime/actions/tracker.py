@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import stack
-from flowc_runtime.flow import Collect
-from flowc_runtime.program import Program, is_pattern
-from flowc_runtime.responses import Variation
-from flowc_runtime.slots import Slot
-from flowc_runtime.values import plain
+from flowc_runtime.spec.flow import Collect
+from flowc_runtime.spec.patterns import is_pattern
+from flowc_runtime.spec.program import Program
+from flowc_runtime.spec.responses import Variation
+from flowc_runtime.spec.slots import Slot
+from flowc_runtime.spec.values import plain
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 Json = dict[str, Any]
 

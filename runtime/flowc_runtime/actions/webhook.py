@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import httpx
 
-from flowc_runtime import environment
 from flowc_runtime.actions import ActionResult
 from flowc_runtime.actions.tracker import tracker_of
-from flowc_runtime.config import ActionEndpoint
 from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.spec import environment
+from flowc_runtime.spec.config import ActionEndpoint
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 PROTOCOL_VERSION = "3.16.0"
 # A larger domain goes by its digest, until the server asks. Old servers never ask.

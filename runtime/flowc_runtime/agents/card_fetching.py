@@ -6,8 +6,8 @@ from typing import Any
 
 import httpx
 
-from flowc_runtime.auth import Credentials, same_origin
 from flowc_runtime.errors import CallError
+from flowc_runtime.net.credentials import Credentials, same_origin
 
 WELL_KNOWN_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 MAX_CARD_BYTES = 1 << 20

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from flowc_runtime.engine import collecting, corrections, interruptions, sessions, stack
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 Action = Callable[["Turn[Any]"], None]
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import stack
-from flowc_runtime.flow import Collect
-from flowc_runtime.state import Frame, Passed
-from flowc_runtime.values import Misfit, coerce, plain
+from flowc_runtime.engine.state import Frame, Passed
+from flowc_runtime.spec.flow import Collect
+from flowc_runtime.spec.values import Misfit, coerce, plain
 
 if TYPE_CHECKING:
-    from flowc_runtime.flow import Rejector
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
+    from flowc_runtime.spec.flow import Rejector
 
 _PATTERN = "pattern_collect_information"  # only there if the project defines it
 VALIDATING = "pattern_validate_slot"

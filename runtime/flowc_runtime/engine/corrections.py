@@ -6,11 +6,11 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import collecting, interruptions, stack
-from flowc_runtime.flow import Collect
-from flowc_runtime.state import Frame, Path
+from flowc_runtime.engine.state import Frame, Path
+from flowc_runtime.spec.flow import Collect
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 PATTERN = "pattern_correction"
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.agents import AgentCall, Cause
 from flowc_runtime.engine import corrections, stack
+from flowc_runtime.engine.state import Frame, Passed
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import AgentEvent, BotEvent
-from flowc_runtime.flow import Delegate
-from flowc_runtime.state import Frame, Passed
+from flowc_runtime.spec.flow import Delegate
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 
 def current(turn: Turn[Any]) -> dict[str, Any] | None:

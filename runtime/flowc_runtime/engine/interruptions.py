@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import stack
-from flowc_runtime.flow import Delegate
-from flowc_runtime.program import is_pattern
-from flowc_runtime.state import Frame
+from flowc_runtime.engine.state import Frame
+from flowc_runtime.spec.flow import Delegate
+from flowc_runtime.spec.patterns import is_pattern
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 PATTERN = "pattern_continue_interrupted"
 # They ask "what now?", which turning to a flow answers.

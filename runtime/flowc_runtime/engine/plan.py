@@ -8,15 +8,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import commands as c
 from flowc_runtime.engine import collecting, corrections, interruptions, stack
+from flowc_runtime.engine.state import Frame
 from flowc_runtime.events import CommandEvent
-from flowc_runtime.program import is_pattern
-from flowc_runtime.state import Frame
-from flowc_runtime.values import Misfit, coerce, plain
+from flowc_runtime.spec import commands as c
+from flowc_runtime.spec.patterns import is_pattern
+from flowc_runtime.spec.values import Misfit, coerce, plain
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 _PATTERNS: dict[type[c.Command], str] = {
     c.ChitChat: "pattern_chitchat",

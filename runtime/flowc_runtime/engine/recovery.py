@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import collecting, corrections, stack
+from flowc_runtime.engine.state import Frame, Passed
 from flowc_runtime.errors import CallError
-from flowc_runtime.program import Program
-from flowc_runtime.state import Frame, Passed
-from flowc_runtime.values import Misfit, coerce
+from flowc_runtime.spec.program import Program
+from flowc_runtime.spec.values import Misfit, coerce
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 
 def adopt(turn: Turn[Any]) -> bool:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import stack
-from flowc_runtime.values import plain
+from flowc_runtime.spec.values import plain
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 
 def is_due(turn: Turn[Any]) -> bool:

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime.flow import Collect, Wait
-from flowc_runtime.program import is_pattern
-from flowc_runtime.state import Frame, Passed, Path
+from flowc_runtime.engine.state import Frame, Passed, Path
+from flowc_runtime.spec.flow import Collect, Wait
+from flowc_runtime.spec.patterns import is_pattern
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 # The patterns that ask for a slot on behalf of the frame beneath, and the field that names it.
 ASKING_PATTERNS = {"pattern_collect_information": "collect", "pattern_validate_slot": "validate"}

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import collecting, delegating, interruptions, stack
+from flowc_runtime.engine.state import Frame
 from flowc_runtime.errors import CallError, StoreError
 from flowc_runtime.events import FlowEvent
-from flowc_runtime.flow import Call, Collect, Delegate, Exit, FlowStep
-from flowc_runtime.responses import Response
-from flowc_runtime.state import Frame
+from flowc_runtime.spec.flow import Call, Collect, Delegate, Exit, FlowStep
+from flowc_runtime.spec.responses import Response
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 MAX_STEPS = 1000  # in one turn
 MAX_FAILURES = 3  # likewise; more means that the patterns which deal with them fail too

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import payloads
-from flowc_runtime.commands import Command
-from flowc_runtime.engine import delegating, obeying, reading, recovery, sessions, steps
+from flowc_runtime.engine import delegating, messages, processing, recovery, sessions, steps
+from flowc_runtime.engine.state import MAX_HISTORY
 from flowc_runtime.events import UserEvent
-from flowc_runtime.state import MAX_HISTORY
+from flowc_runtime.spec import payloads
+from flowc_runtime.spec.commands import Command
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 _MAX_KEPT = 10_000  # characters of one message, in the history
 _REOPENING = ("restart", "session_start")
@@ -52,9 +52,9 @@ async def answer(turn: Turn[Any], commands: Sequence[Command] | None, key: str |
         quietly, turn.stale, turn.repeated = True, True, unseen
 
     try:
-        if not reading.read(turn, payload, commands, quietly):
+        if not messages.read(turn, payload, commands, quietly):
             commands = await turn.services.understanding.understand(turn)
-            obeying.obey(turn, commands, quietly=quietly)
+            processing.obey(turn, commands, quietly=quietly)
     except Exception as error:
         steps.fail(turn, error, None, "reading the message")
     turn.identify = identify

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
-from flowc_runtime import environment
-from flowc_runtime.agents.specs import ReActAgent
-from flowc_runtime.auth import http_url
-from flowc_runtime.config import DEFAULT_GROUP, ModelConfig, ModelGroup
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.models.providers import PROVIDERS, Provider
+from flowc_runtime.net.credentials import http_url
+from flowc_runtime.spec import environment
+from flowc_runtime.spec.agents import ReActAgent
+from flowc_runtime.spec.config import DEFAULT_GROUP, ModelConfig, ModelGroup
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
+    from flowc_runtime.host.services import Services
 
 DEFAULT_TIMEOUT = 30.0
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import httpx
 
-from flowc_runtime.config import ModelGroup
 from flowc_runtime.errors import CallError, ConfigError
 from flowc_runtime.models import Completion, Model, ToolCall
 from flowc_runtime.models.access import Access, reach
+from flowc_runtime.spec.config import ModelGroup
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
+    from flowc_runtime.host.services import Services
 
 log = logging.getLogger("flowc")
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Any, Literal
 
-from flowc_runtime.config import ModelGroup
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent, ModelEvent, UserEvent
 from flowc_runtime.models import Completion
+from flowc_runtime.spec.config import ModelGroup
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 USER, AI = "USER: ", "AI: "
 

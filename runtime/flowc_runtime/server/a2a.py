@@ -19,9 +19,9 @@ from starlette.routing import BaseRoute
 
 from flowc_runtime.agents.card_fetching import WELL_KNOWN_PATHS
 from flowc_runtime.errors import StoreError
-from flowc_runtime.program import is_pattern
 from flowc_runtime.server import a2a_tasks
 from flowc_runtime.server.gateway import Gateway, json_response
+from flowc_runtime.spec.patterns import is_pattern
 
 PATH = "/a2a"
 

@@ -13,15 +13,15 @@ from a2a.types import TaskState
 from a2a.utils import errors
 
 from flowc_runtime.agents.a2a.parts import data_of, text_of
-from flowc_runtime.bot import Bot
-from flowc_runtime.commands import CancelFlow
 from flowc_runtime.engine import collecting, stack, turns
+from flowc_runtime.engine.state import State
+from flowc_runtime.engine.turn import Turn
 from flowc_runtime.events import BotEvent
-from flowc_runtime.program import is_pattern
-from flowc_runtime.state import State
+from flowc_runtime.host.bot import Bot
+from flowc_runtime.spec.commands import CancelFlow
+from flowc_runtime.spec.patterns import is_pattern
+from flowc_runtime.spec.values import plain
 from flowc_runtime.stores import check_id
-from flowc_runtime.turn import Turn
-from flowc_runtime.values import plain
 
 _WORKING, _ASKING = "TASK_STATE_WORKING", "TASK_STATE_INPUT_REQUIRED"
 _COMPLETED, _CANCELED = "TASK_STATE_COMPLETED", "TASK_STATE_CANCELED"

@@ -9,16 +9,16 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute
 
-from flowc_runtime.auth import http_url
-from flowc_runtime.bot import Bot
-from flowc_runtime.environment import expand
+from flowc_runtime.engine.state import MAX_HISTORY
+from flowc_runtime.engine.turn import Turn
 from flowc_runtime.events import BotEvent
-from flowc_runtime.reply import Message
+from flowc_runtime.host.bot import Bot
+from flowc_runtime.net.credentials import http_url
 from flowc_runtime.server import rest
 from flowc_runtime.server.gateway import Gateway
-from flowc_runtime.state import MAX_HISTORY
-from flowc_runtime.turn import Turn
-from flowc_runtime.values import plain
+from flowc_runtime.spec.environment import expand
+from flowc_runtime.spec.reply import Message
+from flowc_runtime.spec.values import plain
 
 log = logging.getLogger("flowc.server")
 

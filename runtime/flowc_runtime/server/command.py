@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from flowc_runtime.assistant import Assistant
 from flowc_runtime.errors import FlowcError
+from flowc_runtime.host.assistant import Assistant
 from flowc_runtime.server.settings import ServerSettings
 
 

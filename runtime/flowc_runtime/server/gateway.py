@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from flowc_runtime.bot import Bot
+from flowc_runtime.host.bot import Bot
 from flowc_runtime.server.settings import ServerSettings
 from flowc_runtime.stores import check_id
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from flowc_runtime.bot import current_turn
-from flowc_runtime.turn import Turn
-from flowc_runtime.values import whole
+from flowc_runtime.engine.turn import Turn
+from flowc_runtime.host.bot import current_turn
+from flowc_runtime.spec.values import whole
 
 MASK = "***"
 _FIELDS = ("conversation_id", "seconds", "url")

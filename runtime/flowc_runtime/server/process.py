@@ -14,16 +14,16 @@ from typing import Any, cast
 
 import uvicorn
 
-from flowc_runtime import environment
 from flowc_runtime.actions.dispatch import Dispatcher
-from flowc_runtime.assistant import Assistant
 from flowc_runtime.errors import ConfigError
+from flowc_runtime.host.assistant import Assistant
+from flowc_runtime.host.services import Options, Services, Tracer
+from flowc_runtime.host.store_urls import sqlite_url
 from flowc_runtime.server import logs, telemetry, variables
 from flowc_runtime.server.app import create_app
 from flowc_runtime.server.gateway import Gateway
 from flowc_runtime.server.settings import ServerSettings
-from flowc_runtime.services import Options, Services, Tracer
-from flowc_runtime.stores.choice import sqlite_url
+from flowc_runtime.spec import environment
 
 log = logging.getLogger("flowc.server")
 

@@ -11,8 +11,8 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute
 
-from flowc_runtime.reply import Message, Reply
 from flowc_runtime.server.gateway import Gateway, json_response, outcome
+from flowc_runtime.spec.reply import Message, Reply
 
 MAX_KEY = 255  # characters of an Idempotency-Key
 

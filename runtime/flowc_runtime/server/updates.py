@@ -13,13 +13,13 @@ from starlette.routing import BaseRoute
 from starlette.types import Receive, Scope, Send
 
 from flowc_runtime.agents import push_tokens
-from flowc_runtime.bot import LOOK_AGAIN
-from flowc_runtime.commands import CancelFlow
+from flowc_runtime.engine.turn import Turn
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import BotEvent
+from flowc_runtime.host.bot import LOOK_AGAIN
 from flowc_runtime.server import rest
 from flowc_runtime.server.gateway import Gateway, json_response, require_id
-from flowc_runtime.turn import Turn
+from flowc_runtime.spec.commands import CancelFlow
 
 KEEP_ALIVE = 15.0  # seconds of silence, after which proxies may drop a stream
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from flowc_runtime import environment
-from flowc_runtime.agents.specs import ExternalAgent
 from flowc_runtime.errors import ConfigError
+from flowc_runtime.host.services import Services
 from flowc_runtime.models import access
-from flowc_runtime.services import Services
+from flowc_runtime.spec import environment
+from flowc_runtime.spec.agents import ExternalAgent
 
 _SECRET = re.compile(r"key|token$|secret|passw|auth|headers|params|meta", re.IGNORECASE)
 _SHORTEST_SECRET = 6  # of those known only by their names; `USE_AUTH=1` is none

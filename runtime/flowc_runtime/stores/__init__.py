@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from flowc_runtime.state import State
+from flowc_runtime.engine.state import State
 
 MAX_ID = 255  # characters
 KEEP_SECONDS = 30 * 24 * 3600.0  # after its last turn, until a conversation expires

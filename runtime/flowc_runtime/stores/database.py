@@ -9,8 +9,8 @@ import time
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 
+from flowc_runtime.engine.state import State
 from flowc_runtime.errors import LeaseLost, StoreError
-from flowc_runtime.state import State
 from flowc_runtime.stores import check_id
 from flowc_runtime.stores.queueing import Queues
 from flowc_runtime.stores.rows import Change, Conversation, Row

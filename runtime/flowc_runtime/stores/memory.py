@@ -6,8 +6,8 @@ A turn changes the one copy that there is, so `release` undoes nothing.
 import time
 from collections import OrderedDict
 
+from flowc_runtime.engine.state import State
 from flowc_runtime.errors import LeaseLost
-from flowc_runtime.state import State
 from flowc_runtime.stores import KEEP_SECONDS, check_id
 from flowc_runtime.stores.queueing import Queues
 

@@ -8,8 +8,8 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+from flowc_runtime.engine.state import State
 from flowc_runtime.errors import StoreError
-from flowc_runtime.state import State
 
 PAGE = 16  # messages
 

@@ -9,10 +9,10 @@ from mcp_types import RequestParamsMeta
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from flowc_runtime.auth import Credentials, http_url
-from flowc_runtime.config import McpServer
-from flowc_runtime.environment import address, expand
 from flowc_runtime.errors import CallError
+from flowc_runtime.net.credentials import Credentials, http_url
+from flowc_runtime.spec.config import McpServer
+from flowc_runtime.spec.environment import address, expand
 from flowc_runtime.tools.connection import Cause, Connection, Failure
 
 T = TypeVar("T")

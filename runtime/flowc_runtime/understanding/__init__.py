@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any, Protocol
 
-from flowc_runtime.commands import Command
+from flowc_runtime.spec.commands import Command
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 
 class Understanding(Protocol):

@@ -5,18 +5,19 @@ from functools import cached_property, partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import templates
-from flowc_runtime.commands import Command
-from flowc_runtime.config import CommandGenerator
 from flowc_runtime.engine import stack
 from flowc_runtime.models import prompting
-from flowc_runtime.program import Program, is_pattern
+from flowc_runtime.spec import templates
+from flowc_runtime.spec.command_syntax import parse_commands
+from flowc_runtime.spec.commands import Command
+from flowc_runtime.spec.config import CommandGenerator
+from flowc_runtime.spec.patterns import is_pattern
+from flowc_runtime.spec.program import Program
+from flowc_runtime.understanding.prompt_context import Situation
 from flowc_runtime.understanding.search import FlowSearch
-from flowc_runtime.understanding.situation import Situation
-from flowc_runtime.understanding.syntax import parse_commands
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 

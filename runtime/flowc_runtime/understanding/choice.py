@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from flowc_runtime.understanding import Understanding
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
+    from flowc_runtime.host.services import Services
 
 
 def open_understanding(services: "Services") -> Understanding:

@@ -5,15 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import commands as c
 from flowc_runtime.engine import delegating, stack
-from flowc_runtime.program import Program
-from flowc_runtime.slots import Slot
+from flowc_runtime.spec import commands as c
+from flowc_runtime.spec.program import Program
+from flowc_runtime.spec.slots import Slot
 from flowc_runtime.understanding.search import FlowSearch, words
 from flowc_runtime.understanding.short_answers import is_cancel, is_no, is_yes
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from flowc import ir
-from flowc_runtime import config
+from flowc_runtime.spec import config
 from tests.support.tea_room import DOMAIN, analysed, codes, flow, marked
 
 SAY = flow("tea", "- action: utter_yes")

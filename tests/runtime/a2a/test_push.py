@@ -7,8 +7,9 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import Response
 
-from flowc_runtime import CancelFlow, SetSlot, background
+from flowc_runtime import CancelFlow, SetSlot
 from flowc_runtime.agents.push_tokens import HEADER, PATH, issue
+from flowc_runtime.host import background
 from tests.runtime.a2a.support import (
     ASKING,
     COAT,

@@ -1,7 +1,7 @@
 import pytest
 
 from flowc_runtime import SetSlot, StartFlow
-from flowc_runtime.payloads import Intent, parse
+from flowc_runtime.spec.payloads import Intent, parse
 from tests.runtime.engine.projects import bank
 
 pytestmark = pytest.mark.anyio

@@ -8,9 +8,9 @@ import pytest
 from starlette.responses import JSONResponse, Response
 
 from flowc_runtime import CallError, ConfigError, ModelConfig, ModelGroup
-from flowc_runtime.environment import address
 from flowc_runtime.models import ToolCall, client
 from flowc_runtime.models.access import reach
+from flowc_runtime.spec.environment import address
 from tests.support.scripted_model import call
 from tests.support.servers import Server
 

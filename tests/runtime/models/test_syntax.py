@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from flowc_runtime import commands as c
-from flowc_runtime import payloads
-from flowc_runtime.understanding.syntax import parse_command, parse_commands
+from flowc_runtime.spec import commands as c
+from flowc_runtime.spec import payloads
+from flowc_runtime.spec.command_syntax import parse_command, parse_commands
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ import re
 import pytest
 from starlette.responses import Response
 
-from flowc_runtime import prompt_variables, templates
+from flowc_runtime.host.services import Options, Services
 from flowc_runtime.models.access import missing, missing_for_commands
-from flowc_runtime.services import Options, Services
+from flowc_runtime.spec import prompt_variables, templates
 from tests.runtime.models.bank import FLOWS, MODEL, events, said
 from tests.support.projects import build
 from tests.support.shared import CORPUS, needs_shared

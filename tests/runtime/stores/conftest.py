@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from flowc_runtime.stores.choice import open_url
+from flowc_runtime.host.store_urls import open_url
 from tests.support.postgres import BINARIES, Cluster, own_schema
 
 databases = pytest.mark.parametrize("url", ["sqlite", "postgresql"], indirect=True)

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from flowc_runtime import ConfigError, StoreError, TrackerStore
-from flowc_runtime.stores.choice import open_url, url_of
+from flowc_runtime.host.store_urls import open_url, url_of
 from tests.runtime.stores.conftest import put
 from tests.support.projects import build
 

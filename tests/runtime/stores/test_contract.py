@@ -7,7 +7,7 @@ import random
 import pytest
 
 from flowc_runtime import LeaseLost
-from flowc_runtime.state import MAX_HISTORY, Frame
+from flowc_runtime.engine.state import MAX_HISTORY, Frame
 from tests.runtime.stores.conftest import put
 
 pytestmark = [

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from flowc_runtime import SetSlot, StartFlow, StoreError
-from flowc_runtime.state import MAX_REPLIES
+from flowc_runtime.engine.state import MAX_REPLIES
 from tests.runtime.stores.bank import Outside, compile_bank, said
 from tests.runtime.stores.conftest import databases, only
 

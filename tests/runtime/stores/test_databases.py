@@ -11,9 +11,9 @@ from contextlib import closing, contextmanager
 import pytest
 
 from flowc_runtime import LeaseLost, StoreError
-from flowc_runtime.state import MAX_HISTORY
+from flowc_runtime.engine.state import MAX_HISTORY
+from flowc_runtime.host.store_urls import open_url
 from flowc_runtime.stores import database
-from flowc_runtime.stores.choice import open_url
 from tests.runtime.stores.conftest import databases, only, put
 from tests.support.postgres import own_schema
 
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.anyio
 HOLDER = """
 import asyncio, sys
 from flowc_runtime import LeaseLost
-from flowc_runtime.stores.choice import open_url
+from flowc_runtime.host.store_urls import open_url
 
 async def main():
     store = await open_url(sys.argv[1])

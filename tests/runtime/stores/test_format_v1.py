@@ -11,8 +11,8 @@ from contextlib import closing
 import pytest
 
 from flowc_runtime import SetSlot
-from flowc_runtime.state import State
-from flowc_runtime.stores.choice import open_url
+from flowc_runtime.engine.state import State
+from flowc_runtime.host.store_urls import open_url
 from tests.runtime.stores.bank import Outside, said
 from tests.support.projects import load
 from tests.support.shared import ROOT

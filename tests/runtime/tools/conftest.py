@@ -1,6 +1,6 @@
 import pytest
 
-from flowc_runtime.config import McpServer
+from flowc_runtime.spec.config import McpServer
 from flowc_runtime.tools.client import McpClient
 from tests.support.mcp_mock import MockMcp
 from tests.support.servers import Server

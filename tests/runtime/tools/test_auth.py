@@ -6,9 +6,9 @@ import traceback
 import pytest
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from flowc_runtime.auth import Credentials, same_origin
-from flowc_runtime.config import ApiKey, BearerToken, OAuth
 from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.net.credentials import Credentials, same_origin
+from flowc_runtime.spec.config import ApiKey, BearerToken, OAuth
 from tests.support.mcp_mock import MockMcp, MockOAuth, text
 from tests.support.servers import Server
 

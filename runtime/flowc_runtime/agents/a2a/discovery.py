@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from flowc_runtime.agents import cards
 from flowc_runtime.agents.card_fetching import fetch_card
-from flowc_runtime.agents.specs import ExternalAgent
-from flowc_runtime.auth import Credentials, http_url, same_origin
-from flowc_runtime.environment import address_variable, expand
 from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.net.credentials import Credentials, http_url, same_origin
+from flowc_runtime.spec.agents import ExternalAgent
+from flowc_runtime.spec.environment import address_variable, expand
 
 CARD_TIMEOUT = 10.0
 

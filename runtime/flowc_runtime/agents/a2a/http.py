@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, AsyncIterator
 
 import httpx
 
-from flowc_runtime.auth import Credentials
 from flowc_runtime.errors import CallError
+from flowc_runtime.net.credentials import Credentials
 
 MAX_REPLY_BYTES = 8 << 20  # of one reply, or of a whole stream
 CONNECT_TIMEOUT = 10.0

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from flowc_runtime.agents.a2a.runner import A2ARunner
-from flowc_runtime.agents.specs import ExternalAgent
 from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.spec.agents import ExternalAgent
 
 if TYPE_CHECKING:
-    from flowc_runtime.bot import Bot
+    from flowc_runtime.host.bot import Bot
 
 
 async def connect(bot: "Bot[Any]", specs: Sequence[ExternalAgent]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from a2a import helpers, types
 
-from flowc_runtime.values import whole
+from flowc_runtime.spec.values import whole
 
 
 def text_of(parts: Iterable[types.Part], joint: str = "\n") -> str:

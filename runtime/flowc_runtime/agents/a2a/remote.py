@@ -14,13 +14,13 @@ from a2a.utils import errors
 from flowc_runtime.agents import cards
 from flowc_runtime.agents.a2a.discovery import discover
 from flowc_runtime.agents.a2a.http import open_client
-from flowc_runtime.agents.specs import ExternalAgent
-from flowc_runtime.auth import Credentials
-from flowc_runtime.environment import number
 from flowc_runtime.errors import CallError
+from flowc_runtime.net.credentials import Credentials
+from flowc_runtime.spec.agents import ExternalAgent
+from flowc_runtime.spec.environment import number
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
+    from flowc_runtime.host.services import Services
 
 REQUEST_TIMEOUT = 10.0  # to look a task up, or to cancel it
 FIRST_RETRY = 0.25  # seconds; it doubles

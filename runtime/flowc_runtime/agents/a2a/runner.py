@@ -16,15 +16,15 @@ from flowc_runtime.agents.custom import hooks
 from flowc_runtime.agents.custom.base import A2AAgent
 from flowc_runtime.agents.custom.loading import load_agent
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentOutput, AgentStatus
-from flowc_runtime.agents.specs import ExternalAgent
-from flowc_runtime.auth import http_url
-from flowc_runtime.environment import expand, number
 from flowc_runtime.errors import CallError
-from flowc_runtime.values import plain
+from flowc_runtime.net.credentials import http_url
+from flowc_runtime.spec.agents import ExternalAgent
+from flowc_runtime.spec.environment import expand, number
+from flowc_runtime.spec.values import plain
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
+    from flowc_runtime.host.services import Services
 
 log = logging.getLogger("flowc")
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime.engine import effects
+from flowc_runtime.engine import action_events
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 
 class OutputChannel:
@@ -19,7 +19,7 @@ class OutputChannel:
         return self._turn.channel or "rest"
 
     async def send_response(self, recipient_id: str | None, message: Mapping[str, Any]) -> None:
-        await effects.apply(self._turn, (), [message])
+        await action_events.apply(self._turn, (), [message])
         await self._turn.flush()
 
     async def send_text_message(self, recipient_id: str | None, text: str, **_: Any) -> None:

@@ -12,14 +12,14 @@ from flowc_runtime.agents.custom.base import A2AAgent, BaseAgent, Work, current_
 from flowc_runtime.agents.custom.channel import OutputChannel
 from flowc_runtime.agents.custom.events import BotUttered, HookEvent, UserUttered
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentInputSlot, AgentOutput, AgentStatus
-from flowc_runtime.config import EMPTY
-from flowc_runtime.engine import effects
+from flowc_runtime.engine import action_events
 from flowc_runtime.errors import CallError
 from flowc_runtime.models.prompting import transcript
-from flowc_runtime.values import plain, whole
+from flowc_runtime.spec.config import EMPTY
+from flowc_runtime.spec.values import plain, whole
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 
@@ -104,7 +104,7 @@ async def apply_events(turn: "Turn[Any]", events: Iterable[object] | None) -> No
             valid.append(event)
         else:
             log.warning("a hook returned a %s as an event", type(event).__name__)
-    await effects.apply(turn, valid)
+    await action_events.apply(turn, valid)
 
 
 async def call_hook(hook: Callable[..., Any], *arguments: Any) -> Any:

@@ -5,13 +5,13 @@ import inspect
 from typing import TYPE_CHECKING, TypeVar
 
 from flowc_runtime.agents.custom.base import BaseAgent
-from flowc_runtime.agents.specs import AgentSpec
 from flowc_runtime.compat import rasa_imports
-from flowc_runtime.environment import expand
 from flowc_runtime.errors import ConfigError
+from flowc_runtime.spec.agents import AgentSpec
+from flowc_runtime.spec.environment import expand
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
+    from flowc_runtime.host.services import Services
 
 AgentT = TypeVar("AgentT", bound=BaseAgent)
 

@@ -13,7 +13,7 @@ from flowc_runtime.errors import CallError
 from flowc_runtime.events import ToolEvent
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 

@@ -5,16 +5,16 @@ import zlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from flowc_runtime import payloads
 from flowc_runtime.agents import AgentCall
 from flowc_runtime.agents.react.memory import Question
 from flowc_runtime.events import BotEvent
-from flowc_runtime.reply import Button
-from flowc_runtime.responses import Response, Variation
+from flowc_runtime.spec import payloads
+from flowc_runtime.spec.reply import Button
+from flowc_runtime.spec.responses import Response, Variation
 from flowc_runtime.understanding.short_answers import is_yes
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 Answer = Literal["yes", "no", "unanswered"]
 

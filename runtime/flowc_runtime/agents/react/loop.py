@@ -20,13 +20,13 @@ from flowc_runtime.agents.react.acting import Actor, Ready
 from flowc_runtime.agents.react.memory import Call, Memory, Round, cut, parse_arguments
 from flowc_runtime.agents.react.toolbox import TASK_COMPLETED, Toolbox
 from flowc_runtime.agents.react.tools import Completer, Tool
-from flowc_runtime.agents.specs import ReActAgent
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.models import Completion, prompting
+from flowc_runtime.spec.agents import ReActAgent
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 _REFUSED = "The user did not allow this call, so it was not made."
 _NOT_COMPLETED = "Error: not completed, because another call in this reply did not succeed."

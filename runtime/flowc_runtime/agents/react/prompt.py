@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import templates
 from flowc_runtime.agents import AgentCall
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentInputSlot
-from flowc_runtime.agents.specs import ReActAgent
 from flowc_runtime.models import prompting
+from flowc_runtime.spec import templates
+from flowc_runtime.spec.agents import ReActAgent
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 EARLIER_MESSAGES = 10
 

@@ -5,7 +5,6 @@ from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
-from flowc_runtime import environment
 from flowc_runtime.agents import AgentCall, AgentResult
 from flowc_runtime.agents.custom import hooks
 from flowc_runtime.agents.custom.loading import load_agent
@@ -13,13 +12,14 @@ from flowc_runtime.agents.custom.mcp import MCPBaseAgent
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentOutput
 from flowc_runtime.agents.react.loop import Loop
 from flowc_runtime.agents.react.toolbox import Toolbox
-from flowc_runtime.agents.specs import ReActAgent
 from flowc_runtime.errors import CallError, ConfigError
 from flowc_runtime.models import prompting
+from flowc_runtime.spec import environment
+from flowc_runtime.spec.agents import ReActAgent
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
+    from flowc_runtime.host.services import Services
 
 
 class ReActRunner:

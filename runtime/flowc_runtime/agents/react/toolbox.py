@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import environment
 from flowc_runtime.agents import AgentCall
 from flowc_runtime.agents.custom.hooks import call_hook
 from flowc_runtime.agents.custom.mcp import MCPBaseAgent, MCPOpenAgent
@@ -19,11 +18,12 @@ from flowc_runtime.agents.react.tools import (
     Tool,
     legal_name,
 )
-from flowc_runtime.agents.specs import ReActAgent, ToolSource
 from flowc_runtime.errors import CallError
+from flowc_runtime.spec import environment
+from flowc_runtime.spec.agents import ReActAgent, ToolSource
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 

@@ -14,13 +14,13 @@ from referencing import Registry
 
 from flowc_runtime.agents.custom.hooks import call_hook
 from flowc_runtime.agents.custom.schemas import AgentToolContext, AgentToolResult
-from flowc_runtime.agents.specs import ToolSource
 from flowc_runtime.errors import CallError, ConfigError, StoreError
-from flowc_runtime.slots import Slot
-from flowc_runtime.values import Misfit, coerce, plain, whole
+from flowc_runtime.spec.agents import ToolSource
+from flowc_runtime.spec.slots import Slot
+from flowc_runtime.spec.values import Misfit, coerce, plain, whole
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 

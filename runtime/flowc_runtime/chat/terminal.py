@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TextIO
 
-from flowc_runtime.transcript import printable
+from flowc_runtime.chat.transcript import printable
 
 _PROMPT = "you> "
 _BOT = "bot> "

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeGuard
 
-from flowc_runtime.commands import CancelFlow, Command, SetSlot
 from flowc_runtime.engine import collecting, corrections, delegating, interruptions, stack
 from flowc_runtime.engine.plan import Plan
-from flowc_runtime.flow import Listen
-from flowc_runtime.program import is_pattern
-from flowc_runtime.state import Frame
+from flowc_runtime.engine.state import Frame
+from flowc_runtime.spec.commands import CancelFlow, Command, SetSlot
+from flowc_runtime.spec.flow import Listen
+from flowc_runtime.spec.patterns import is_pattern
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 
 def obey(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from flowc_runtime.config import Auth, McpServer, ModelGroup
+from flowc_runtime.spec.config import Auth, McpServer, ModelGroup
 
 
 class ToolSource(NamedTuple):

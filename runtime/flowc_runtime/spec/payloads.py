@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from flowc_runtime.commands import SetSlot, StartFlow
+from flowc_runtime.spec.commands import SetSlot, StartFlow
 
 MAX_CHARACTERS = 10_000
 MAX_PAIRS = 10

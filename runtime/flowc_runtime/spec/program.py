@@ -8,16 +8,12 @@ from functools import cache, cached_property
 from types import ModuleType
 from typing import Any
 
-from flowc_runtime.agents.specs import AgentSpec
-from flowc_runtime.config import Endpoints, Settings
 from flowc_runtime.events import Event
-from flowc_runtime.flow import Flow, FlowEntry, FlowStep, Place, Validation
-from flowc_runtime.responses import Response
-from flowc_runtime.slots import BaseSlots, Slot
-
-
-def is_pattern(flow_id: str) -> bool:
-    return flow_id.startswith("pattern_")
+from flowc_runtime.spec.agents import AgentSpec
+from flowc_runtime.spec.config import Endpoints, Settings
+from flowc_runtime.spec.flow import Flow, FlowEntry, FlowStep, Place, Validation
+from flowc_runtime.spec.responses import Response
+from flowc_runtime.spec.slots import BaseSlots, Slot
 
 
 class Program:

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from flowc_runtime.slots import Slot
+from flowc_runtime.spec.slots import Slot
 
 _FITS_AS_IT_IS = {"text": str, "bool": bool}
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}

@@ -11,14 +11,14 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Self
 
-from flowc_runtime.assistant import Assistant
-from flowc_runtime.bot import Bot
+from flowc_runtime.chat.terminal import Terminal
+from flowc_runtime.chat.transcript import describe, log_sent_to, message_lines
 from flowc_runtime.errors import FlowcError
-from flowc_runtime.reply import Button, Message, Reply
-from flowc_runtime.services import Options, Services
+from flowc_runtime.host.assistant import Assistant
+from flowc_runtime.host.bot import Bot
+from flowc_runtime.host.services import Options, Services
+from flowc_runtime.spec.reply import Button, Message, Reply
 from flowc_runtime.stores import check_id
-from flowc_runtime.terminal import Terminal
-from flowc_runtime.transcript import describe, log_sent_to, message_lines
 
 QUIT = ("/quit", "/stop", "/exit")
 PIPED_WAIT = 60.0  # seconds, for a background agent's next message

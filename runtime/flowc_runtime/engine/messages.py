@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import payloads
-from flowc_runtime.commands import Command, SetSlot, StartFlow
-from flowc_runtime.engine import obeying, sessions, stack
-from flowc_runtime.payloads import Intent, Payload
-from flowc_runtime.slots import IntentMapping
+from flowc_runtime.engine import processing, sessions, stack
+from flowc_runtime.spec import payloads
+from flowc_runtime.spec.commands import Command, SetSlot, StartFlow
+from flowc_runtime.spec.payloads import Intent, Payload
+from flowc_runtime.spec.slots import IntentMapping
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 _SILENCES = "consecutive_silence_timeouts"
 _PATTERN_OF_INTENT = {
@@ -33,13 +33,13 @@ def read(
     if isinstance(payload, Intent):
         _obey_intent(turn, payload, quietly)
     elif isinstance(payload, StartFlow):
-        obeying.obey(turn, [payload], quietly=quietly)
+        processing.obey(turn, [payload], quietly=quietly)
     elif payload is not None:
-        obeying.obey(turn, _permitted(turn, payload), vetted=True, quietly=quietly)
+        processing.obey(turn, _permitted(turn, payload), vetted=True, quietly=quietly)
     elif 0 <= limit < len(turn.text):
         _refuse(turn, "rasa_internal_error_user_input_too_long", max_characters=limit)
     elif commands is not None:
-        obeying.obey(turn, commands, quietly=quietly)
+        processing.obey(turn, commands, quietly=quietly)
     elif not turn.text.strip():
         _refuse(turn, "rasa_internal_error_user_input_empty")
     else:
@@ -95,7 +95,7 @@ def _obey_intent(turn: Turn[Any], intent: Intent, quietly: bool) -> None:
         values = (_mapped(turn, name, mapping, intent, active) for mapping in slot.mappings)
         if (value := next((v for v in values if v is not None), None)) is not None:
             commands.append(SetSlot(name, value))
-    obeying.obey(turn, commands, vetted=True, quietly=quietly)
+    processing.obey(turn, commands, vetted=True, quietly=quietly)
 
 
 def _mapped(

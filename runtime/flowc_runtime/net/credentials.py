@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from flowc_runtime.config import ApiKey, Auth, BearerToken, OAuth
-from flowc_runtime.environment import expand
 from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.spec.config import ApiKey, Auth, BearerToken, OAuth
+from flowc_runtime.spec.environment import expand
 
 TOKEN_TIMEOUT = 10.0
 _HEADER_NAME = r"[\w!#$%&'*+.^`|~-]+"

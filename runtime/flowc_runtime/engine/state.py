@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import BotEvent, UserEvent
-from flowc_runtime.flow import Place
+from flowc_runtime.spec.flow import Place
 
 VERSION = 1
 MAX_HISTORY = 200

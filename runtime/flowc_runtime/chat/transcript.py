@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from flowc_runtime.events import Event
-from flowc_runtime.reply import Message
-from flowc_runtime.values import whole
+from flowc_runtime.spec.reply import Message
+from flowc_runtime.spec.values import whole
 
 # Text from a model or a tool must not drive the terminal.
 _CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {9, 10}, "\ufffd") | {13: ""}

@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, AsyncExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from flowc_runtime import environment
-from flowc_runtime.agents.specs import AgentSpec, ReActAgent
-from flowc_runtime.config import EMPTY, McpServer, ModelGroup
-from flowc_runtime.program import Program
-from flowc_runtime.slots import BaseSlots
-from flowc_runtime.values import whole
+from flowc_runtime.spec import environment
+from flowc_runtime.spec.agents import AgentSpec, ReActAgent
+from flowc_runtime.spec.config import EMPTY, McpServer, ModelGroup
+from flowc_runtime.spec.program import Program
+from flowc_runtime.spec.slots import BaseSlots
+from flowc_runtime.spec.values import whole
 
 if TYPE_CHECKING:
     from random import Random
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from flowc_runtime.agents import AgentRunner
     from flowc_runtime.models import Model
     from flowc_runtime.models.recording import Tape
-    from flowc_runtime.rephrasing import Rephrasing
+    from flowc_runtime.models.rephrasing import Rephrasing
     from flowc_runtime.tools import ToolClient
     from flowc_runtime.understanding import Understanding
 
@@ -89,7 +89,7 @@ class Services:
 
     @cached_property
     def rephraser(self) -> "Rephrasing":
-        from flowc_runtime.rephrasing import Rephrasing
+        from flowc_runtime.models.rephrasing import Rephrasing
 
         return Rephrasing(self)
 

@@ -3,14 +3,15 @@
 import math
 from typing import TYPE_CHECKING
 
-from flowc_runtime import environment, project_folder
-from flowc_runtime.config import TrackerStore
 from flowc_runtime.errors import ConfigError
+from flowc_runtime.host import project_folder
+from flowc_runtime.spec import environment
+from flowc_runtime.spec.config import TrackerStore
 from flowc_runtime.stores import KEEP_SECONDS, Store
 from flowc_runtime.stores.memory import MAX_CONVERSATIONS, MemoryStore
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
+    from flowc_runtime.host.services import Services
 
 _FORMS = "memory://, sqlite:///PATH or postgresql://USER@HOST/DATABASE"
 _DAY = 24 * 3600

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, overload
 
-from flowc_runtime.config import EMPTY
-from flowc_runtime.reply import SlotsT
-from flowc_runtime.responses import Predicate, Response
+from flowc_runtime.spec.config import EMPTY
+from flowc_runtime.spec.reply import SlotsT
+from flowc_runtime.spec.responses import Predicate, Response
 
 if TYPE_CHECKING:
-    from flowc_runtime.agents.specs import AgentSpec
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
+    from flowc_runtime.spec.agents import AgentSpec
 
     Body = Callable[[Turn[SlotsT]], Awaitable["Step"]]
     Rejector = Callable[[Turn[SlotsT]], Response | None]

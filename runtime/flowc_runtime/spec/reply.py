@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from flowc_runtime.config import EMPTY
 from flowc_runtime.events import BotEvent, Event
-from flowc_runtime.slots import BaseSlots
+from flowc_runtime.spec.config import EMPTY
+from flowc_runtime.spec.slots import BaseSlots
 
 SlotsT = TypeVar("SlotsT", bound=BaseSlots)
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from flowc_runtime.engine import sessions, stack
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent
-from flowc_runtime.values import plain
+from flowc_runtime.spec.values import plain
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 

@@ -9,19 +9,19 @@ from contextvars import ContextVar
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic
 
-from flowc_runtime.commands import Command
-from flowc_runtime.config import EMPTY
 from flowc_runtime.engine import turns
+from flowc_runtime.engine.state import State
+from flowc_runtime.engine.turn import OnProgress, Turn
 from flowc_runtime.events import BotEvent
-from flowc_runtime.reply import Message, Reply, SlotsT
-from flowc_runtime.services import Services
-from flowc_runtime.state import State
+from flowc_runtime.host.services import Services
+from flowc_runtime.spec.commands import Command
+from flowc_runtime.spec.config import EMPTY
+from flowc_runtime.spec.reply import Message, Reply, SlotsT
+from flowc_runtime.spec.values import plain
 from flowc_runtime.stores import Store
-from flowc_runtime.turn import OnProgress, Turn
-from flowc_runtime.values import plain
 
 if TYPE_CHECKING:
-    from flowc_runtime.background import Background
+    from flowc_runtime.host.background import Background
 
 LOOK_AGAIN = 0.5  # seconds, for what another process may have said
 
@@ -105,7 +105,7 @@ class Bot(Generic[SlotsT]):
 
     @cached_property
     def _background(self) -> Background:
-        from flowc_runtime.background import Background
+        from flowc_runtime.host.background import Background
 
         return Background(self)
 

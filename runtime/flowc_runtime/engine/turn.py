@@ -7,19 +7,19 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from flowc_runtime import responses
-from flowc_runtime.config import EMPTY, McpServer
-from flowc_runtime.engine import builtins, effects, stack
+from flowc_runtime.engine import action_events, builtins, stack
+from flowc_runtime.engine.state import Frame, Passed
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent, Event
-from flowc_runtime.reply import Message, SlotsT
-from flowc_runtime.responses import Response, Variation
-from flowc_runtime.state import Frame, Passed
+from flowc_runtime.spec import responses
+from flowc_runtime.spec.config import EMPTY, McpServer
+from flowc_runtime.spec.reply import Message, SlotsT
+from flowc_runtime.spec.responses import Response, Variation
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
+    from flowc_runtime.host.services import Services
+    from flowc_runtime.spec.tool_result import ToolResult
     from flowc_runtime.stores import Lease
-    from flowc_runtime.tools.result import ToolResult
 
 log = logging.getLogger("flowc")
 
@@ -113,7 +113,7 @@ class Turn(Generic[SlotsT]):
             result = await self.outside(
                 "action", action, lambda: actions.run(action, self), repeatable=repeatable
             )
-            await effects.apply(self, result.events, result.responses)
+            await action_events.apply(self, result.events, result.responses)
 
     async def run_if_exists(self, name: str) -> None:
         """Run the action or say the response of a computed name, if there is one."""
@@ -131,7 +131,7 @@ class Turn(Generic[SlotsT]):
         repeatable: bool = False,
     ) -> ToolResult[Any]:
         """Make a flow's MCP call. Arguments that are None are left out."""
-        from flowc_runtime.tools.result import ToolResult
+        from flowc_runtime.spec.tool_result import ToolResult
 
         given = {name: value for name, value in arguments.items() if value is not None}
         raw = await self.send_to_tool(server, tool, given, repeatable=repeatable)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from flowc_runtime import payloads, placeholders
-from flowc_runtime.config import EMPTY
 from flowc_runtime.events import BotEvent
-from flowc_runtime.reply import Button
-from flowc_runtime.values import whole
+from flowc_runtime.spec import payloads, placeholders
+from flowc_runtime.spec.config import EMPTY
+from flowc_runtime.spec.reply import Button
+from flowc_runtime.spec.values import whole
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 Predicate = Callable[["Turn[Any]"], bool]
 
@@ -121,7 +121,7 @@ def _fill_placeholders(
 def _fill_jinja(
     text: str, turn: Turn[Any], variables: Mapping[str, Any], escape: Callable[[str], str]
 ) -> str:
-    from flowc_runtime import templates
+    from flowc_runtime.spec import templates
 
     def prepare(value: Any) -> Any:
         if isinstance(value, dict):

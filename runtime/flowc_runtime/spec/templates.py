@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from flowc_runtime.values import whole
+from flowc_runtime.spec.values import whole
 
 environment = ImmutableSandboxedEnvironment(finalize=whole)
 environment.filters["to_json_escaped_string"] = lambda value: json.dumps(

@@ -12,12 +12,12 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
-from flowc_runtime.bot import Bot
 from flowc_runtime.engine import turns
+from flowc_runtime.engine.state import MAX_HISTORY
+from flowc_runtime.engine.turn import Turn
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import BotEvent
-from flowc_runtime.state import MAX_HISTORY
-from flowc_runtime.turn import Turn
+from flowc_runtime.host.bot import Bot
 
 log = logging.getLogger("flowc")
 

@@ -4,16 +4,16 @@ import asyncio
 import logging
 from typing import TYPE_CHECKING, Any
 
-from flowc_runtime import templates
-from flowc_runtime.config import Rephraser
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.models import prompting
-from flowc_runtime.responses import Variation
+from flowc_runtime.spec import templates
+from flowc_runtime.spec.config import Rephraser
+from flowc_runtime.spec.responses import Variation
 
 if TYPE_CHECKING:
-    from flowc_runtime.services import Services
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
+    from flowc_runtime.host.services import Services
 
 log = logging.getLogger("flowc")
 

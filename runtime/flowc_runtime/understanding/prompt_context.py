@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import delegating, stack
-from flowc_runtime.flow import Call, Collect, Delegate, Wait
 from flowc_runtime.models import prompting
-from flowc_runtime.program import Program
+from flowc_runtime.spec.flow import Call, Collect, Delegate, Wait
+from flowc_runtime.spec.program import Program
 
 if TYPE_CHECKING:
-    from flowc_runtime.turn import Turn
+    from flowc_runtime.engine.turn import Turn
 
 RECENT_MESSAGES = 20
 

@@ -5,16 +5,16 @@ from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic
 
-from flowc_runtime import project_folder
-from flowc_runtime.agents.specs import ExternalAgent
-from flowc_runtime.bot import Bot
-from flowc_runtime.config import EMPTY
 from flowc_runtime.errors import ConfigError
-from flowc_runtime.program import Program
-from flowc_runtime.reply import SlotsT
-from flowc_runtime.services import Options, Services, Tracer
+from flowc_runtime.host import project_folder
+from flowc_runtime.host.bot import Bot
+from flowc_runtime.host.services import Options, Services, Tracer
+from flowc_runtime.host.store_urls import open_store
+from flowc_runtime.spec.agents import ExternalAgent
+from flowc_runtime.spec.config import EMPTY
+from flowc_runtime.spec.program import Program
+from flowc_runtime.spec.reply import SlotsT
 from flowc_runtime.stores import Store
-from flowc_runtime.stores.choice import open_store
 
 if TYPE_CHECKING:
     from flowc_runtime.agents import AgentRunner

@@ -6,7 +6,8 @@ Nothing here raises, and the time taken is linear in the text.
 import re
 from collections.abc import Callable
 
-from flowc_runtime import commands as c
+from flowc_runtime.spec import commands as c
+from flowc_runtime.spec.values import whole
 
 _PLAIN: dict[str, type[c.Command]] = {
     "cancel flow": c.CancelFlow,
@@ -52,6 +53,21 @@ def parse_command(text: str) -> c.Command | None:
     """The one command that `text` is, as in a test file; otherwise None."""
     commands = _line(text, lambda slot, none: none == "none")
     return commands[0] if len(commands) == 1 else None
+
+
+def format_command(command: c.Command) -> str:
+    """Text from which `parse_command` gets the command back, but for a value's type."""
+    if not isinstance(command, c.SetSlot):
+        names = command.ids if isinstance(command, c.Clarify) else vars(command).values()
+        return f"{type(command).__name__}({', '.join(names)})"
+    if command.value is None:
+        return f"SetSlot({command.name}, null)"
+    value = str(whole(command.value))
+    value = value.lower() if isinstance(command.value, bool) else value
+    bare = f"SetSlot({command.name}, {value})"
+    if parse_command(bare) == c.SetSlot(command.name, value):
+        return bare
+    return f'set slot {command.name} "{value}"'  # which any text survives
 
 
 def _line(line: str, is_answer: IsAnswer) -> list[c.Command]:

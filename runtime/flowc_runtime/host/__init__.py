@@ -1,0 +1,1 @@
+"""An open assistant: its adapters, its conversations and their background work."""

@@ -1,0 +1,1 @@
+"""HTTP as every adapter speaks it: one bounded client, credentials, retries and redaction."""

@@ -1,0 +1,1 @@
+"""What generated code declares, and the formats that the compiler shares with the runtime."""
