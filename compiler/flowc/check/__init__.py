@@ -1,51 +1,21 @@
 """The check pass: one module a family of checks, each with a `check(project)`."""
 
 from flowc import ir
-from flowc.check import (
-    actions,
-    agents,
-    agents_cards,
-    classes,
-    conditions,
-    control,
-    data_flow,
-    languages,
-    loops,
-    models,
-    permissions,
-    prompts,
-    responses,
-    responses_buttons,
-    rules,
-    slot_values,
-    tools,
-    tools_corrections,
-    tools_inputs,
-    tools_outputs,
-)
+from flowc.check import actions, models
+from flowc.check.agents import cards, classes, configuration, permissions
+from flowc.check.conditions import branches
+from flowc.check.flows import control, data_flow, loops, rules, slot_values
+from flowc.check.responses import buttons, languages, prompts, texts
+from flowc.check.tools import corrections, inputs, names, outputs
 from flowc.diagnostics import Diagnostic
 
 FAMILIES = (
-    actions,
-    agents,
-    agents_cards,
-    classes,
-    conditions,
-    control,
-    data_flow,
-    languages,
-    loops,
-    models,
-    permissions,
-    prompts,
-    responses,
-    responses_buttons,
-    rules,
-    slot_values,
-    tools,
-    tools_corrections,
-    tools_inputs,
-    tools_outputs,
+    *(actions, models),
+    *(cards, classes, configuration, permissions),
+    *(branches,),
+    *(control, data_flow, loops, rules, slot_values),
+    *(buttons, languages, prompts, texts),
+    *(corrections, inputs, names, outputs),
 )
 
 

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.python_writes import PythonWrites
-from flowc.check.walks import actions_of
 from flowc.codes import classes as codes
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.facts.python_writes import PythonWrites
+from flowc.ir.walks import actions_of
 from flowc.load.python import Module, ProjectPython
 
 

@@ -10,7 +10,7 @@ from flowc.emit.module import Module
 from flowc.emit.names import Namespace, camel_case
 from flowc.emit.symbols import TYPE_NAMES
 from flowc.emit.syntax import Code, brackets, call, labelled, literal
-from flowc.lock import Shape
+from flowc.ir.shape import Shape
 
 MAX_DEPTH = 16
 

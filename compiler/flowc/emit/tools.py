@@ -10,8 +10,7 @@ from flowc.emit.names import Namespace, camel_case
 from flowc.emit.shapes import Type, Types, text_choices
 from flowc.emit.symbols import TYPE_NAMES, Symbols, choices, holds, is_untyped
 from flowc.emit.syntax import Code, brackets, call, labelled, literal
-from flowc.lock import Shape
-from flowc.lock.shape import JSON_KINDS
+from flowc.ir.shape import JSON_KINDS, Shape
 
 ARGUMENTS = "flowc_runtime.tools.arguments"
 

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from flowc.diagnostics import Span
 from flowc.ir.domain import Response, Slot
 from flowc.ir.flows import Flow, Step
+from flowc.ir.lock import Lock
 from flowc.ir.services import Agent, Server
 from flowc.ir.text import Name, Template
 from flowc_runtime.spec import config
-
-if TYPE_CHECKING:
-    from flowc.lock import Lock
 
 Kind = Literal["slot", "step", "flow", "response", "action", "agent", "server", "model group"]
 

@@ -3,8 +3,8 @@
 Only `update` and `fetch` touch the network, and only `flowc lock` imports them.
 """
 
-from flowc.lock.model import FILE_NAME, Lock, SuppliedSchema, Tool
+from flowc.ir.lock import FILE_NAME, Lock, SuppliedSchema, Tool
+from flowc.ir.shape import Shape
 from flowc.lock.read import read_lock
-from flowc.lock.shape import Shape
 
 __all__ = ["FILE_NAME", "Lock", "Shape", "SuppliedSchema", "Tool", "read_lock"]

@@ -6,8 +6,8 @@ from typing import Any
 
 from flowc import ir
 from flowc.diagnostics import Span
-from flowc.lock.model import Lock, Tool
-from flowc.lock.shape import Shape
+from flowc.ir.lock import Lock, Tool
+from flowc.ir.shape import Shape
 
 
 def describe_drift(old: Lock, new: Lock, project: ir.Project) -> list[str]:

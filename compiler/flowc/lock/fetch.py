@@ -6,7 +6,7 @@ from typing import Any
 
 from flowc import ir
 from flowc.diagnostics.wording import count
-from flowc.lock.model import Lock, Tool
+from flowc.ir.lock import Lock, Tool
 from flowc.lock.scrub import Scrubber, private_values, without_addresses
 from flowc_runtime.agents.card_fetching import fetch_card
 from flowc_runtime.errors import FlowcError

@@ -8,8 +8,8 @@ from typing import Any
 
 from flowc.codes import lock as codes
 from flowc.diagnostics import Diagnostic, Span
-from flowc.lock.model import FILE_NAME, VERSION, Lock, SuppliedSchema, Tool
-from flowc.lock.shape import Shape
+from flowc.ir.lock import FILE_NAME, VERSION, Lock, SuppliedSchema, Tool
+from flowc.ir.shape import Shape
 
 RELOCK = "run `flowc lock` to write it again"
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from flowc import ir
-from flowc.lock.model import Lock
+from flowc.ir.lock import Lock
 
 
 def lockable(project: ir.Project) -> list[str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from flowc import ir
-from flowc.check.python_writes import PythonWrites
 from flowc.diagnostics import Span
+from flowc.facts.python_writes import PythonWrites
 from flowc.load.files import YAML_SUFFIXES
 from flowc.load.python import Definition, ProjectPython
 from flowc.lock import FILE_NAME

@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 from pypred import Predicate
 
-from flowc.check.logic import only_outcome
+from flowc.facts.logic import only_outcome
 from flowc_grammar import parse_condition
 from tests.support.tea_room import analysed, codes, flow, marked
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.templates import check_prompt
-from flowc.check.walks import own_variations
+from flowc.check.responses.templates import check_prompt
 from flowc.diagnostics import Diagnostic
+from flowc.ir.walks import own_variations
 from flowc_runtime.spec.prompt_variables import AGENT, COMMANDS, REPHRASE
 
 

@@ -5,15 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from flowc import ir
-from flowc.check.slot_types import declared, listed_values, spelt
-from flowc.check.walks import tool_calls
+from flowc.check.wording import declared, listed_values, spelt
 from flowc.codes import tools as codes
 from flowc.codes.names import INVALID_MAPPING, UNKNOWN_SLOT
 from flowc.diagnostics import Code, Diagnostic, Span
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.lock import Shape
-from flowc.lock.shape import JSON_KINDS, Keys, kind_of
+from flowc.ir.shape import JSON_KINDS, Keys, Shape, kind_of
+from flowc.ir.walks import tool_calls
 
 _TEXT = {"type": "string"}
 _BLOCK = {
@@ -60,8 +59,8 @@ def _path_mapping(
 def _jinja_mapping(
     project: ir.Project, call: ir.CallTool, output: ir.ToolOutput
 ) -> Iterator[Diagnostic]:
-    from flowc.check.tools_jinja import locate, read_mapping
-    from flowc.check.tools_jinja_types import Types
+    from flowc.check.tools.jinja import locate, read_mapping
+    from flowc.check.tools.jinja_types import Types
 
     mapping = read_mapping(output.source.text)
     if mapping is None:

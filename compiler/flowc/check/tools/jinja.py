@@ -9,7 +9,7 @@ from jinja2 import TemplateSyntaxError, nodes
 from flowc import ir
 from flowc.check.jinja_names import FALLBACKS, Unknown, own_names, unknown_functions
 from flowc.diagnostics import Span
-from flowc.lock.shape import Keys
+from flowc.ir.shape import Keys
 from flowc_runtime.spec.mappings import ENVIRONMENT, bare_expression
 
 _PICK_AN_ITEM = {"first", "last", "max", "min", "random"}

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from flowc.diagnostics import Span
-from flowc.lock.shape import Shape
+from flowc.ir.shape import Shape
 
 FILE_NAME = "flowc.lock"
 VERSION = 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from flowc import ir
-from flowc.check.tools import IF_NEW
+from flowc.check.tools.names import IF_NEW
 from flowc.codes.models import CONFLICTING_PERMISSION, UNKNOWN_PERMISSION
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name

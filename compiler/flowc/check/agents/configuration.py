@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 
 from flowc import ir
-from flowc.check.logic import can_hold
-from flowc.check.tools import IF_NEW
+from flowc.check.tools.names import IF_NEW
 from flowc.codes import agents as codes
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
+from flowc.facts.logic import can_hold
 
 
 def lacks_protocol(agent: ir.Agent) -> bool:

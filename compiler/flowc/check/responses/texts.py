@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 from flowc import ir
-from flowc.check.slot_types import (
+from flowc.check.responses.templates import check_response
+from flowc.check.wording import (
     declared,
     kind_in,
     kind_of,
@@ -15,12 +16,11 @@ from flowc.check.slot_types import (
     spelt,
     written,
 )
-from flowc.check.templates import check_response
-from flowc.check.walks import own_variations, texts_of
 from flowc.codes.conditions import IMPOSSIBLE_VALUE, MISMATCHED_TYPES
 from flowc.codes.responses import JINJA_NOT_ENABLED, UNKNOWN_PLACEHOLDER
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.ir.walks import own_variations, texts_of
 from flowc.load.python import ProjectPython
 from flowc_runtime.spec import placeholders
 

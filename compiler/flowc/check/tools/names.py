@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.walks import tool_calls
 from flowc.codes import tools as codes
 from flowc.diagnostics import Diagnostic, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
+from flowc.ir.walks import tool_calls
 
 IF_NEW = "if the tool is new, run `flowc lock`"
 

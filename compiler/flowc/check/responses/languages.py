@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.walks import own_variations
 from flowc.codes.responses import INVALID_LANGUAGE, MISSING_TRANSLATION
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import suggest
+from flowc.ir.walks import own_variations
 
 _CODE = re.compile(r"(?:[a-z]{2,3}|x(?=-))(?:-[a-z0-9]+)*", re.IGNORECASE)
 

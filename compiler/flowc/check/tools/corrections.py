@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowc import ir
-from flowc.check.walks import tool_calls
 from flowc.codes.tools import CORRECTION_PAST_CALL
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.ir.graph import callees, components, reachable
+from flowc.ir.walks import tool_calls
 
 
 class _Exposure(NamedTuple):

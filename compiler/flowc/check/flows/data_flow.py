@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from flowc import ir
-from flowc.check.slot_states import SlotStates, union
 from flowc.codes.data import SLOT_NEVER_SET, SLOT_WAS_RESET
 from flowc.diagnostics import Diagnostic, Note, Span
+from flowc.facts.slot_states import SlotStates, union
 from flowc_runtime.spec import placeholders
 
 _BRACED = re.compile(r"\{\s*([^{}\s]+)\s*\}")

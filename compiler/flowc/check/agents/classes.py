@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check import classes_hooks
 from flowc.check.actions import top_level_modules, why_unparsed
-from flowc.check.agents import lacks_protocol
-from flowc.check.classes_lineage import Lineage, trace
+from flowc.check.agents import hooks
+from flowc.check.agents.configuration import lacks_protocol
+from flowc.check.agents.lineage import Lineage, trace
 from flowc.codes import agents as agent_codes
 from flowc.codes import classes as codes
 from flowc.diagnostics import Diagnostic, Note, Span
@@ -23,7 +23,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
             continue
         if lineage := trace(python, path.text):
             yield from _base(project, agent, path, lineage)
-            yield from classes_hooks.findings(python, lineage)
+            yield from hooks.findings(python, lineage)
         else:
             yield from _not_found(project, python, path)
 
@@ -96,7 +96,7 @@ def _base(
         return
     module, node = lineage.classes[0]
     base, name = lineage.base, node.name
-    notes = (Note(classes_hooks.heading(module, node), "the class"),)
+    notes = (Note(hooks.heading(module, node), "the class"),)
     is_external = isinstance(agent, ir.ExternalAgent)
     if base is None or is_external != (base == "A2AAgent"):
         kind, wanted = (

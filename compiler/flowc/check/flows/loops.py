@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.logic import can_hold, is_one_of
-from flowc.check.walks import Place
 from flowc.codes.control import ENDLESS_LOOP, RECURSIVE_CALL
 from flowc.diagnostics import Diagnostic, Note
+from flowc.facts.logic import can_hold, is_one_of
 from flowc.ir.graph import callees, components, cycles
+from flowc.ir.walks import Place
 
 _MAY_WAIT = ir.Collect | ir.Listen | ir.CallAgent | ir.RunComputed
 

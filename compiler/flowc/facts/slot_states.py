@@ -9,9 +9,9 @@ from functools import cache, reduce
 from operator import or_
 
 from flowc import ir
-from flowc.check.python_writes import PythonWrites
-from flowc.check.walks import Place, actions_of, set_by_buttons
+from flowc.facts.python_writes import PythonWrites
 from flowc.ir.graph import callees, components
+from flowc.ir.walks import Place, actions_of, set_by_buttons
 
 _EVERY_SLOT = -1
 _WAITING = ir.Collect | ir.Listen | ir.CallAgent

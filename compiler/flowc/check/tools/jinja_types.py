@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from jinja2 import nodes
 
-from flowc.check.tools_jinja import Mapping
+from flowc.check.tools.jinja import Mapping
 from flowc.diagnostics.suggest import suggest
-from flowc.lock.shape import Keys, Shape
+from flowc.ir.shape import Keys, Shape
 
 _FILTERS_GIVING = {
     "string": "capitalize format join lower replace string title tojson trim truncate upper",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from flowc import ir
-from flowc.check.slot_types import spelt
+from flowc.check.wording import spelt
 from flowc.diagnostics import Fix
 from flowc_grammar import conditions as tree
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from flowc import ir
-from flowc.check.logic import Literal, is_literal, leaves
-from flowc.check.slot_types import declared, kind_in, kind_of, listed_values, same_value_for, spelt
-from flowc.check.traps_fixes import literal, replacing
-from flowc.check.walks import set_by_buttons
+from flowc.check.conditions.fixes import literal, replacing
+from flowc.check.wording import declared, kind_in, kind_of, listed_values, same_value_for, spelt
 from flowc.codes import conditions as codes
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest
+from flowc.facts.logic import Literal, is_literal, leaves
+from flowc.ir.walks import set_by_buttons
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression, ungrouped
 

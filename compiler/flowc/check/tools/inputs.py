@@ -5,13 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from flowc import ir
-from flowc.check.slot_types import declared, spelt
+from flowc.check.wording import declared, spelt
 from flowc.codes import tools as codes
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.lock import Shape
-from flowc.lock.shape import JSON_KINDS, kind_of
+from flowc.ir.shape import JSON_KINDS, Shape, kind_of
 from flowc_runtime.errors import CallError
 from flowc_runtime.tools.arguments import as_number
 

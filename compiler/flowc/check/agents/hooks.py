@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from flowc.check.classes_lineage import Function, Lineage
+from flowc.check.agents.lineage import Function, Lineage
 from flowc.codes import classes as codes
 from flowc.diagnostics import Diagnostic, Span
 from flowc.diagnostics.suggest import suggest

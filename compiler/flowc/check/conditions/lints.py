@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.logic import is_literal
-from flowc.check.slot_types import same_value_for
-from flowc.check.traps_fixes import literal, replacing
-from flowc.check.traps_types import TypeTraps
+from flowc.check.conditions.fixes import literal, replacing
+from flowc.check.conditions.types import TypeTraps
+from flowc.check.wording import same_value_for
 from flowc.codes import conditions as codes
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
+from flowc.facts.logic import is_literal
 from flowc_grammar import Template, Text
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression

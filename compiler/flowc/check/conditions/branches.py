@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from flowc import ir
-from flowc.check.logic import can_hold, only_outcome, shape, subjects
+from flowc.check.conditions.lints import Traps, in_template
 from flowc.check.patterns import ALL_FIELDS, FRAME_FIELDS, PATTERN_CONTEXT
-from flowc.check.traps import Traps, in_template
 from flowc.codes.conditions import CONSTANT_CONDITION, SHADOWED_BRANCH
 from flowc.diagnostics import Diagnostic, Note
+from flowc.facts.logic import can_hold, only_outcome, shape, subjects
 from flowc_grammar import conditions as tree
 
 _LOOK_BACK = 16  # earlier branches weighed together, so that a long list stays linear

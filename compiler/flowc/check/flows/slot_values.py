@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flowc import ir
-from flowc.check.slot_types import (
+from flowc.check.wording import (
     declared,
     kind_in,
     kind_of,

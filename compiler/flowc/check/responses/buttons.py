@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from flowc import ir
-from flowc.check.slot_types import declared, kind_in, listed_values, same_value_for, spelt
-from flowc.check.walks import buttons_of, own_variations
+from flowc.check.wording import declared, kind_in, listed_values, same_value_for, spelt
 from flowc.codes.names import UNKNOWN_FLOW, UNKNOWN_SLOT
 from flowc.codes.responses import IMPOSSIBLE_BUTTON, INVALID_PAYLOAD
 from flowc.diagnostics import Code, Diagnostic, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.ir.walks import buttons_of, own_variations
 from flowc_runtime import SetSlot, Slot, StartFlow
 from flowc_runtime.spec import payloads, placeholders
 from flowc_runtime.spec.builtin_names import INTENTS

@@ -1,0 +1,1 @@
+"""Checks of sub-agents: their configuration, cards, classes and permissions."""

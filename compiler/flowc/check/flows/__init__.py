@@ -1,0 +1,1 @@
+"""Checks of flows: their graphs, and the slots that they use."""
