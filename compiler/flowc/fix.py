@@ -1,12 +1,10 @@
 """Applies the fixes that diagnostics carry, and changes nothing else in a file."""
 
-import os
-import shutil
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 from flowc.analysis import Analysis, analyse
+from flowc.atomic import replace_file
 from flowc.diagnostics import Fix
 from flowc.diagnostics.source import Source
 from flowc.load import ProjectPaths
@@ -14,7 +12,7 @@ from flowc.load.files import YAML_SUFFIXES, Files, Unreadable
 from flowc.load.reading import Reading
 from flowc.load.yaml_reader import read_yaml
 
-_MAX_ROUNDS = 50  # a fix can uncover another, such as the same slip in the next variation
+_MAX_ROUNDS = 50  # a fix can uncover another, such as the same typo in the next variation
 
 
 def fix_project(paths: ProjectPaths, unsafe: bool) -> tuple[Analysis, int]:
@@ -48,22 +46,11 @@ def _by_file(analysis: Analysis, unsafe: bool) -> dict[str, list[Fix]]:
 
 def fixed(source: Source, fixes: list[Fix]) -> tuple[str, int]:
     """The text after those of `fixes` that leave it well formed, and their number."""
-    text, count = _apply(source, fixes)
+    text, count = source.fixed(fixes)
     if _is_sound(source.name, text):
         return text, count
     # A replacement clashes with the quotes around it.
-    return _apply(source, [f for f in fixes if _is_sound(source.name, _apply(source, [f])[0])])
-
-
-def _apply(source: Source, fixes: list[Fix]) -> tuple[str, int]:
-    """A fix that overlaps an earlier one is left for the next round."""
-    pieces, done = [], 0
-    for (_, line, column, end_line, end_column), replacement, _ in fixes:
-        start, end = source.offset(line, column), source.offset(end_line, end_column)
-        if start >= done and source.text[start:end] != replacement:
-            pieces.append(source.text[done:start] + replacement)
-            done = end
-    return "".join(pieces) + source.text[done:], len(pieces)
+    return source.fixed([f for f in fixes if _is_sound(source.name, source.fixed([f])[0])])
 
 
 def _is_sound(name: str, text: str) -> bool:
@@ -77,15 +64,7 @@ def _is_sound(name: str, text: str) -> bool:
 
 
 def _rewrite(path: Path, source: Source, text: str) -> None:
-    path = path.resolve()  # a link stays a link
     with path.open("r+b") as current:  # also refuses a read-only file
         if current.read() != source.bom + source.text.encode(source.encoding):
             raise OSError(0, "it changed while flowc was reading it", str(path))
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".flowc-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(source.bom + text.encode(source.encoding))
-        shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    replace_file(path, source.bom + text.encode(source.encoding))

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flowc.atomic import move_all
 from flowc.emit import header
 
 _ENTRY_POINT = "__init__.py"
@@ -111,19 +112,6 @@ def _stage(files: Mapping[str, str], folder: Path) -> None:
         parent.mkdir(parents=True, exist_ok=True)
     for path, text in files.items():
         (folder / path).write_bytes(text.encode())
-
-
-def move_all(moves: list[tuple[Path, Path]]) -> None:
-    done = []
-    try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            os.replace(source, target)
-            done.append((source, target))
-    except BaseException:
-        for source, target in reversed(done):
-            os.replace(target, source)
-        raise
 
 
 def _tidy(changed: set[Path]) -> None:

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
     Said = str | Command | tuple[str, Sequence[Command]]
 
-_DOMAINS = ("domain.yml", "domain.yaml", "domain")
-
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("flowc_project", "the flowc project's folder, relative to the rootdir")
@@ -26,14 +24,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture(scope="module")
 def flowc_project(request: pytest.FixtureRequest) -> Path:
     """The project's folder: the ini option of this name, or the nearest above the test."""
+    from flowc.load.files import project_parts
+
     root = request.config.rootpath
     if given := request.config.getini("flowc_project"):
         return Path(root, given)
-    for folder in request.path.parents:
-        has_domain = any((folder / name).exists() for name in _DOMAINS)
-        if has_domain and (folder / "data").is_dir():
-            return folder
-    return root
+    return next((folder for folder in request.path.parents if all(project_parts(folder))), root)
 
 
 @pytest.fixture(scope="module")

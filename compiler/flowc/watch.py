@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from flowc.load import ProjectPaths
+from flowc.load.files import TEST_FOLDERS
 
 # Not `.json`, in which actions keep their data, but for the agents' cards.
 _SOURCES = (".yml", ".yaml", ".py", ".toml", ".lock", ".jinja2")
 _NEVER = ("__pycache__", "node_modules")
-_TESTS = ("tests", "e2e", "e2e_tests")
 
 Stamp = dict[str, tuple[int, int]]
 
@@ -21,7 +21,7 @@ def stamp(paths: ProjectPaths, also: Iterable[str] = ()) -> Stamp:
     places = [os.path.join(root, place) for place in named if place]
     agents = os.path.join(root, paths.sub_agents or "sub_agents")
     files = {place for place in places if os.path.isfile(place)}
-    files.update(_walk(root, _SOURCES, _TESTS), _walk(agents, (*_SOURCES, ".json")))
+    files.update(_walk(root, _SOURCES, TEST_FOLDERS), _walk(agents, (*_SOURCES, ".json")))
     for place in places:
         files.update(_walk(place, _SOURCES))
     found = {}

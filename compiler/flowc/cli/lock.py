@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from flowc.analysis import analyse
+    from flowc.atomic import replace_file
     from flowc.diagnostics.text import write
     from flowc.lock import FILE_NAME, update
     from flowc.lock.drift import describe_drift
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"{FILE_NAME} is out of date: run `flowc lock`.")
         return 1
     try:
-        update.save(lock, file)
+        replace_file(file, lock.text().encode(errors="backslashreplace"))
     except OSError as error:
         progress(f"error: cannot write {file}: {(error.strerror or '').lower()}")
         return 1

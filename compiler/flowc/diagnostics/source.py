@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 
-from flowc.diagnostics.record import Span
+from flowc.diagnostics.record import Fix, Span
 
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -38,3 +39,13 @@ class Source:
         """A line without its end. Past the end of the file, it is empty."""
         start, end = self.offset(number, 1), self.offset(number + 1, 1)
         return self.text[start:end].rstrip("\r\n")
+
+    def fixed(self, fixes: Iterable[Fix]) -> tuple[str, int]:
+        """The text after `fixes`, and how many were made: one that overlaps another is not."""
+        pieces, done = [], 0
+        for (_, line, column, end_line, end_column), replacement, _ in sorted(fixes):
+            start, end = self.offset(line, column), self.offset(end_line, end_column)
+            if start >= done and self.text[start:end] != replacement:
+                pieces.append(self.text[done:start] + replacement)
+                done = end
+        return "".join(pieces) + self.text[done:], len(pieces)

@@ -13,6 +13,8 @@ from flowc.diagnostics.source import Source
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 YAML_SUFFIXES = (".yml", ".yaml")
+DOMAINS = ("domain.yml", "domain.yaml", "domain")
+TEST_FOLDERS = ("tests", "e2e", "e2e_tests")
 _MARKS = (  # UTF-32's marks start with UTF-16's, so they come first
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -146,3 +148,12 @@ def _unmarked_encoding(content: bytes) -> str:
     if len(content) > 1 and (content[0] == 0) != (content[1] == 0):
         return "utf-16-le" if content[0] else "utf-16-be"
     return "utf-8"
+
+
+def project_parts(folder: Path) -> tuple[bool, bool]:
+    """Whether it has data, and whether a domain."""
+    try:
+        files = Files(folder, {})
+        return bool(files.find(".", "data")), bool(files.find(".", *DOMAINS))
+    except Unreadable:
+        return False, False

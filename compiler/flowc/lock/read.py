@@ -8,6 +8,7 @@ from typing import Any
 
 from flowc.codes import lock as codes
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.source import Source
 from flowc.ir.lock import FILE_NAME, VERSION, Lock, SuppliedSchema, Tool
 from flowc.ir.shape import Shape
 
@@ -133,7 +134,5 @@ def _find(text: str, path: Iterable[str]) -> int:
 
 def _span(file: str, text: str, offset: int) -> Span:
     """From `offset` to the end of its line."""
-    line = text.count("\n", 0, offset) + 1
-    column = offset - text.rfind("\n", 0, offset)
     rest = text[offset:].partition("\n")[0].rstrip()
-    return Span(file, line, column, line, column + max(len(rest), 1))
+    return Source(file, text).span(offset, offset + max(len(rest), 1))

@@ -2,10 +2,7 @@
 
 import asyncio
 import logging
-import os
-import shutil
 from collections.abc import Callable, Collection
-from pathlib import Path
 
 from flowc import ir
 from flowc.ir.lock import Lock
@@ -33,19 +30,6 @@ def refreshed(
         return live
     old = project.lock
     return Lock({**old.servers, **live.servers}, {**old.cards, **live.cards})
-
-
-def save(lock: Lock, file: Path) -> None:
-    """Replaces the file whole or not at all."""
-    file = file.resolve()
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(lock.text().encode(errors="backslashreplace"))
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _remote_agents(project: ir.Project) -> dict[str, ir.ExternalAgent]:

@@ -14,13 +14,14 @@ from pygls.workspace import TextDocument
 
 from flowc import __version__
 from flowc.load import ProjectPaths
-from flowc.lsp.discovery import root_of
+from flowc.load.files import project_parts
 from flowc.lsp.protocol import Translator
 from flowc.lsp.snapshot import Snapshot
 from flowc.watch import Stamp, stamp
 
 PAUSE_SECONDS = 0.01  # enough for keystrokes that queued up to be taken as one
 POLL_SECONDS = 1.0
+_USUAL_FOLDERS = ("data", "domain", "config", "sub_agents")
 
 
 @dataclass
@@ -73,7 +74,7 @@ class Server(LanguageServer):
         path = _path(uri)
         if path is None:
             return
-        root = self._given.root if self._given else root_of(path)
+        root = self._given.root if self._given else _root_of(path)
         if root:
             yield self._projects.setdefault(root, _Project(ProjectPaths(root)))
         # A prompt template, say, which is in no usual place.
@@ -119,3 +120,18 @@ class Server(LanguageServer):
 def _path(uri: str) -> Path | None:
     path = to_fs_path(uri)
     return Path(os.path.normpath(path)) if path else None
+
+
+def _root_of(file: Path) -> Path | None:
+    """The folder from which `flowc check` would find `file` in a usual place."""
+    incomplete = None
+    for folder in file.parents:
+        first, *rest = file.relative_to(folder).parts
+        if rest and first.lower() not in _USUAL_FOLDERS:
+            continue
+        if all(parts := project_parts(folder)):
+            return folder
+        # `domain/domain.yml` does not make a project of `domain/`.
+        if any(parts) and folder.name.lower() not in ("data", "domain"):
+            incomplete = incomplete or folder
+    return incomplete

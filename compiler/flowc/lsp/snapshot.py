@@ -1,6 +1,7 @@
 """One project in the editor: its unsaved texts, and what the compiler makes of them."""
 
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from importlib import resources
@@ -13,11 +14,11 @@ from flowc.diagnostics.source import Source
 from flowc.ir.text import DEFAULTS_FOLDER
 from flowc.load import FileCache, ProjectPaths, load_project
 from flowc.load.files import Files, Unreadable
-from flowc.lsp.discovery import is_assistant
 from flowc.lsp.outline import Outline
 from flowc.resolve import resolve
 
 _MOST_LINES_DROPPED = 10
+_DEFINITIONS = re.compile(r"^(?:flows|slots|responses)\s*:", re.MULTILINE)
 
 
 class Snapshot:
@@ -33,7 +34,10 @@ class Snapshot:
         self._outlines: dict[str, Outline] = previous._outlines if previous else {}
         self.analysis = analyse(paths, self._overlay, self._cache)
         self.sources = self.analysis.sources
-        self.is_assistant = is_assistant(self.sources)
+        # Many a folder has `data/` and a `config.yml`, and nothing to do with flows.
+        self.is_assistant = any(
+            _DEFINITIONS.search(s.text) for s in self.sources.values() if s.name[0] != "<"
+        )
         self.half_typed = {
             each.span.file
             for each in self.analysis.diagnostics

@@ -13,7 +13,7 @@ from flowc.diagnostics import Diagnostic, Span
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.load import nodes
-from flowc.load.files import Files, Unreadable, start_of
+from flowc.load.files import TEST_FOLDERS, Files, Unreadable, start_of
 from flowc.load.nodes import Text
 from flowc.load.reading import Reading, Unusable
 from flowc.load.yaml_reader import read_yaml
@@ -22,7 +22,6 @@ from flowc.testing.assertions import PLAIN_STEPS
 from flowc.testing.cases import Case, Exchange, Stubs
 from flowc.testing.files import CaseFile
 
-USUAL_FOLDERS = ("tests", "e2e", "e2e_tests")
 _STEP_KINDS = ("user", *PLAIN_STEPS)
 T = TypeVar("T")
 
@@ -77,7 +76,7 @@ class _Loader:
         starts = [self.files.name(path) for path in paths]
         found: list[str] = []
         try:
-            for start in starts or self.files.find(".", *USUAL_FOLDERS):
+            for start in starts or self.files.find(".", *TEST_FOLDERS):
                 if self.files.exists(start):
                     self._named.add(start)
                 found += [start] if start in self._named else self.files.walk(start)
@@ -224,7 +223,7 @@ def _is_conftest(name: str) -> bool:
 
 
 def _has_cases(document: nodes.Node) -> bool:
-    """A near miss counts, so that a slip in the key cannot hide a whole file."""
+    """A near miss counts, so that a typo in the key cannot hide a whole file."""
     if isinstance(document, nodes.Sequence):
         return any(isinstance(i, nodes.Mapping) and "test_case" in i for i in document)
     keys = document.names() if isinstance(document, nodes.Mapping) else []

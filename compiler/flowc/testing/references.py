@@ -14,7 +14,7 @@ from flowc.load.nodes import Text
 from flowc.load.reading import Reading
 from flowc.testing.cases import Exchange
 from flowc.testing.files import ActionStub, CaseFile, ToolStub
-from flowc.testing.schemas import misfit
+from flowc.testing.stubs import misfit
 from flowc_runtime import Clarify, Command, SetSlot, StartFlow
 from flowc_runtime.engine.builtins import ACTIONS
 

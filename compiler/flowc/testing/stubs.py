@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from flowc import ir
 from flowc.testing.cases import Stubs
 from flowc.testing.files import ActionStub, AgentStub, ToolStub
-from flowc.testing.schemas import misfit
 from flowc_runtime import CallError, Turn
 from flowc_runtime.actions import ActionResult
 from flowc_runtime.agents import AgentCall, AgentResult
@@ -134,3 +133,23 @@ class _Agent:
 
     async def cancel(self, memory: dict[str, Any]) -> None:
         pass
+
+
+def misfit(schema: Any, data: Any) -> str | None:
+    """Why `data` breaks `schema`. A schema that cannot be applied objects to nothing."""
+    from jsonschema import Draft202012Validator, SchemaError, exceptions, validators
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    validator = validators.validator_for(schema, Draft202012Validator)
+    try:
+        validator.check_schema(schema)
+        # An empty registry, so that no `$ref` is fetched.
+        errors = validator(schema, registry=Registry()).iter_errors(data)
+        error = exceptions.best_match(errors)
+    except (SchemaError, Unresolvable, RecursionError):
+        return None
+    if error is None:
+        return None
+    place = error.json_path.removeprefix("$").removeprefix(".")
+    return f"at `{place}`, {error.message}" if place else str(error.message)

@@ -52,7 +52,7 @@ COMPLETIONS = [
 @pytest.mark.parametrize(("typed", "offered"), COMPLETIONS)
 def test_bash_completion(typed, offered, capsys):
     words = f"COMP_WORDS=({typed}); COMP_CWORD={typed.count(' ')}"
-    then = f"{words}; _flowc; printf '%s\\n' \"${{COMPREPLY[@]}}\""
+    then = f"{words}; _shtab_flowc; printf '%s\\n' \"${{COMPREPLY[@]}}\""
     assert run_shell("bash", then, capsys) == offered
 
 

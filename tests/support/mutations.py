@@ -1,4 +1,4 @@
-"""Finds the slips that an author could make in a project.
+"""Mutates a project as an author might by mistake.
 
 It reads the YAML with PyYAML and knows the format by itself. If it asked the compiler
 where the names are, a name that the compiler overlooks would never be tried.
@@ -66,7 +66,7 @@ _FREE_FORM = re.compile(r"/(custom|attachment|initial_value|translation|set_slot
 _SLOT_TYPES = "text", "bool", "float", "list"
 
 
-class Slip(NamedTuple):
+class Mutation(NamedTuple):
     kind: str
     file: str
     line: int
@@ -80,7 +80,7 @@ class Slip(NamedTuple):
         return f"{self.file}:{self.line}: {self.kind}: {self.old[:40]!r} -> {self.new!r}"
 
 
-class Slips:
+class Mutator:
     def __init__(self, root, seed):
         self._chance = random.Random(seed)
         self.without_misspelling = 0  # words of which every misspelling is near another word
@@ -109,11 +109,11 @@ class Slips:
         self._locked = lock.exists() and json.loads(lock.read_text())["mcp_servers"]
 
     def all(self):
-        return [slip for entry in self._entries for slip in self._at(*entry) if slip]
+        return [mutation for entry in self._entries for mutation in self._at(*entry) if mutation]
 
-    def text_with(self, slip):
-        text = self.texts[slip.file]
-        return text[: slip.start] + slip.new + text[slip.end :]
+    def text_with(self, mutation):
+        text = self.texts[mutation.file]
+        return text[: mutation.start] + mutation.new + text[mutation.end :]
 
     def _at(self, file, path, key, value, parent):
         def misspelt(kind, node, pattern=r"^['\"]?([\w-]+)['\"]?$", among=None):
@@ -123,7 +123,7 @@ class Slips:
                 if among is None or found[1] in among:
                     new = self._misspelling(found[1])
                     self.without_misspelling += new is None
-                    yield new and self._slip(
+                    yield new and self._mutation(
                         kind, file, start + found.start(1), start + found.end(1), new
                     )
 
@@ -133,15 +133,15 @@ class Slips:
             yield from misspelt(NAME, key)
         elif key and not _FREE_FORM.search(path.rpartition("/")[0]):
             yield from misspelt(MISSPELT_KEY, key)
-            yield self._slip(DROPPED_KEY, file, *_extent(key, parent), "")
+            yield self._mutation(DROPPED_KEY, file, *_extent(key, parent), "")
         if not isinstance(value, yaml.ScalarNode):
             return
         start, end = value.start_mark.index, value.end_mark.index
         if key and value.value and value.style not in ("|", ">") and not _FREE_FORM.search(path):
-            yield self._slip(SHAPE, file, start, end, f"[{json.dumps(value.value)}]")
+            yield self._mutation(SHAPE, file, start, end, f"[{json.dumps(value.value)}]")
         if re.fullmatch("slots/[^/]+/type", path):
             other = self._chance.choice([t for t in _SLOT_TYPES if t != value.value])
-            yield self._slip(SLOT_TYPE, file, start, end, other)
+            yield self._mutation(SLOT_TYPE, file, start, end, other)
         elif _DEFINING_VALUES.fullmatch(path):
             yield from misspelt(DEFINITION, value)
         elif path.endswith("/next") and {"if", "else"} & {k.value for k, _ in parent.value}:
@@ -166,11 +166,11 @@ class Slips:
         elif self._locked and re.fullmatch(rf"{_STEP}/mapping/output/-/value", path):
             yield from misspelt(NAME, value, r"(\w+)")
 
-    def _slip(self, kind, file, start, end, new):
+    def _mutation(self, kind, file, start, end, new):
         text = self.texts[file]
         line = text.count("\n", 0, start) + 1
         column = start - text.rfind("\n", 0, start)
-        return Slip(kind, file, line, column, start, end, text[start:end], new)
+        return Mutation(kind, file, line, column, start, end, text[start:end], new)
 
     def _misspelling(self, name):
         """One keystroke from `name`, and from no other word of the project."""
