@@ -74,7 +74,7 @@ class Server(LanguageServer):
         path = _path(uri)
         if path is None:
             return
-        root = self._given.root if self._given else _root_of(path)
+        root = self._given.root if self._given else root_of(path)
         if root:
             yield self._projects.setdefault(root, _Project(ProjectPaths(root)))
         # A prompt template, say, which is in no usual place.
@@ -122,7 +122,7 @@ def _path(uri: str) -> Path | None:
     return Path(os.path.normpath(path)) if path else None
 
 
-def _root_of(file: Path) -> Path | None:
+def root_of(file: Path) -> Path | None:
     """The folder from which `flowc check` would find `file` in a usual place."""
     incomplete = None
     for folder in file.parents:

@@ -7,8 +7,8 @@ import pytest
 from flowc.load import ProjectPaths
 from flowc.lsp import navigation
 from flowc.lsp.completion import completions
-from flowc.lsp.discovery import root_of
 from flowc.lsp.names import describe, symbol_of
+from flowc.lsp.server import root_of
 from flowc.lsp.snapshot import Snapshot
 from tests.support.projects import write_project
 from tests.support.shared import CORPUS, ROOT, SOUND_PROJECTS, needs_shared
