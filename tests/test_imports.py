@@ -13,10 +13,10 @@ FORBIDDEN = {
     "runtime/flowc_runtime": COMPILER_ONLY,
     "grammar/flowc_grammar": {"flowc", "flowc_runtime"},
     "compiler/flowc/diagnostics": {"flowc.load", "flowc.ir", "flowc.check", "flowc.emit"},
-    "compiler/flowc/load": {"flowc.ir", "flowc.resolve", "flowc.check", "flowc.emit"},
-    "compiler/flowc/ir": {"flowc.load", "flowc.resolve", "flowc.check", "flowc.emit"},
+    "compiler/flowc/load": {"flowc.resolve", "flowc.facts", "flowc.check", "flowc.emit"},
+    "compiler/flowc/ir": {"flowc.load", "flowc.lock", "flowc.resolve", "flowc.check", "flowc.emit"},
     "compiler/flowc/resolve": {"flowc.check", "flowc.emit"},
-    "compiler/flowc/check": {"flowc.resolve", "flowc.emit", "yaml"},
+    "compiler/flowc/check": {"flowc.load", "flowc.lock", "flowc.resolve", "flowc.emit", "yaml"},
     "compiler/flowc/emit": {"flowc.load", "flowc.resolve", "flowc.check", "yaml"},
 }
 

@@ -5,7 +5,7 @@ from flowc.check import actions, models
 from flowc.check.agents import cards, classes, configuration, permissions
 from flowc.check.conditions import branches
 from flowc.check.flows import control, data_flow, loops, rules, slot_values
-from flowc.check.responses import buttons, languages, prompts, texts
+from flowc.check.responses import buttons, languages, templates, texts
 from flowc.check.tools import corrections, inputs, names, outputs
 from flowc.diagnostics import Diagnostic
 
@@ -14,7 +14,7 @@ FAMILIES = (
     *(cards, classes, configuration, permissions),
     *(branches,),
     *(control, data_flow, loops, rules, slot_values),
-    *(buttons, languages, prompts, texts),
+    *(buttons, languages, templates, texts),
     *(corrections, inputs, names, outputs),
 )
 

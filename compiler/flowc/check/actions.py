@@ -7,22 +7,20 @@ from flowc import ir
 from flowc.codes import classes as codes
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
-from flowc.facts.python_writes import PythonWrites
-from flowc.ir.walks import actions_of
-from flowc.load.python import Module, ProjectPython
+from flowc.ir.python import Module
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    run = {name for _, step in project.own_steps() for name in actions_of(step)}
+    run = {name for _, step in project.own_steps() for name in step.actions}
     run.update(name for slot in project.slots.values() for name in slot.every_turn)
     needed = [name for text, name in project.actions.items() if text in run]
     package = project.actions_module
     if not needed or package is None or "${" in package.text:
         return
-    modules = ProjectPython(project.root).under(package.text)
+    modules = project.python.under(package.text)
     if not modules:
         # Actions are often installed from elsewhere, so only a near miss is worth a word.
-        known = top_level_modules(project)
+        known = project.python.top_level
         if package.text not in known and suggest(package.text, known):
             message = f"the project has no module `{package.text}`, so its actions are unchecked"
             yield unknown_name(
@@ -35,11 +33,6 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
         yield from _unimplemented(project, needed, package.text, modules)
 
 
-def top_level_modules(project: ir.Project) -> list[str]:
-    files = [*project.root.glob("*.py")]
-    return sorted({*(f.stem for f in files), *(f.parent.name for f in project.root.glob("*/*.py"))})
-
-
 def why_unparsed(module: Module) -> str:
     assert module.error is not None
     line = f" at line {module.error.lineno}" if module.error.lineno else ""
@@ -49,7 +42,7 @@ def why_unparsed(module: Module) -> str:
 def _unimplemented(
     project: ir.Project, needed: list[ir.Name], package: str, modules: list[Module]
 ) -> Iterator[Diagnostic]:
-    found = PythonWrites(project).actions
+    found = project.implementations
     missing = [name for name in needed if name.text not in found]
     readable = {definition.node for definition in found.values()}
     if not missing or any(_may_hide_actions(m, package, readable) for m in modules):
@@ -67,7 +60,7 @@ def _unimplemented(
 
 
 def _may_hide_actions(module: Module, package: str, readable: set[ast.stmt]) -> bool:
-    """By a name that is computed, or a class that comes from somewhere else."""
+    """Whether the module may define an action under a computed name, or import one."""
     for local, full, _ in module.imports:
         is_sdk = full.startswith("rasa_sdk") and "knowledge_base" not in full
         is_foreign = not is_sdk and not f"{full}.".startswith(f"{package}.")

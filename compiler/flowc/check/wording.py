@@ -7,27 +7,17 @@ from flowc import ir
 from flowc.diagnostics import Note
 from flowc.diagnostics.wording import some_of
 
-_KINDS = {"text": "text", "bool": "a boolean", "float": "a number", "list": "a list"}
-
 
 def kind_of(value: Any) -> str | None:
     """A value's type in words. Null has none, as it fits every slot."""
-    match value:
-        case None:
-            return None
-        case bool():
-            return _KINDS["bool"]
-        case int() | float():
-            return _KINDS["float"]
-        case str():
-            return _KINDS["text"]
-    return _KINDS["list"] if isinstance(value, list) else "a mapping"
+    nouns = (info.noun for info in ir.SLOT_TYPES.values() if type(value) in info.classes)
+    return None if value is None else next(nouns, "a mapping")
 
 
 def kind_in(slot: ir.Slot) -> str | None:
     """The type of what a slot holds, if it has just one."""
     if slot.type != "categorical":
-        return _KINDS.get(slot.type)
+        return slot.holds.noun
     kinds = {kind_of(value) for value in slot.values}
     return kinds.pop() if len(kinds) == 1 else None
 

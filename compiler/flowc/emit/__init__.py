@@ -3,11 +3,9 @@
 from flowc import ir
 from flowc.emit import sourcemap
 from flowc.emit.flows import FlowModule
-from flowc.emit.index import defaults_index_module, index_module
+from flowc.emit.index import SEARCH, defaults_index_module, index_module, search_index
 from flowc.emit.module import Module, header, render
 from flowc.emit.responses import ResponsesModule
-from flowc.emit.search import PATH as SEARCH
-from flowc.emit.search import search_index
 from flowc.emit.services import agent_module, endpoints_module
 from flowc.emit.slots import default_slots_module, slots_module, validations_module
 from flowc.emit.sourcemap import PATH as SOURCE_MAP

@@ -1,13 +1,16 @@
-"""`index.py`: what the runtime must know before it loads any flow."""
+"""`index.py` and `_search.py`: what the runtime must know before it loads any flow."""
 
 from flowc import ir
 from flowc.emit.conditions import tree_of
 from flowc.emit.folding import truth
 from flowc.emit.functions import Functions
-from flowc.emit.module import RUNTIME, Module
+from flowc.emit.module import RUNTIME, Module, render
 from flowc.emit.names import Namespace
 from flowc.emit.symbols import DEFAULTS, RESERVED, Symbols
-from flowc.emit.syntax import Code, call, literal
+from flowc.emit.syntax import Code, call, literal, quote
+from flowc_runtime.understanding.search import words
+
+SEARCH = "_search.py"
 
 
 def index_module(symbols: Symbols) -> Module:
@@ -58,3 +61,19 @@ def _guard(flow: ir.Flow, functions: Functions) -> Code | bool | None:
         return None if always else False
     name = f"can_start_{flow.id.text}"
     return functions.predicate(name, tree_of(guard), guard.source.span)
+
+
+def search_index(project: ir.Project) -> str:
+    """Each flow's words, on a line of its own, by which a message finds its likeliest flows."""
+    flows = {
+        quote(id): quote(" ".join(_words(flow)))
+        for id, flow in sorted(project.flows.items())
+        if not flow.is_pattern
+    }
+    return render(SEARCH, flows=flows)
+
+
+def _words(flow: ir.Flow) -> list[str]:
+    names = " ".join([flow.id.text, flow.name or "", *flow.translations.values()])
+    # A word of its name counts twice.
+    return sorted([*set(words(names))] * 2 + words(flow.description))

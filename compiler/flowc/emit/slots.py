@@ -8,7 +8,6 @@ from flowc.emit.names import Namespace, camel_case
 from flowc.emit.symbols import DEFAULTS, RESERVED, TYPE_NAMES, Symbols, choices, is_untyped
 from flowc.emit.syntax import Code, brackets, call, labelled, literal, quote
 
-_ANNOTATIONS = {"text": "str", "bool": "bool", "float": "float"}
 _IN_MODULE = {"BaseSlots", "BaseTurn", "IntentMapping", "Slot", "Slots", "Turn"}
 
 
@@ -79,7 +78,7 @@ def _annotation(slot: ir.Slot, symbols: Symbols, module: Module, aliases: Namesp
     if slot.type == "list":
         return Code(f"{name}: list[{module.use('typing', 'Any')}] | None")
     if slot.type != "categorical":
-        return Code(f"{name}: {_ANNOTATIONS[slot.type]} | None")
+        return Code(f"{name}: {slot.holds.classes[0].__name__} | None")
     opening = f"{module.use('typing', 'Literal')}["
     values = brackets(opening, map(literal, choices(slot)), "]")
     if layout.fits(layout.INDENT + (inline := f"{name}: {values.flat} | None")):

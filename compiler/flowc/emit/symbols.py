@@ -73,5 +73,4 @@ def holds(slot: ir.Slot, value: object) -> bool:
         return True
     if slot.type == "categorical":
         return any(type(value) is type(v) and value == v for v in slot.values)
-    types = {"text": (str,), "bool": (bool,), "float": (int, float), "list": (list,)}
-    return type(value) in types[slot.type]
+    return type(value) in slot.holds.classes

@@ -10,7 +10,7 @@ from flowc.emit.names import Namespace, camel_case
 from flowc.emit.shapes import Type, Types, text_choices
 from flowc.emit.symbols import TYPE_NAMES, Symbols, choices, holds, is_untyped
 from flowc.emit.syntax import Code, brackets, call, labelled, literal
-from flowc.ir.shape import JSON_KINDS, Shape
+from flowc.ir.shape import Shape
 
 ARGUMENTS = "flowc_runtime.tools.arguments"
 
@@ -29,12 +29,12 @@ class Parameter(NamedTuple):
     required: bool
 
 
-class Reading(NamedTuple):
-    """How an output mapping reads `result`."""
+class Output(NamedTuple):
+    """The code of an output mapping."""
 
     value: Code
     typed: bool  # whether the slot's annotation allows it
-    is_structured: bool  # it fails only if every such reading does
+    is_structured: bool  # read from `structuredContent`: all of those fail together, or none
 
 
 class ToolFunction(NamedTuple):
@@ -53,22 +53,22 @@ class ToolFunction(NamedTuple):
             arguments.append(labelled(f"{name}=", value))
         return brackets(f"{holder}.{self.name}(", arguments, ")")
 
-    def read(self, output: ir.ToolOutput) -> Reading:
+    def read(self, output: ir.ToolOutput) -> Output:
         slot = self.symbols.project.slots[output.slot.text]
         match output.path and output.path.keys:
             case ("result", "structuredContent", *path):
                 if path and self._vouches_for(path, slot):
                     keys = "".join(f"[{literal(key).flat}]" for key in path)
                     value = call("result.pick", Code(f"lambda data: data{keys}"))
-                    return Reading(value, True, True)
-                return Reading(call("result.get", *path), True, True)
+                    return Output(value, True, True)
+                return Output(call("result.get", *path), True, True)
             case ("result", "content"):
                 typed = slot.type == "text" or is_untyped(slot)
-                return Reading(Code("result.text"), typed, False)
+                return Output(Code("result.text"), typed, False)
             case ("result", *path):
-                return Reading(call("result.at", *path), True, False)
+                return Output(call("result.at", *path), True, False)
         value = call("result.evaluate", output.source.text, Code("turn"))
-        return Reading(value, True, False)
+        return Output(value, True, False)
 
     def _argument(self, slot: ir.Slot, kinds: frozenset[str], module: Module) -> Code:
         value = Code(self.symbols.slot(slot.name.text))
@@ -93,7 +93,7 @@ class ToolFunction(NamedTuple):
             # mypy cannot infer a narrower `Literal` and `None` from a lambda at once.
             listed = found.choices if "null" not in found.kinds else ()
             return bool(listed) and all(holds(slot, choice) for choice in listed)
-        return found.kinds - {"null"} <= JSON_KINDS[slot.type]
+        return found.kinds - {"null"} <= slot.holds.kinds
 
 
 class ToolModule(Module):

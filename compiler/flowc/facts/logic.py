@@ -122,22 +122,22 @@ def _outcomes(tests: dict[int, _Test]) -> set[frozenset[int]]:
 def _test(node: Expression) -> _Test:
     match node:
         case tree.Name():
-            return _Test(shape(node), bool)
+            return _Test(structure(node), bool)
         case tree.String(value=str(value)) | tree.Number(value=value) | tree.Constant(value=value):
             return _Test(None, lambda _: bool(value))
         case tree.Contains(container=tree.Set(items=items), item=tree.Name()) if all(
             map(is_literal, items)
         ):
             members = [_value(item) for item in items]
-            return _Test(shape(node.item), lambda value: value in members, members)
+            return _Test(structure(node.item), lambda value: value in members, members)
         case tree.Comparison():
-            return _comparison(node) or _Test(shape(node), bool)
-    return _Test(shape(node), bool)
+            return _comparison(node) or _Test(structure(node), bool)
+    return _Test(structure(node), bool)
 
 
 def _comparison(node: tree.Comparison) -> _Test | None:
     sides = [ungrouped(node.left), ungrouped(node.right)]
-    names = {shape(side) for side in sides if isinstance(side, tree.Name)}
+    names = {structure(side) for side in sides if isinstance(side, tree.Name)}
     if len(names) > 1 or not all(
         isinstance(side, tree.Name) or is_literal(side) or _is_undefined(side, sides)
         for side in sides
@@ -171,11 +171,11 @@ def _value(node: Expression) -> Any:
     return getattr(node, "value", _UNDEFINED)
 
 
-def shape(node: object) -> Hashable:
+def structure(node: object) -> Hashable:
     """A key that is equal for equal expressions, wherever they are written."""
     if isinstance(node, tree.Name) and all(isinstance(p, str) for p in node.parts):
         return node.parts
     if isinstance(node, tree.Node):
         own = (f.name for f in fields(node) if f.name not in ("start", "end"))
-        return type(node), *(shape(getattr(node, name)) for name in own)
-    return tuple(map(shape, node)) if isinstance(node, tuple) else node
+        return type(node), *(structure(getattr(node, name)) for name in own)
+    return tuple(map(structure, node)) if isinstance(node, tuple) else node

@@ -9,12 +9,11 @@ from functools import cache, reduce
 from operator import or_
 
 from flowc import ir
-from flowc.facts.python_writes import PythonWrites
+from flowc.ir import Place
 from flowc.ir.graph import callees, components
-from flowc.ir.walks import Place, actions_of, set_by_buttons
+from flowc_runtime.spec import builtin_names
 
 _EVERY_SLOT = -1
-_WAITING = ir.Collect | ir.Listen | ir.CallAgent
 
 
 def union(sets: Iterable[int]) -> int:
@@ -26,7 +25,6 @@ class SlotStates:
         self._project = project
         self._flows = {flow.id.text: flow for flow in project.own_flows()}
         self._bit = {name: 1 << index for index, name in enumerate(project.slots)}
-        self._python = PythonWrites(project)
         self._by_buttons = cache(self._buttons_of)
         self._steps = {(f.id.text, s.name): s for f, s in project.own_steps()}
         self._writes = {place: self._written_by(s) for place, s in self._steps.items()}
@@ -47,7 +45,7 @@ class SlotStates:
         self.while_waiting = union(
             state
             for place, state in self.before.items()
-            if isinstance(self._steps[place], _WAITING) and not self._flows[place[0]].is_pattern
+            if self._steps[place].waits and not self._flows[place[0]].is_pattern
         )
 
     def bits(self, slots: Iterable[str] | None) -> int:
@@ -58,7 +56,7 @@ class SlotStates:
 
     def after(self, place: Place) -> int:
         step, state = self._steps[place], self.before[place]
-        if isinstance(step, _WAITING | ir.CallFlow):  # a digression may fill them again
+        if step.waits or isinstance(step, ir.CallFlow):  # a digression may fill them again
             state |= self._cleared_in[place[0]]
         return state & ~self._cleared_by(step) | self._writes[place]
 
@@ -76,7 +74,7 @@ class SlotStates:
                 return self._by_buttons(step.response.text)
             case ir.Collect():
                 asked = self.bits([step.slot.text]) | self._by_buttons(step.ask)
-                return asked | self._by_actions(actions_of(step))
+                return asked | self._by_actions(step.actions)
             case ir.SetSlots():
                 filled = (a.slot.text for a in step.assignments if a.value is not None)
                 return self.bits(filled)
@@ -87,15 +85,21 @@ class SlotStates:
             case ir.CallTool():
                 return self.bits(output.slot.text for output in step.outputs)
             case ir.CallAgent():
-                by_hooks = self._python.of_agent(step.agent.text)
-                return self.bits(step.exit_slots) | self.bits(by_hooks)
+                by_hooks = self._project.hook_effects.get(step.agent.text)
+                return self.bits(step.exit_slots) | self._filled_by(by_hooks)
         return 0
 
     def _by_actions(self, actions: Iterable[str]) -> int:
-        return union(self.bits(self._python.of_action(name)) for name in actions)
+        project = self._project
+        custom = (n for n in actions if n in project.actions or n not in builtin_names.ACTIONS)
+        return union(self._filled_by(project.action_effects.get(name)) for name in custom)
+
+    def _filled_by(self, effects: ir.PythonEffects | None) -> int:
+        return self.bits(None if effects is None or effects.followups else effects.fills)
 
     def _buttons_of(self, name: str | None) -> int:
-        return union(self._bit.get(pair.name, 0) for pair in set_by_buttons(self._project, name))
+        response = self._project.responses.get(name or "")
+        return union(self._bit.get(p.name, 0) for p in response.set_by_buttons) if response else 0
 
     def _set_outside_flows(self) -> int:
         """Slots that may have a value at any moment, even just after a reset."""
@@ -121,7 +125,7 @@ class SlotStates:
 
     def _starting_states(self, written_anywhere: int) -> dict[str, int]:
         """The states of the flows that a user, or the runtime, can start."""
-        run = {action for step in self._steps.values() for action in actions_of(step)}
+        run = {action for step in self._steps.values() for action in step.actions}
         # Other actions run from outside any flow, and may send any response.
         others = self._project.actions.keys() - run
         lasting = self._always | self._by_actions(others)

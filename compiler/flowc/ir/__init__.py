@@ -1,12 +1,15 @@
 """The resolved project, which the checks, the emitter and the editor read."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
 from flowc.ir.domain import (
+    SLOT_TYPES,
     Button,
     IntentMapping,
     Response,
     Slot,
     SlotEquals,
-    SlotType,
     Validation,
     Variation,
 )
@@ -22,6 +25,7 @@ from flowc.ir.flows import (
     Link,
     Listen,
     Noop,
+    Place,
     Rejection,
     RunAction,
     RunComputed,
@@ -32,48 +36,6 @@ from flowc.ir.flows import (
     ToolOutput,
 )
 from flowc.ir.project import Kind, Project, Reference, Symbol
+from flowc.ir.python import PythonEffects
 from flowc.ir.services import Agent, Connection, ExternalAgent, ReActAgent, Server
 from flowc.ir.text import Condition, Name, Template, Text
-
-__all__ = [
-    "Agent",
-    "Assignment",
-    "Branch",
-    "Button",
-    "CallAgent",
-    "CallFlow",
-    "CallTool",
-    "Collect",
-    "Condition",
-    "Connection",
-    "Edge",
-    "ExternalAgent",
-    "Flow",
-    "IntentMapping",
-    "Kind",
-    "Link",
-    "Listen",
-    "Name",
-    "Noop",
-    "Project",
-    "ReActAgent",
-    "Reference",
-    "Rejection",
-    "Response",
-    "RunAction",
-    "RunComputed",
-    "Say",
-    "Server",
-    "SetSlots",
-    "Slot",
-    "SlotEquals",
-    "SlotType",
-    "Step",
-    "Symbol",
-    "Template",
-    "Text",
-    "ToolInput",
-    "ToolOutput",
-    "Validation",
-    "Variation",
-]

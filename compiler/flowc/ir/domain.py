@@ -2,13 +2,37 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from flowc.diagnostics import Span
 from flowc.ir.flows import Rejection
 from flowc.ir.text import Condition, Name, Text
+from flowc_runtime import SetSlot
+from flowc_runtime.spec import payloads
+from flowc_runtime.spec.slots import SlotType
 
-SlotType = Literal["text", "bool", "float", "categorical", "any", "list"]
+
+class TypeInfo(NamedTuple):
+    """What a type of slot holds. All is empty where the type alone does not say."""
+
+    noun: str | None = None  # as messages put it
+    kinds: frozenset[str] = frozenset()  # in JSON Schema
+    classes: tuple[type, ...] = ()  # in Python; the first is its annotation
+
+
+SLOT_TYPES: dict[SlotType, TypeInfo] = {
+    "text": TypeInfo("text", frozenset({"string"}), (str,)),
+    "bool": TypeInfo("a boolean", frozenset({"boolean"}), (bool,)),
+    "float": TypeInfo("a number", frozenset({"number", "integer"}), (float, int)),
+    "categorical": TypeInfo(),
+    "any": TypeInfo(),
+    "list": TypeInfo("a list", frozenset({"array"}), (list,)),
+}
+
+
+def slot_type_for(kinds: frozenset[str]) -> SlotType:
+    """The type of slot that suits values of these JSON types."""
+    return next((name for name, info in SLOT_TYPES.items() if info.kinds & kinds), "any")
 
 
 class IntentMapping(NamedTuple):
@@ -47,6 +71,10 @@ class Slot:
     def is_default(self) -> bool:
         return self.name.is_default
 
+    @property
+    def holds(self) -> TypeInfo:
+        return SLOT_TYPES[self.type]
+
 
 class Button(NamedTuple):
     title: Text
@@ -73,6 +101,18 @@ class Variation:
     rephrase: bool | None = None
     rephrase_prompt: Text | None = None
 
+    @property
+    def all_buttons(self) -> list[Button]:
+        """Translations included."""
+        return [each for b in self.buttons for each in (b, *b.translations.values())]
+
+    @property
+    def texts(self) -> list[Text]:
+        """Everything in it that is filled in."""
+        labels = (text for button in self.all_buttons for text in (button.title, button.payload))
+        texts = (self.text, self.image, *self.translations.values(), *self.embedded, *labels)
+        return [text for text in texts if text]
+
 
 class SlotEquals(NamedTuple):
     slot: Name
@@ -88,3 +128,9 @@ class Response:
     @property
     def is_default(self) -> bool:
         return self.name.is_default
+
+    @property
+    def set_by_buttons(self) -> list[SetSlot]:
+        texts = (b.payload.text for v in self.variations for b in v.buttons if b.payload)
+        parsed = map(payloads.parse, texts)
+        return [pair for pairs in parsed if isinstance(pairs, list) for pair in pairs]

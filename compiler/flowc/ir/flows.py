@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from flowc.diagnostics import Span
+from flowc.ir.shape import Keys
 from flowc.ir.text import Condition, Name, Text
+from flowc_runtime.spec import patterns
 
 if TYPE_CHECKING:
     from flowc_grammar import Template
     from flowc_grammar.paths import Path
+
+
+Place = tuple[str, str]  # a flow's id and a step's name
 
 
 class Edge(NamedTuple):
@@ -31,7 +36,7 @@ class Branch(NamedTuple):
     condition: Condition | None  # None for `else`, or a plain `next: [steps]`
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Step:
     name: str  # unique in its flow: its `id`, or else from what it does
     id: Name | None
@@ -44,27 +49,61 @@ class Step:
     # tells this one from the others.
     namesake: str | None = None
 
+    waits: ClassVar[bool] = False  # whether the user may speak before it is done
+
     @property
     def targets(self) -> list[str]:
         """The steps that may come next."""
         return [edge.target for edge in self.edges if edge.target is not None]
 
+    @property
+    def branches(self) -> list[Condition]:
+        return [edge.condition for edge in self.edges if edge.condition]
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+    @property
+    def reads(self) -> list[Name]:
+        """The slots that it tests or sends. Those that its responses show are not counted."""
+        return [slot for condition in self.branches for slot in condition.slots]
+
+    @property
+    def writes(self) -> list[Name]:
+        """The slots that it names as its own to set. Its `actions` may set others."""
+        return []
+
+    @property
+    def actions(self) -> list[str]:
+        """The actions that it is known to run."""
+        return []
+
+    @property
+    def responses(self) -> list[str]:
+        """The responses that it is known to send."""
+        return []
+
+
+@dataclass(frozen=True, kw_only=True)
 class Say(Step):
     """`action:` naming a response."""
 
     response: Name
 
+    @property
+    def responses(self) -> list[str]:
+        return [self.response.text]
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True)
 class RunAction(Step):
     """`action:` naming a custom or built-in action."""
 
     action: Name
 
+    @property
+    def actions(self) -> list[str]:
+        return [self.action.text]
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True)
 class RunComputed(Step):
     """`action:` with `{{context.x}}` in it: an action or response found at run time."""
 
@@ -72,9 +111,11 @@ class RunComputed(Step):
     template: Template
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Listen(Step):
     """`action: action_listen`."""
+
+    waits = True
 
 
 class Rejection(NamedTuple):
@@ -82,7 +123,7 @@ class Rejection(NamedTuple):
     response: Name
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Collect(Step):
     slot: Name
     utter: Name | None  # as written
@@ -95,6 +136,24 @@ class Collect(Step):
     keep: Span | None  # where `reset_after_flow_ends: false` is written
     rejections: tuple[Rejection, ...]
 
+    waits = True
+
+    @property
+    def reads(self) -> list[Name]:
+        return [s for r in self.rejections for s in r.condition.slots] + super().reads
+
+    @property
+    def writes(self) -> list[Name]:
+        return [self.slot]
+
+    @property
+    def actions(self) -> list[str]:
+        return [*filter(None, (self.ask_action, self.validate))]
+
+    @property
+    def responses(self) -> list[str]:
+        return [*filter(None, [self.ask]), *(each.response.text for each in self.rejections)]
+
 
 class Assignment(NamedTuple):
     slot: Name
@@ -102,12 +161,16 @@ class Assignment(NamedTuple):
     span: Span  # of the value
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class SetSlots(Step):
     assignments: tuple[Assignment, ...]
 
+    @property
+    def writes(self) -> list[Name]:
+        return [each.slot for each in self.assignments]
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True)
 class CallFlow(Step):
     flow: Name
     exit_if: tuple[Condition, ...] = ()  # always a mistake; kept for the checks
@@ -123,8 +186,20 @@ class ToolOutput(NamedTuple):
     source: Text  # `value`, as written
     path: Path | None  # its offsets count in `source`; None for Jinja2
 
+    @property
+    def paths(self) -> list[Keys]:
+        """What it reads. Each path starts with `result` or `slots`, if it is right."""
+        if self.path:
+            return [self.path.keys]
+        return list(self.source.jinja.paths) if self.source.jinja else []
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+    @property
+    def slots(self) -> list[Name]:
+        named = (keys[1] for keys in self.paths if keys[0] == "slots" and keys[1:])
+        return [Name(str(name), self.source.span) for name in dict.fromkeys(named)]
+
+
+@dataclass(frozen=True, kw_only=True)
 class CallTool(Step):
     tool: Name
     server: Name
@@ -132,29 +207,51 @@ class CallTool(Step):
     outputs: tuple[ToolOutput, ...]
     exit_if: tuple[Condition, ...] = ()  # always a mistake; kept for the checks
 
+    @property
+    def reads(self) -> list[Name]:
+        return (
+            [i.slot for i in self.inputs]
+            + [s for o in self.outputs for s in o.slots]
+            + super().reads
+        )
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+    @property
+    def writes(self) -> list[Name]:
+        return [each.slot for each in self.outputs]
+
+
+@dataclass(frozen=True, kw_only=True)
 class CallAgent(Step):
     agent: Name
     exit_if: tuple[Condition, ...]
 
+    waits = True
+
+    @property
+    def reads(self) -> list[Name]:
+        return self.writes + super().reads
+
+    @property
+    def writes(self) -> list[Name]:
+        return [slot for condition in self.exit_if for slot in condition.slots]
+
     @property
     def exit_slots(self) -> tuple[str, ...]:
         """The slots that `exit_if` names, in order."""
-        return tuple(dict.fromkeys(s.text for c in self.exit_if for s in c.slots))
+        return tuple(dict.fromkeys(slot.text for slot in self.writes))
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Link(Step):
     flow: Name
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Noop(Step):
     pass
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Flow:
     id: Name
     span: Span
@@ -173,13 +270,18 @@ class Flow:
     broken: bool = False
 
     @property
+    def start(self) -> str | None:
+        """The name of its first step."""
+        return next(iter(self.steps), None)
+
+    @property
     def called(self) -> list[str]:
         """The flows that its steps call."""
         return [s.flow.text for s in self.steps.values() if isinstance(s, CallFlow)]
 
     @property
     def is_pattern(self) -> bool:
-        return self.id.text.startswith("pattern_")
+        return patterns.is_pattern(self.id.text)
 
     @property
     def is_default(self) -> bool:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flowc.diagnostics import Span
-from flowc.ir.domain import Response, Slot
-from flowc.ir.flows import Flow, Step
+from flowc.ir.domain import Response, Slot, Variation
+from flowc.ir.flows import CallTool, Flow, Step
 from flowc.ir.lock import Lock
+from flowc.ir.python import Definition, Python, PythonEffects
 from flowc.ir.services import Agent, Server
 from flowc.ir.text import Name, Template
 from flowc_runtime.spec import config
@@ -52,6 +53,11 @@ class Project:
     rephrase_prompt: Template | None
     repeatable_tools: Mapping[str, Span]
     lock: Lock
+    python: Python
+    implementations: Mapping[str, Definition]  # of the actions that were found in it
+    # By custom action and by agent. One that is absent cannot be read, so may do anything.
+    action_effects: Mapping[str, PythonEffects]
+    hook_effects: Mapping[str, PythonEffects]
     definitions: Mapping[Symbol, Span]
     references: tuple[Reference, ...]  # each use of a defined name
     # Something that the project defines could not be loaded, so a check that
@@ -66,3 +72,11 @@ class Project:
         for flow in self.own_flows():
             for step in flow.steps.values():
                 yield flow, step
+
+    def tool_calls(self) -> Iterator[CallTool]:
+        return (step for _, step in self.own_steps() if isinstance(step, CallTool))
+
+    def own_variations(self) -> Iterator[tuple[str, Variation]]:
+        for name, response in self.responses.items():
+            if not response.is_default:
+                yield from ((name, variation) for variation in response.variations)

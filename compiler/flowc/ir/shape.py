@@ -12,13 +12,7 @@ from typing import Any
 from urllib.parse import unquote
 
 KINDS = frozenset({"string", "integer", "number", "boolean", "null", "array", "object"})
-# The JSON types that agree with each type of slot.
-JSON_KINDS = {
-    "text": {"string"},
-    "bool": {"boolean"},
-    "float": {"number", "integer"},
-    "list": {"array"},
-}
+NUMBERS = frozenset({"integer", "number"})
 MAX_ALTERNATIVES = 256
 MAX_DEPTH = 64
 

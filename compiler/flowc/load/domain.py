@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from flowc.codes.loading import INVALID_VALUE, UNSUPPORTED, WRONG_SHAPE
+from flowc.ir import SLOT_TYPES
 from flowc.load.fields import (
     SCALAR,
     Data,
@@ -27,13 +28,11 @@ from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, text_at
 from flowc.load.reading import Reading
 from flowc.load.steps import Rejection
 
-SLOT_TYPES = ("text", "bool", "float", "categorical", "any", "list")
-
 
 def _read_slot_type(node: Node, reading: Reading) -> Text:
     name = text(node, reading)
     if "." not in name:
-        return choose(name, reading, "a type of slot", SLOT_TYPES)
+        return choose(name, reading, "a type of slot", tuple(SLOT_TYPES))
     message = "flowc does not run custom slot classes, so this slot holds any value"
     reading.report(UNSUPPORTED.at(name.span, message))
     return text_at("any", name.source, name.start, name.end, name.style)

@@ -20,6 +20,7 @@ from flowc.load.merge import by_name, merge
 from flowc.load.model import Model
 from flowc.load.nodes import Mapping, Node
 from flowc.load.project import Definitions, LoadedProject
+from flowc.load.python import ProjectPython
 from flowc.load.reading import Reading, Unusable
 from flowc.load.secrets import without_secrets
 from flowc.load.settings import Settings
@@ -85,6 +86,7 @@ class _Loader:
             agents=by_name("the sub-agent", agents, reading),
             settings=settings,
             lock=self._lock(settings),
+            python=ProjectPython(self.files.root, self.files.overlay),
             hidden=reading.hidden,
             slips=reading.slips,
             sources=self.files.sources,

@@ -11,6 +11,7 @@ from flowc.load.domain import SessionConfig, Slot, Variation
 from flowc.load.endpoints import Credentials, Endpoints, McpServer, ModelGroup
 from flowc.load.flows import Flow
 from flowc.load.nodes import Text
+from flowc.load.python import ProjectPython
 from flowc.load.reading import Hidden, Slip
 from flowc.load.settings import Settings
 from flowc.lock import Lock
@@ -45,6 +46,7 @@ class LoadedProject:
     agents: dict[Text, AgentFile]
     settings: Settings
     lock: Lock
+    python: ProjectPython
     hidden: Hidden  # true if a part was unreadable; `name in hidden` if it may be there
     slips: list[Slip]
     sources: dict[str, Source]

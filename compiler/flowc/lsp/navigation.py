@@ -7,9 +7,8 @@ from contextlib import suppress
 
 from flowc import ir
 from flowc.diagnostics import Span
-from flowc.facts.python_writes import PythonWrites
+from flowc.ir.python import Definition
 from flowc.load.files import YAML_SUFFIXES
-from flowc.load.python import Definition, ProjectPython
 from flowc.lock import FILE_NAME
 from flowc.lsp.names import Named, names_for, symbol_of
 from flowc.lsp.places import Place, place_at
@@ -105,9 +104,9 @@ def _in_lock(snapshot: Snapshot, named: Named) -> Span | None:
 def _in_python(project: ir.Project, named: Named) -> Span | None:
     found: Definition | None = None
     if named.kind == "action":
-        found = PythonWrites(project).actions.get(named.name)
+        found = project.implementations.get(named.name)
     elif named.kind == "agent" and (module := project.agents[named.name].module):
-        found = ProjectPython(project.root).find(module.text)
+        found = project.python.find(module.text)
     if found is None:
         return None
     span = found.module.span(found.node)

@@ -6,9 +6,9 @@ from flowc.load import LoadedProject
 from flowc.load.domain import SessionConfig
 from flowc.resolve import endpoints
 from flowc.resolve.agents import resolve_agent
-from flowc.resolve.calls import through_calls
 from flowc.resolve.domain import resolve_slot, resolve_variation
-from flowc.resolve.flows import resolve_flow
+from flowc.resolve.flows import resolve_flow, through_calls
+from flowc.resolve.python import EffectReader
 from flowc.resolve.scope import Scope, name_of
 from flowc_runtime.spec import config
 
@@ -32,6 +32,10 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
     rephraser, rephrase_prompt = endpoints.rephraser(scope)
     actions, callback = loaded.endpoints.action_endpoint, loaded.credentials.callback
     module, language = actions and actions.actions_module, loaded.config.language
+    agents = {n: resolve_agent(scope, defined("agent", n), a) for n, a in scope.agents.items()}
+    package = str(module or "actions")
+    python = loaded.python.gather(package, [a.module.text for a in agents.values() if a.module])
+    effects = EffectReader(python, package, scope.slots)
     project = ir.Project(
         root=loaded.root,
         flows=through_calls(flows),
@@ -50,13 +54,10 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
         intents=frozenset(map(str, loaded.own.intents)).union(
             trigger.text for flow in flows.values() for trigger in flow.triggers
         ),
-        agents={
-            name: resolve_agent(scope, defined("agent", name), agent)
-            for name, agent in scope.agents.items()
-        },
+        agents=agents,
         servers=servers,
         model_groups={n: endpoints.resolve_group(g) for n, g in scope.model_groups.items()},
-        providers=tuple(dict.fromkeys(scope.providers)),  # after the agents
+        providers=tuple(dict.fromkeys(scope.providers)),
         endpoints=config.Endpoints(
             mcp_servers=tuple(server.config for server in servers.values()),
             actions=endpoints.action_endpoint(actions),
@@ -73,6 +74,10 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
         rephrase_prompt=rephrase_prompt,
         repeatable_tools=dict(map(name_of, loaded.settings.repeatable_tools)),
         lock=loaded.lock,
+        python=python,
+        implementations=effects.implementations,
+        action_effects=effects.of_actions(scope.actions),
+        hook_effects=effects.of_hooks(agents),
         definitions=scope.definitions,
         references=tuple(scope.references),  # last: everything above adds to them
         partial=bool(loaded.hidden),

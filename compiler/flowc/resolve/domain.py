@@ -11,12 +11,13 @@ from flowc.resolve.expressions import condition, rejections
 from flowc.resolve.questions import question
 from flowc.resolve.scope import Scope, data, string, text_of
 from flowc_runtime.spec import builtin_names
+from flowc_runtime.spec.slots import SlotType
 
 _FROM_MESSAGES = ("from_entity", "from_intent", "from_text")
 
 
 def resolve_slot(scope: Scope, name: ir.Name, slot: domain.Slot) -> ir.Slot:
-    kind = cast(ir.SlotType, str(slot.type or "any"))
+    kind = cast(SlotType, str(slot.type or "any"))
     values = {data(v.value): v.span for v in slot.values if v.value is not None}
     if kind == "categorical" and not values and not slot.broken:
         message = f"`{name.text}` is categorical but has no `values`, so it takes any"
@@ -99,9 +100,28 @@ def _validation(
 
 def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
     test, metadata = written.condition, written.metadata
+    jinja = bool(metadata and (metadata.template or "").lower() == "jinja")
+    prompt = metadata.rephrase_prompt if metadata else None
+
+    def text(value: Text) -> ir.Text:
+        return text_of(value, "template" if jinja else None)
+
+    def optional(value: Text | None) -> ir.Text | None:
+        return None if value is None else text(value)
+
+    def button(written: domain.Button) -> ir.Button:
+        title, payload, extra = text(written.title), optional(written.payload), data(written.extra)
+        translations = {
+            str(code): ir.Button(
+                optional(t.title) or title, optional(t.payload) or payload, {}, extra
+            )
+            for code, t in written.translation.items()
+        }
+        return ir.Button(title, payload, translations, extra)
+
     return ir.Variation(
         span=written.span,
-        text=_text(written.text),
+        text=optional(written.text),
         condition=condition(scope, test) if isinstance(test, Text) else None,
         # Unlike a condition in text, this form may name any slot, and then never holds.
         equals=tuple(
@@ -112,34 +132,21 @@ def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
             if each.name is not None
         ),
         channel=string(written.channel),
-        buttons=tuple(map(_button, written.buttons)),
-        image=_text(written.image),
+        buttons=tuple(map(button, written.buttons)),
+        image=optional(written.image),
         attachment=data(written.attachment),
         custom=data(written.custom),
-        embedded=tuple(_texts([written.attachment, written.custom])),
-        translations={str(k): text_of(v) for k, v in written.translation.items()},
-        jinja=bool(metadata and (metadata.template or "").lower() == "jinja"),
+        embedded=tuple(map(text, _texts([written.attachment, written.custom]))),
+        translations={str(k): text(v) for k, v in written.translation.items()},
+        jinja=jinja,
         rephrase=metadata.rephrase if metadata else None,
-        rephrase_prompt=_text(metadata.rephrase_prompt) if metadata else None,
+        rephrase_prompt=None if prompt is None else text_of(prompt, "template"),
     )
 
 
-def _button(written: domain.Button) -> ir.Button:
-    title, payload, extra = (text_of(written.title), _text(written.payload), data(written.extra))
-    translations = {
-        str(code): ir.Button(_text(each.title) or title, _text(each.payload) or payload, {}, extra)
-        for code, each in written.translation.items()
-    }
-    return ir.Button(title, payload, translations, extra)
-
-
-def _text(written: Text | None) -> ir.Text | None:
-    return None if written is None else text_of(written)
-
-
-def _texts(value: Any) -> Iterator[ir.Text]:
+def _texts(value: Any) -> Iterator[Text]:
     if isinstance(value, Text):
-        yield text_of(value)
+        yield value
     elif isinstance(value, list | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)

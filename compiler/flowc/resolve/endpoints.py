@@ -88,7 +88,9 @@ def _note_providers(scope: Scope, models: Iterable[endpoints.ModelConfig]) -> No
 def template(file: File | None) -> ir.Template | None:
     if file is None:
         return None
-    return ir.Template(name_of(file.path), None if file.text is None else text_of(file.text))
+    return ir.Template(
+        name_of(file.path), None if file.text is None else text_of(file.text, "template")
+    )
 
 
 def template_text(prompt: ir.Template | None) -> str | None:

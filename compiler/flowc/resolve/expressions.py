@@ -42,34 +42,11 @@ def rejections(scope: Scope, written: Iterable[steps.Rejection]) -> tuple[ir.Rej
 
 
 def tool_output(scope: Scope, written: steps.Output) -> ir.ToolOutput:
-    source = text_of(written.value)
-    path = parse_path(source.text)
-    if path is None and (cause := _jinja_mistake(source.text)):
-        scope.report(
-            INVALID_MAPPING.at(
-                source.span,
-                f"this is neither a path nor a Jinja2 expression: {cause}",
-                help="a path looks like `result.structuredContent.rows[0].id`",
-            )
-        )
+    path = parse_path(str(written.value))
+    source = text_of(written.value, None if path else "mapping")
+    if source.jinja and (error := source.jinja.error):
+        cause = getattr(error, "message", None) or "it is nested too deeply"
+        message = f"this is neither a path nor a Jinja2 expression: {cause.rstrip('.')}"
+        help = "a path looks like `result.structuredContent.rows[0].id`"
+        scope.report(INVALID_MAPPING.at(source.span, message, help=help))
     return ir.ToolOutput(scope.use("slot", written.slot), source, path)
-
-
-def _jinja_mistake(source: str) -> str | None:
-    # Late, as few projects have such a mapping.
-    from jinja2 import TemplateSyntaxError
-
-    from flowc_runtime.spec.mappings import ENVIRONMENT, bare_expression
-
-    try:
-        if (expression := bare_expression(source)) is None:
-            ENVIRONMENT.from_string(source)
-        else:
-            ENVIRONMENT.compile_expression(expression)
-    except TemplateSyntaxError as error:
-        if (error.message or "").startswith(("No filter named", "No test named")):
-            return None  # a check marks the word
-        return (error.message or "its syntax is wrong").rstrip(".")
-    except (RecursionError, SyntaxError, MemoryError):
-        return "it is nested too deeply"
-    return None

@@ -1,12 +1,14 @@
 """Turns each flow into a graph."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping
+from dataclasses import replace
 
 from flowc import ir
 from flowc.codes.control import MISPLACED_LINK
 from flowc.codes.names import UNKNOWN_INTENT, UNKNOWN_STEP
 from flowc.diagnostics import Span
 from flowc.diagnostics.suggest import suggest, unknown_name
+from flowc.ir.graph import callees, components
 from flowc.load import Text, flows, steps
 from flowc.resolve.expressions import condition
 from flowc.resolve.outline import Entry, Way, outline
@@ -33,18 +35,34 @@ def resolve_flow(scope: Scope, flow_id: str, flow: flows.Flow) -> ir.Flow:
         steps=resolved,
         broken=graph.broken
         or "steps" in flow.broken
-        or any(slot.text not in scope.slots for slot in _written(resolved.values())),
+        or any(slot.text not in scope.slots for step in resolved.values() for slot in step.writes),
     )
 
 
-def _written(resolved: Iterable[ir.Step]) -> Iterator[ir.Name]:
-    for step in resolved:
-        if isinstance(step, ir.Collect):
-            yield step.slot
-        elif isinstance(step, ir.SetSlots):
-            yield from (each.slot for each in step.assignments)
-        elif isinstance(step, ir.CallTool):
-            yield from (each.slot for each in step.outputs)
+def through_calls(flows: Mapping[str, ir.Flow]) -> dict[str, ir.Flow]:
+    """`flows`, with `collects` and `resets` filled in, counting the flows that each calls."""
+    done: dict[str, ir.Flow] = {}
+    kept_by: dict[str, set[str]] = {}
+    # Flows that call one another in a ring all reach the same steps.
+    for ring in components(flows, callees(flows)):
+        collected, written, kept = list[str](), list[str](), set[str]()
+        for name in sorted(ring):
+            kept.update(slot.text for slot in flows[name].persisted_slots)
+            for step in flows[name].steps.values():
+                if isinstance(step, ir.Collect | ir.SetSlots):
+                    written += (slot.text for slot in step.writes)
+                if isinstance(step, ir.Collect):
+                    collected.append(step.slot.text)
+                    kept.update([step.slot.text] if step.keep else [])
+                elif isinstance(step, ir.CallFlow) and (child := done.get(step.flow.text)):
+                    collected += child.collects
+                    written += child.resets
+                    kept |= kept_by[step.flow.text]
+        collects = tuple(dict.fromkeys(collected))
+        resets = tuple(slot for slot in dict.fromkeys(written) if slot not in kept)
+        done |= {name: replace(flows[name], collects=collects, resets=resets) for name in ring}
+        kept_by |= dict.fromkeys(ring, kept)
+    return {name: done[name] for name in flows}
 
 
 def _intent(scope: Scope, written: Text) -> ir.Name:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from flowc import ir
 from flowc.codes import names as codes
@@ -117,8 +117,13 @@ def name_of(text: Text) -> ir.Name:
     return ir.Name(str(text), text.span)
 
 
-def text_of(text: Text) -> ir.Text:
-    return ir.Text(str(text), text.span, text.span_of, text.style)
+def text_of(text: Text, jinja: Literal["template", "mapping"] | None = None) -> ir.Text:
+    parsed = None
+    if jinja == "mapping" or (jinja and "{" in text and not name_of(text).is_default):
+        from flowc.ir.jinja import parse
+
+        parsed = parse(str(text), jinja == "mapping")
+    return ir.Text(str(text), text.span, text.span_of, text.style, parsed)
 
 
 def string(text: Text | None) -> str | None:

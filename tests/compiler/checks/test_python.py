@@ -2,6 +2,10 @@
 
 import pytest
 
+from flowc.analysis import analyse
+from flowc.ir import PythonEffects
+from flowc.load import ProjectPaths
+from tests.support.projects import write_project
 from tests.support.tea_room import DOMAIN, analysed, codes, flow
 
 SDK_ACTION = """
@@ -66,3 +70,45 @@ def test_a_kept_client_blocks_where_a_hook_uses_it(tmp_path, client, expected):
         "sub_agents/host/custom.py": AGENT.format(client),
     }
     assert codes(analysed(tmp_path, flow("tea", "- call: host"), files=files)) == expected
+
+
+BOILING = """
+slots: {tea: {type: text}, cup: {type: text}}
+actions: [action_boil]
+action_endpoint: {actions_module: actions}
+flows:
+  boil:
+    description: boil
+    steps: [action: action_boil]
+"""
+
+
+@pytest.mark.parametrize("file", ["actions/kettle.py", "actions/never_saved.py"])
+def test_unsaved_python_is_what_is_checked(tmp_path, file):
+    files = {"actions/kettle.py": "async def action_brew(turn): ..."}
+    paths = ProjectPaths(write_project(tmp_path, BOILING, files))
+    assert [d.code.name for d in analyse(paths).diagnostics] == ["missing-action"]
+    assert analyse(paths, {file: "async def action_boil(turn): ..."}).diagnostics == []
+
+
+@pytest.mark.parametrize(
+    ("returned", "expected"),
+    [
+        ("[SlotSet('tea', 1), SlotSet('cup', None)]", PythonEffects({"tea"}, {"cup"})),
+        ("[FollowupAction('action_pour')]", PythonEffects(followups={"action_pour"})),
+        ("[Restarted(), {'event': 'pause'}]", PythonEffects(events={"restart", "pause"})),
+        ("[helper.pour()]", PythonEffects({"cup"})),
+        ("[FollowupAction(tracker.sender_id)]", None),
+        ("[{'event': tracker.sender_id}]", None),
+        ("elsewhere()", None),
+    ],
+)
+def test_the_effects_of_an_action_are_read_from_its_source(tmp_path, returned, expected):
+    imports = "from rasa_sdk.events import SlotSet, FollowupAction, Restarted\n"
+    run = f"    def run(self, dispatcher, tracker, domain): return {returned}"
+    files = {
+        "actions.py": f"{imports}import helper{SDK_ACTION.format(repr('action_boil'))}{run}",
+        "helper.py": f"{imports}def pour(): return SlotSet('cup', 'full')",
+    }
+    project = analyse(ProjectPaths(write_project(tmp_path, BOILING, files))).project
+    assert project.action_effects.get("action_boil") == expected

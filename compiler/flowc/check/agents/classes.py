@@ -1,34 +1,57 @@
-"""Agents' custom classes, read and never run: is each there, and of the right kind?"""
+"""Agents' custom classes, read and never run: their bases, hooks and imports."""
 
 import ast
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.actions import top_level_modules, why_unparsed
-from flowc.check.agents import hooks
+from flowc.check.actions import why_unparsed
 from flowc.check.agents.configuration import lacks_protocol
-from flowc.check.agents.lineage import Lineage, trace
 from flowc.codes import agents as agent_codes
 from flowc.codes import classes as codes
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.load.python import Module, ProjectPython
+from flowc.ir.python import Function, Lineage, Module, Python
+from flowc_runtime.compat.modules import MODULES, is_served
+
+_BASES = ("A2AAgent", "MCPOpenAgent", "MCPTaskAgent")
+_PLAIN_BASES = ("object", "abc.ABC")
+_COMMON_HOOKS = ("process_input", "process_output", "run")
+_A2A_HOOKS = (*_COMMON_HOOKS, "process_agent_output")
+_REACT_HOOKS = (*_COMMON_HOOKS, "process_tool_output", "send_message")
+_PLAIN_HOOKS = ("get_custom_tool_definitions", "get_task_completed_tool")
+
+_VERBS = ("delete", "get", "head", "options", "patch", "post", "put", "request")
+_CLIENTS = ("requests.Session", "requests.session", "httpx.Client", "urllib3.PoolManager")
+_BLOCKING = {
+    "time.sleep": "`await asyncio.sleep(...)`",
+    **dict.fromkeys(
+        [
+            *(f"{library}.{verb}" for library in ("requests", "httpx") for verb in _VERBS),
+            *(*_CLIENTS, "httpx.stream", "urllib.request.urlopen", "urllib3.request"),
+            *("http.client.HTTPConnection", "http.client.HTTPSConnection"),
+        ],
+        "`httpx.AsyncClient`, or run it with `asyncio.to_thread`",
+    ),
+}
+
+Located = tuple[Module, Function]
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    python = ProjectPython(project.root)
+    python = project.python
     for agent in project.agents.values():
         if (path := agent.module) is None or "${" in path.text:
             continue
-        if lineage := trace(python, path.text):
+        in_a_module = python.module(path.text.rpartition(".")[0])
+        if in_a_module and (lineage := python.lineage(python.find(path.text))):
             yield from _base(project, agent, path, lineage)
-            yield from hooks.findings(python, lineage)
+            yield from _hooks(python, lineage)
         else:
-            yield from _not_found(project, python, path)
+            yield from _not_found(python, path)
 
 
-def _not_found(project: ir.Project, python: ProjectPython, path: ir.Name) -> Iterator[Diagnostic]:
+def _not_found(python: Python, path: ir.Name) -> Iterator[Diagnostic]:
     if module := python.module(path.text):
         classes = _classes(module)
         yield codes.UNKNOWN_CLASS.at(
@@ -46,7 +69,7 @@ def _not_found(project: ir.Project, python: ProjectPython, path: ir.Name) -> Ite
         )
     elif (module := python.module(module_name)) is None:
         top = module_name.partition(".")[0]
-        near = suggest(top, top_level_modules(project))
+        near = suggest(top, python.top_level)
         nearby = python.under(top) or python.under(near.name if near else "sub_agents")
         yield unknown_name(
             codes.MODULE_NOT_IN_PROJECT,
@@ -81,7 +104,7 @@ def _classes(module: Module) -> list[str]:
 
 
 def _may_supply(module: Module, name: str) -> bool:
-    """By an assignment, or from somewhere that cannot be read."""
+    """Whether the module may get `name` by an assignment, or from where we cannot see."""
     return (
         isinstance(module.definitions.get(name), ast.Assign | ast.AnnAssign)
         or "__getattr__" in module.definitions
@@ -89,14 +112,27 @@ def _may_supply(module: Module, name: str) -> bool:
     )
 
 
+def _agent_base(lineage: Lineage) -> str | None:
+    return next((name.rpartition(".")[2] for name in lineage.foreign if _is_agent(name)), None)
+
+
+def _is_agent(base: str) -> bool:
+    return base.startswith(("rasa.", "flowc_runtime.")) and base.rpartition(".")[2] in _BASES
+
+
+def _is_complete(lineage: Lineage) -> bool:
+    """Whether every method that it inherits is known."""
+    return all(_is_agent(base) or base in _PLAIN_BASES for base in lineage.foreign)
+
+
 def _base(
     project: ir.Project, agent: ir.Agent, path: ir.Name, lineage: Lineage
 ) -> Iterator[Diagnostic]:
-    if lacks_protocol(agent) or not (lineage.base or lineage.complete):
+    if lacks_protocol(agent) or not (_agent_base(lineage) or _is_complete(lineage)):
         return
     module, node = lineage.classes[0]
-    base, name = lineage.base, node.name
-    notes = (Note(hooks.heading(module, node), "the class"),)
+    base, name = _agent_base(lineage), node.name
+    notes = (Note(_heading(module, node), "the class"),)
     is_external = isinstance(agent, ir.ExternalAgent)
     if base is None or is_external != (base == "A2AAgent"):
         kind, wanted = (
@@ -128,3 +164,162 @@ def _base(
                 help="add one, or let the class extend `MCPOpenAgent`",
                 notes=notes,
             )
+
+
+def _hooks(python: Python, lineage: Lineage) -> Iterator[Diagnostic]:
+    methods = lineage.methods
+    names = _A2A_HOOKS if _agent_base(lineage) == "A2AAgent" else _REACT_HOOKS
+    entries = {methods[name]: "hook" for name in names if name in methods}
+    entries |= dict.fromkeys(_executors(python, lineage), "tool executor")
+    for (module, node), role in entries.items():
+        if isinstance(node, ast.FunctionDef) and _is_undecorated(module, node):
+            yield codes.HOOK_NOT_ASYNC.at(
+                _heading(module, node),
+                f"the {role} `{node.name}` is not async",
+                help=f"write `async def {node.name}`",
+            )
+    yield from _blocking_calls(python, methods, list(entries))
+    yield from _misspelt(lineage, [*names, *_PLAIN_HOOKS])
+    for module in dict.fromkeys(module for module, _ in lineage.classes):
+        yield from _unserved_imports(module)
+
+
+def _heading(module: Module, node: Function | ast.ClassDef) -> Span:
+    """`def name` or `class Name`, without the body."""
+    keyword = {ast.ClassDef: "class", ast.FunctionDef: "def"}.get(type(node), "async def")
+    span = module.span(node)
+    end = span.column + len(f"{keyword} {node.name}")
+    return span._replace(end_line=span.line, end_column=end)
+
+
+def _is_undecorated(module: Module, node: Function) -> bool:
+    """Any other decorator may be what makes the function async."""
+    plain = ("staticmethod", "classmethod", "typing.override")
+    return all(module.dotted(it) in plain for it in node.decorator_list)
+
+
+def _executors(python: Python, lineage: Lineage) -> Iterator[Located]:
+    def is_key(key: ast.expr | None) -> bool:
+        match key:
+            case ast.Constant("tool_executor") | ast.Name("TOOL_EXECUTOR_KEY"):
+                return True
+        return False
+
+    methods = lineage.methods
+    for module, owner in lineage.classes:
+        for node in ast.walk(owner):
+            match node:
+                case ast.Dict(keys, values):
+                    given = [v for k, v in zip(keys, values, strict=True) if is_key(k)]
+                case ast.keyword("tool_executor", value):
+                    given = [value]
+                case ast.Assign([ast.Subscript(slice=key)], value) if is_key(key):
+                    given = [value]
+                case _:
+                    given = []
+            yield from filter(None, (_function(python, methods, module, v) for v in given))
+
+
+def _function(
+    python: Python, methods: dict[str, Located], module: Module, node: ast.expr
+) -> Located | None:
+    """The project's function that `self.name` or a global name stands for."""
+    match node:
+        case ast.Attribute(ast.Name("self" | "cls"), name):
+            return methods.get(name)
+    found = python.referent(module, node)
+    if found and isinstance(found.node, Function):
+        return found.module, found.node
+    return None
+
+
+def _blocking_calls(
+    python: Python, methods: dict[str, Located], reached: list[Located]
+) -> Iterator[Diagnostic]:
+    for module, function in reached:  # which grows by whatever they call
+        clients = _kept_clients(module, function)
+        for call in _calls(function):
+            name = module.dotted(call.func) or ""
+            owner, _, verb = name.rpartition(".")
+            if owner in clients and verb in _VERBS:
+                name = clients[owner]
+            if name in _BLOCKING:
+                yield codes.BLOCKING_CALL.at(
+                    module.span(call.func),
+                    f"`{name}` blocks, and holds up every conversation meanwhile",
+                    help=f"use {_BLOCKING[name]}",
+                )
+            callee = _function(python, methods, module, call.func)
+            if callee and callee not in reached:
+                reached.append(callee)
+
+
+def _kept_clients(module: Module, besides: Function) -> dict[str | None, str]:
+    """The synchronous clients that a module keeps, as `self.http = requests.Session()`."""
+    own = set(ast.walk(besides))  # one that a hook makes is reported where it is made
+    return {
+        module.dotted(target): made
+        for node in ast.walk(module.tree)
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and node not in own
+        if (made := module.dotted(node.value.func) or "") in _CLIENTS
+        for target in node.targets
+        if isinstance(target, ast.Attribute) or node in module.tree.body
+    }
+
+
+def _calls(function: Function) -> Iterator[ast.Call]:
+    """Its calls, without those in nested functions, which may be meant for a thread."""
+    pending: list[ast.AST] = [*function.body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Call):
+            yield node
+        if not isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef):
+            pending += ast.iter_child_nodes(node)
+
+
+def _misspelt(lineage: Lineage, hooks: list[str]) -> Iterator[Diagnostic]:
+    if not _is_complete(lineage):
+        return
+    methods = lineage.methods
+    used = {
+        node.attr
+        for module, _ in lineage.classes
+        for node in ast.walk(module.tree)
+        if isinstance(node, ast.Attribute)
+    }
+    absent = [hook for hook in hooks if hook not in methods and "_" in hook]
+    for name, (module, node) in methods.items():
+        if name in hooks or name in used or name.startswith("_"):
+            continue
+        if (near := suggest(name, absent)) and near.confident:
+            yield codes.MISSPELT_HOOK.at(
+                _heading(module, node),
+                f"`{name}` is not a hook, so it never runs",
+                help=f"did you mean `{near.name}`?",
+            )
+
+
+def _unserved_imports(module: Module) -> Iterator[Diagnostic]:
+    """Imports of Rasa that will fail. One under `try` or `if` may be meant to, and is skipped."""
+    certain = [
+        alias
+        for node in module.tree.body
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    ]
+    for _, full, alias in module.imports:
+        source, _, name = full.rpartition(".")
+        if alias not in certain or not full.startswith("rasa.") or is_served(full):
+            continue
+        if source not in MODULES or name not in (*MODULES[source], "*"):
+            near = suggest(name, MODULES.get(source, ()))
+            home = next((it for it in MODULES if name in MODULES[it]), None)
+            if home:
+                help = f"import it from `{home}`"
+            else:
+                help = (
+                    f"did you mean `{near.name}`?" if near else "remove it: flowc runs without Rasa"
+                )
+            message = f"flowc does not provide `{full}`, so this import will fail"
+            yield codes.UNSUPPORTED_IMPORT.at(module.span(alias), message, help=help)

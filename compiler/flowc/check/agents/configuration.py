@@ -13,7 +13,7 @@ from flowc.facts.logic import can_hold
 
 
 def lacks_protocol(agent: ir.Agent) -> bool:
-    """Whether it was meant to be an A2A agent. All else about it is then beside the point."""
+    """Whether it was meant to be an A2A agent. Checks of it as a ReAct agent would mislead."""
     return (
         isinstance(agent, ir.ReActAgent)
         and "configuration.agent_card" in agent.keys
@@ -117,7 +117,7 @@ def _timezone(zone: ir.Name | None) -> Iterator[Diagnostic]:
         return
     cities = {name.rpartition("/")[2].lower(): name for name in _zones()}
     city = cities.get(zone.text.rpartition("/")[2].replace(" ", "_").lower())
-    is_abbreviation = "/" not in zone.text and len(zone.text) < 5  # `PST` is not a slip for `EST`
+    is_abbreviation = "/" not in zone.text and len(zone.text) < 5  # `PST` is not a typo for `EST`
     yield unknown_name(
         codes.INVALID_TIMEZONE,
         zone.span,

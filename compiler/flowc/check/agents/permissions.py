@@ -1,6 +1,5 @@
 """An agent's `confirm` and `deny`: a name that matches nothing would guard nothing."""
 
-import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,7 +9,6 @@ from flowc.codes.models import CONFLICTING_PERMISSION, UNKNOWN_PERMISSION
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.load.python import ProjectPython
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -23,7 +21,8 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
 
 def _check_agent(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diagnostic]:
     known, offered, open_ended = _tools(project, agent)
-    in_class = _texts_in_class(project, agent)
+    custom = project.python.find(agent.module.text if agent.module else None)
+    in_class = custom.module.strings if custom else set()  # the names of its own tools are there
     for entry in (*agent.confirm, *agent.deny):
         name = entry.text
         if name in known or name in in_class:
@@ -82,13 +81,3 @@ def _tools(project: ir.Project, agent: ir.ReActAgent) -> tuple[set[str], set[str
             if tool not in excluded and (included is None or tool in included):
                 offered |= names
     return known, offered, open_ended
-
-
-def _texts_in_class(project: ir.Project, agent: ir.ReActAgent) -> set[str]:
-    """The strings in its class's module, among which are the names of its own tools."""
-    found = ProjectPython(project.root).find(agent.module.text if agent.module else None)
-    return {
-        node.value
-        for node in (ast.walk(found.module.tree) if found else ())
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    }

@@ -4,25 +4,25 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from flowc import ir
-from flowc.check.conditions.lints import Traps, in_template
+from flowc.check.conditions.lints import Lints, in_template
 from flowc.check.patterns import ALL_FIELDS, FRAME_FIELDS, PATTERN_CONTEXT
 from flowc.codes.conditions import CONSTANT_CONDITION, SHADOWED_BRANCH
 from flowc.diagnostics import Diagnostic, Note
-from flowc.facts.logic import can_hold, only_outcome, shape, subjects
+from flowc.facts.logic import can_hold, only_outcome, structure, subjects
 from flowc_grammar import conditions as tree
 
 _LOOK_BACK = 16  # earlier branches weighed together, so that a long list stays linear
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    traps = Traps(project)
+    lints = Lints(project)
 
     def in_order(
         conditions: Sequence[ir.Condition], fields: frozenset[str]
     ) -> Iterator[Diagnostic]:
         sound = []
         for condition in conditions:
-            found = list(traps.find(condition, fields)) or list(_constant(condition))
+            found = list(lints.find(condition, fields)) or list(_constant(condition))
             yield from found
             if not found:
                 sound.append(condition)
@@ -34,15 +34,13 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
         if isinstance(flow.guard, ir.Condition):
             yield from in_order([flow.guard], ALL_FIELDS)
         for step in flow.steps.values():
-            if len(step.edges) > 1:
-                branches = [edge.condition for edge in step.edges if edge.condition]
-                yield from in_order(branches, fields)
+            yield from in_order(step.branches, fields)
             if isinstance(step, ir.Collect):
                 yield from in_order([r.condition for r in step.rejections], ALL_FIELDS)
-                yield from traps.types.refusal_as_truth(step)
+                yield from lints.types.refusal_as_truth(step)
             elif isinstance(step, ir.CallAgent):
                 for condition in step.exit_if:  # the agent checks see if they can hold
-                    yield from traps.find(condition, fields)
+                    yield from lints.find(condition, fields)
             elif isinstance(step, ir.RunComputed):
                 yield from in_template(step.source, step.template, fields)
     for slot in project.slots.values():
@@ -91,7 +89,7 @@ def _shadowed(conditions: Sequence[ir.Condition]) -> Iterator[Diagnostic]:
             for earlier in testing[subject][-_LOOK_BACK:]
         }
         causes = always[:1] or [related[span] for span in sorted(related)]
-        if (twin := first_alike.setdefault(shape(node), condition)) is not condition:
+        if (twin := first_alike.setdefault(structure(node), condition)) is not condition:
             causes = [twin]
         if causes and _covered(node, causes):
             causes = [c for c in causes if _covered(node, [c])][:1] or causes

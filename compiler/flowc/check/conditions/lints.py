@@ -1,11 +1,10 @@
-"""The traps inside one condition: bare words, stray values, missing brackets."""
+"""Common mistakes inside one condition: bare words, stray values, missing brackets."""
 
 import re
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.conditions.fixes import literal, replacing
-from flowc.check.conditions.types import TypeTraps
+from flowc.check.conditions.types import TypeLints, literal, replacing
 from flowc.check.wording import same_value_for
 from flowc.codes import conditions as codes
 from flowc.diagnostics import Diagnostic
@@ -23,10 +22,10 @@ Found = Iterator[Diagnostic]
 _SLASHED = re.compile(r"/(\^.*|.*\$)/i?|/(.+)/i")
 
 
-class Traps:
+class Lints:
     def __init__(self, project: ir.Project) -> None:
         self._slots = project.slots
-        self.types = TypeTraps(project)
+        self.types = TypeLints(project)
 
     def find(self, condition: ir.Condition, fields: Fields) -> Found:
         if condition.tree is None:

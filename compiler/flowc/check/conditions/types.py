@@ -5,20 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from flowc import ir
-from flowc.check.conditions.fixes import literal, replacing
 from flowc.check.wording import declared, kind_in, kind_of, listed_values, same_value_for, spelt
 from flowc.codes import conditions as codes
-from flowc.diagnostics import Diagnostic
+from flowc.diagnostics import Diagnostic, Fix
 from flowc.diagnostics.suggest import suggest
 from flowc.facts.logic import Literal, is_literal, leaves
-from flowc.ir.walks import set_by_buttons
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression, ungrouped
 
 Found = Iterator[Diagnostic]
 
 
-class TypeTraps:
+class TypeLints:
     def __init__(self, project: ir.Project) -> None:
         self._project = project
         self._collected = {s for flow in project.flows.values() for s in flow.collects}
@@ -37,7 +35,7 @@ class TypeTraps:
         return None
 
     def find(self, source: ir.Text, node: Expression) -> Found:
-        """Of this node alone, not those inside it."""
+        """What is wrong with this node itself, leaving out the nodes inside it."""
         match node:
             case tree.Name(parts=("slots", str(name), str(field), *_)):
                 yield from self._field(source, node, name, field)
@@ -60,14 +58,14 @@ class TypeTraps:
         question = self._project.responses.get(step.ask or "")
         variations = question.variations if question else ()
         offered = [b.payload.text for v in variations for b in v.buttons if b.payload]
-        pairs = set_by_buttons(self._project, step.ask)
+        pairs = question.set_by_buttons if question else ()
         offered += (pair.value for pair in pairs if pair.name == slot.name.text)
         answers = (answer for answer in slot.values or offered if isinstance(answer, str))
         refusal = next((a for a in answers if a.lower() in ("no", "false")), None)
         tests = [
             (condition.source, node)
-            for _, condition, *_ in step.edges
-            if condition and condition.tree
+            for condition in step.branches
+            if condition.tree
             for node in leaves(condition.tree)
             if any(self.slot(part) is slot for part in tree.walk(node))
         ]
@@ -131,7 +129,7 @@ class TypeTraps:
         help = listed_values(slot) if slot.values else "change the value or the type"
         retype = f"give `{name}` the type `{'bool' if isinstance(value, bool) else 'float'}`"
         if not self._holds_its_type(slot):
-            # Then the one mistake is the type, however often it is tested.
+            # Actions fill it, so the declared type is what is wrong: say that once.
             if name in self._mistyped:
                 return
             self._mistyped.add(name)
@@ -202,3 +200,22 @@ def _differ(kind: str | None, other: str | None) -> bool:
     """Booleans and numbers do compare: `true` is 1."""
     both = {kind, other}
     return None not in both and len(both) == 2 and both != {kind_of(True), kind_of(1)}
+
+
+def literal(value: Any, source: ir.Text) -> str:
+    """A value as this condition can write it, given the quotes that YAML has around it."""
+    quote = "'" if source.style == '"' or '"' in spelt(value) else '"'
+    return f"{quote}{value}{quote}" if isinstance(value, str) else spelt(value)
+
+
+def replacing(source: ir.Text, node: tree.Node, text: str, safe: bool = False) -> Fix | None:
+    """A fix that replaces `node`; None if YAML would need the new text escaped."""
+    span, old = source.at(node.start, node.end), source.text[node.start : node.end]
+    if not span.fits(old):
+        return None
+    if source.style in ("'", '"'):
+        clashes = source.style in text or "\\" in text
+    else:
+        opens_quote = node.start == 0 and text.startswith(("'", '"'))
+        clashes = not source.style and (opens_quote or ": " in text or " #" in text)
+    return None if clashes else Fix(span, text, safe)

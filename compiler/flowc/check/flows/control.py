@@ -30,7 +30,7 @@ def _never_started(project: ir.Project) -> Iterator[Diagnostic]:
     if project.partial or any(name not in flows for each in leads_to.values() for name in each):
         return  # the step that is in error may be the one that starts it
     starts = (name for name, flow in flows.items() if _starts_unaided(flow))
-    for lost in _heads_of_the_rest(flows, starts, leads_to.__getitem__):
+    for lost in _first_unreached(flows, starts, leads_to.__getitem__):
         name, span = (flow := flows[lost]).id
         help = "`call` it or `link` to it from another flow, or "
         if flow.is_pattern:
@@ -51,10 +51,10 @@ def _starts_unaided(flow: ir.Flow) -> bool:
     return not flow.is_pattern and flow.guard is not False
 
 
-def _heads_of_the_rest(
+def _first_unreached(
     names: Iterable[str], starts: Iterable[str], onward: Successors[str]
 ) -> Iterator[str]:
-    """The first of each stretch that `starts` do not lead to, and not those after it."""
+    """The nodes that `starts` do not lead to, less those that follow from another such."""
     seen = reachable(starts, onward)
     lost = [name for name in names if name not in seen]
     for name, *_ in reversed(list(components(lost, onward))):
@@ -65,7 +65,7 @@ def _heads_of_the_rest(
 
 def _unreachable(flow: ir.Flow) -> Iterator[Diagnostic]:
     first = next(iter(flow.steps))
-    for name in _heads_of_the_rest(flow.steps, [first], lambda name: flow.steps[name].targets):
+    for name in _first_unreached(flow.steps, [first], lambda name: flow.steps[name].targets):
         step = flow.steps[name]
         if step.id:
             message = f"no step that can run leads to `{name}`"

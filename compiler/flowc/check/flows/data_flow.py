@@ -83,7 +83,10 @@ class _Analysis:
 
     def _by_chance(self, flow: ir.Flow) -> int:
         """Slots given before they are asked for, left by an earlier run, or held by an
-        interrupted flow. One that a linking flow resets was meant to come from there."""
+        interrupted flow.
+
+        A slot that a linking flow resets is left out: the author expected it to arrive by the link.
+        """
         states, name = self._states, flow.id.text
         slots = states.bits(flow.collects) | states.left[name]
         if name in self._called:

@@ -6,10 +6,8 @@ from flowc import ir
 from flowc.codes.control import ENDLESS_LOOP, RECURSIVE_CALL
 from flowc.diagnostics import Diagnostic, Note
 from flowc.facts.logic import can_hold, is_one_of
+from flowc.ir import Place
 from flowc.ir.graph import callees, components, cycles
-from flowc.ir.walks import Place
-
-_MAY_WAIT = ir.Collect | ir.Listen | ir.CallAgent | ir.RunComputed
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -54,7 +52,7 @@ def _closed_loops(project: ir.Project, found: set[Place]) -> Iterator[Diagnostic
         if not isinstance(step, ir.Link):
             return [(place[0], edge.target or "") for edge in step.edges]
         linked = project.flows.get(step.flow.text)
-        return [(step.flow.text, next(iter(linked.steps if linked else ()), ""))]
+        return [(step.flow.text, (linked.start if linked else None) or "")]
 
     for loop in cycles(steps, lambda place: [p for p in onward(place) if p in steps]):
         members = set(loop)
@@ -88,7 +86,7 @@ def _brief_flows(project: ir.Project) -> set[str]:
 def _may_wait(step: ir.Step, brief: set[str]) -> bool:
     if isinstance(step, ir.CallFlow):
         return step.flow.text not in brief
-    return isinstance(step, _MAY_WAIT)
+    return step.waits or isinstance(step, ir.RunComputed)
 
 
 def _idle_loops(project: ir.Project, flow: ir.Flow, reported: set[Place]) -> Iterator[Diagnostic]:
@@ -103,7 +101,7 @@ def _idle_loops(project: ir.Project, flow: ir.Flow, reported: set[Place]) -> Ite
     if not loops:
         return
     loop_of = {name: index for index, loop in enumerate(loops) for name in loop}
-    entries = {next(iter(flow.steps), "")} | {
+    entries = {flow.start} | {
         target
         for step in flow.steps.values()
         for target in step.targets
@@ -140,7 +138,7 @@ def _idle_loops(project: ir.Project, flow: ir.Flow, reported: set[Place]) -> Ite
 
 def _possible_targets(project: ir.Project, step: ir.Step) -> list[str]:
     """Leaves out an `else` after branches that cover every answer, or were meant to."""
-    tests = [edge.condition for edge in step.edges if edge.condition]
+    tests = step.branches
     answered = [
         is_one_of(name, (True, False) if slot.type == "bool" else slot.values)
         for name in {name.text for test in tests for name in test.slots}
@@ -167,7 +165,7 @@ def _idle_steps(project: ir.Project, flow: ir.Flow) -> dict[str, ir.Step]:
     }
     for loop in list(cycles(idle, lambda n: [t for t in idle[n].targets if t in idle])):
         steps = [idle[name] for name in loop]
-        tests = [edge.condition for step in steps for edge in step.edges if edge.condition]
+        tests = [test for step in steps for test in step.branches]
         read = {slot.text for test in tests for slot in test.slots}
         read.update(step.slot.text for step in steps if isinstance(step, ir.Collect))
         computed = any("{{" in test.source.text for test in tests)

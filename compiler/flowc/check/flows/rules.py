@@ -8,13 +8,10 @@ from flowc.check.patterns import PATTERN_CONTEXT
 from flowc.codes import control as codes
 from flowc.diagnostics import Diagnostic, Note
 from flowc.ir.graph import reachable
+from flowc_runtime.spec import patterns
 
-_LINKABLE_FROM_FLOWS = ("pattern_human_handoff", "pattern_search")
-_LINKABLE_FROM_PATTERNS = (
-    *_LINKABLE_FROM_FLOWS,
-    "pattern_chitchat",
-    "pattern_customer_satisfaction",
-)
+_LINKABLE_FROM_FLOWS = (patterns.HUMAN_HANDOFF, patterns.SEARCH)
+_LINKABLE_FROM_PATTERNS = (*_LINKABLE_FROM_FLOWS, patterns.CHITCHAT, patterns.CUSTOMER_SATISFACTION)
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -49,7 +46,7 @@ def _link(flow: ir.Flow, target: ir.Name, call: ir.Name | None) -> Iterator[Diag
             help="this ends the caller too; to say so, move the link there",
             notes=(Note(call.span, "called here"),),
         )
-    elif flow.id.text == "pattern_internal_error":
+    elif flow.id.text == patterns.INTERNAL_ERROR:
         yield codes.MISPLACED_LINK.at(
             target.span,
             "`pattern_internal_error` should not link: if that flow fails too, the error repeats",
@@ -105,13 +102,8 @@ def _persistence(project: ir.Project, flow: ir.Flow) -> Iterator[Diagnostic]:
     family = reachable([flow.id.text], lambda n: flows[n].called if n in flows else ())
     if any(name not in flows or flows[name].broken for name in family):
         return
-    written = set(flow.collects) | {
-        assignment.slot.text
-        for name in family
-        for step in flows[name].steps.values()
-        if isinstance(step, ir.SetSlots)
-        for assignment in step.assignments
-    }
+    steps = (step for name in family for step in flows[name].steps.values())
+    written = {w.text for s in steps if isinstance(s, ir.Collect | ir.SetSlots) for w in s.writes}
     if not written <= project.slots.keys():
         return  # the slot in error may be the one that is listed
     for slot in flow.persisted_slots:

@@ -10,7 +10,6 @@ from flowc.codes.names import UNKNOWN_FLOW, UNKNOWN_SLOT
 from flowc.codes.responses import IMPOSSIBLE_BUTTON, INVALID_PAYLOAD
 from flowc.diagnostics import Code, Diagnostic, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
-from flowc.ir.walks import buttons_of, own_variations
 from flowc_runtime import SetSlot, Slot, StartFlow
 from flowc_runtime.spec import payloads, placeholders
 from flowc_runtime.spec.builtin_names import INTENTS
@@ -22,8 +21,8 @@ _ATTEMPT = re.compile(r"\s*(/set_?slots?|/start_?flow|SetSlots)\s*[({]", re.IGNO
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
     intents = {*project.intents, *INTENTS}
-    for _, variation in own_variations(project):
-        for button in buttons_of(variation):
+    for _, variation in project.own_variations():
+        for button in variation.all_buttons:
             if (text := button.payload) is None:
                 continue
             if not variation.jinja:

@@ -7,7 +7,6 @@ from flowc import ir
 from flowc.codes.responses import INVALID_LANGUAGE, MISSING_TRANSLATION
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.suggest import suggest
-from flowc.ir.walks import own_variations
 
 _CODE = re.compile(r"(?:[a-z]{2,3}|x(?=-))(?:-[a-z0-9]+)*", re.IGNORECASE)
 
@@ -29,7 +28,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
 
 def _undeclared(project: ir.Project, declared: set[str]) -> Iterator[Diagnostic]:
     first_uses: dict[str, Span] = {}
-    for _, variation in own_variations(project):
+    for _, variation in project.own_variations():
         for code, text in variation.translations.items():
             first_uses.setdefault(code, text.span)
     for code in first_uses.keys() - declared:
@@ -50,7 +49,7 @@ def _untranslated(project: ir.Project) -> Iterator[Diagnostic]:
             continue
         lacking = {
             name: variation.text.span
-            for name, variation in own_variations(project)
+            for name, variation in project.own_variations()
             if variation.text
             and code not in variation.translations
             and re.search(r"[^\W\d_]", re.sub(r"\{[^{}]*\}", "", variation.text.text))

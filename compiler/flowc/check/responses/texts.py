@@ -20,8 +20,6 @@ from flowc.codes.conditions import IMPOSSIBLE_VALUE, MISMATCHED_TYPES
 from flowc.codes.responses import JINJA_NOT_ENABLED, UNKNOWN_PLACEHOLDER
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.suggest import suggest, unknown_name
-from flowc.ir.walks import own_variations, texts_of
-from flowc.load.python import ProjectPython
 from flowc_runtime.spec import placeholders
 
 # What the runtime passes to responses of its own, which a project may override.
@@ -40,12 +38,12 @@ _JINJA = re.compile(r"\{%-?\s*(?:if|for|set)\b|\{\{-?\s*([\w-]+)[^{}]*\}\}")
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
     variables = Variables(project)
-    # A slip that variations and translations repeat is one mistake.
+    # A typo that variations and translations repeat is one mistake.
     found: dict[tuple[str, str], Diagnostic] = {}
-    for name, variation in own_variations(project):
+    for name, variation in project.own_variations():
         for test in variation.equals:
             yield from _check_equals(test, project)
-        for text in texts_of(variation):
+        for text in variation.texts:
             if "{" in text.text:
                 for each in _check_text(text, name, variation, variables):
                     found.setdefault((name, each.message), each)
@@ -81,33 +79,24 @@ class Variables:
             return True
         if self._words_in_actions:
             return name not in self._words_in_actions
-        near = suggest(name, project.slots)  # the actions are elsewhere, so only a slip
+        near = suggest(
+            name, project.slots
+        )  # the actions are elsewhere, so report only a likely typo
         return near is not None and near.confident
 
     @cached_property
-    def _said_by_flows(self) -> set[str | None]:
-        said: set[str | None] = set()
-        for flow in self.project.flows.values():
-            for step in flow.steps.values():
-                if isinstance(step, ir.Say):
-                    said.add(step.response.text)
-                elif isinstance(step, ir.Collect):
-                    said.add(step.ask)
-                    said.update(each.response.text for each in step.rejections)
-        return said
+    def _said_by_flows(self) -> set[str]:
+        steps = (step for flow in self.project.flows.values() for step in flow.steps.values())
+        return {response for step in steps for response in step.responses}
 
     @cached_property
     def _words_in_actions(self) -> set[str | None]:
         """Their keywords and strings; none if they are absent or may compute a name."""
         package = self.project.actions_module
-        python = ProjectPython(self.project.root)
         words: set[str | None] = set()
-        for module in python.under(package.text if package else "actions"):
-            for node in ast.walk(module.tree):
-                if isinstance(node, ast.keyword):
-                    words.add(node.arg)
-                elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                    words.add(node.value)
+        for module in self.project.python.under(package.text if package else "actions"):
+            keywords = (n.arg for n in ast.walk(module.tree) if isinstance(n, ast.keyword))
+            words.update(module.strings, keywords)
         return set() if None in words else words  # `**values` has no `arg`
 
 

@@ -9,7 +9,6 @@ from flowc import ir
 from flowc.codes.tools import CORRECTION_PAST_CALL
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.ir.graph import callees, components, reachable
-from flowc.ir.walks import tool_calls
 
 
 class _Exposure(NamedTuple):
@@ -32,7 +31,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     lock, flows = project.lock, project.flows
     risky = {
         call.head
-        for call in tool_calls(project)
+        for call in project.tool_calls()
         if not lock.is_repeatable(call.server.text, call.tool.text, project.repeatable_tools)
         and not _already_in_error(project, call)
     }
@@ -76,7 +75,7 @@ def _exposures(
             sources[target].append(step.name)
         if isinstance(step, ir.Collect):
             questions[step.name] = step
-        if isinstance(step, ir.Collect | ir.Listen | ir.CallAgent):
+        if step.waits:
             waits[step.name] = step
         elif isinstance(step, ir.CallTool):
             inner.append((step.name, _Exposure(step, None, None)))

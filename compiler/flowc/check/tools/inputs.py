@@ -10,7 +10,8 @@ from flowc.codes import tools as codes
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.ir.shape import JSON_KINDS, Shape, kind_of
+from flowc.ir.domain import slot_type_for
+from flowc.ir.shape import NUMBERS, Shape, kind_of
 from flowc_runtime.errors import CallError
 from flowc_runtime.tools.arguments import as_number
 
@@ -91,16 +92,15 @@ def _names(call: ir.CallTool, parameters: Shape, complete: bool) -> Iterator[Dia
 
 
 def _type(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagnostic]:
-    if slot.type == "any" or JSON_KINDS[slot.type] & shape.kinds:
+    if slot.type == "any" or slot.holds.kinds & shape.kinds:
         return
     # Text may spell anything; a number or a boolean can be written as text.
     may_work = slot.type == "text" or (slot.type != "list" and "string" in shape.kinds)
-    fitting = next((t for t, kinds in JSON_KINDS.items() if kinds & shape.kinds), "any")
     yield codes.PARAMETER_TYPE.at(
         given.slot.span,
         f"this is a {slot.type} slot, "
         f"but the parameter `{given.param.text}` is of type {shape.describe()}",
-        help=f"use a slot of type `{fitting}`",
+        help=f"use a slot of type `{slot_type_for(shape.kinds)}`",
         notes=declared(slot),
         severity="warning" if may_work else "error",
     )
@@ -129,5 +129,5 @@ def _accepts(shape: Shape, value: Any) -> bool:
             value = as_number(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    kinds = JSON_KINDS["float"] if kind_of(value) == "integer" else {kind_of(value)}
+    kinds = NUMBERS if kind_of(value) == "integer" else {kind_of(value)}
     return bool(kinds & shape.kinds) and (shape.enum is None or value in shape.enum)

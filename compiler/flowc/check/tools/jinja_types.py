@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from jinja2 import nodes
 
-from flowc.check.tools.jinja import Mapping
 from flowc.diagnostics.suggest import suggest
+from flowc.ir.jinja import Jinja
 from flowc.ir.shape import Keys, Shape
 
 _FILTERS_GIVING = {
@@ -28,7 +28,7 @@ class Misuse(NamedTuple):
 
 
 class Types:
-    def __init__(self, mapping: Mapping, shape_at: Callable[[Keys], Shape | None]) -> None:
+    def __init__(self, mapping: Jinja, shape_at: Callable[[Keys], Shape | None]) -> None:
         self._mapping = mapping
         self._shape_at = shape_at
 

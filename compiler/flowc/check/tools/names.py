@@ -7,7 +7,6 @@ from flowc.codes import tools as codes
 from flowc.diagnostics import Diagnostic, Span
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.ir.walks import tool_calls
 
 IF_NEW = "if the tool is new, run `flowc lock`"
 
@@ -15,7 +14,7 @@ IF_NEW = "if the tool is new, run `flowc lock`"
 def check(project: ir.Project) -> Iterator[Diagnostic]:
     if project.lock.damaged:
         return
-    calls = list(tool_calls(project))
+    calls = list(project.tool_calls())
     yield from _unchecked_servers(project, calls)
     yield from _unknown_tools(project, calls)
     if not project.partial:

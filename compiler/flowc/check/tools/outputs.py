@@ -11,8 +11,8 @@ from flowc.codes.names import INVALID_MAPPING, UNKNOWN_SLOT
 from flowc.diagnostics import Code, Diagnostic, Span
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.ir.shape import JSON_KINDS, Keys, Shape, kind_of
-from flowc.ir.walks import tool_calls
+from flowc.ir.domain import slot_type_for
+from flowc.ir.shape import NUMBERS, Keys, Shape, kind_of
 
 _TEXT = {"type": "string"}
 _BLOCK = {
@@ -34,7 +34,7 @@ _ENVELOPE = Shape.of(
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    for call in tool_calls(project):
+    for call in project.tool_calls():
         for output in call.outputs:
             read = _path_mapping if output.path else _jinja_mapping
             yield from read(project, call, output)
@@ -59,16 +59,16 @@ def _path_mapping(
 def _jinja_mapping(
     project: ir.Project, call: ir.CallTool, output: ir.ToolOutput
 ) -> Iterator[Diagnostic]:
-    from flowc.check.tools.jinja import locate, read_mapping
     from flowc.check.tools.jinja_types import Types
 
-    mapping = read_mapping(output.source.text)
-    if mapping is None:
+    if (mapping := output.source.jinja) is None or mapping.error:
         return
-    paths = _Paths(project, call, lambda keys: locate(output.source, keys), jinja=True)
+    paths = _Paths(project, call, output.source.last_key, jinja=True)
+    prefixes = {keys[:-1] for keys in mapping.paths}
     for keys in mapping.paths:
-        paths.follow(keys)
-    for kind, name, _, known in mapping.unknown_functions:
+        if keys not in prefixes:
+            paths.follow(keys)
+    for kind, name, _, known in mapping.unknown_functions():
         paths.unknown(INVALID_MAPPING, (name,), f"no {kind} is named `{name}`", known)
     problems = {(p.code, p.message): p for p in paths.problems}.values()
     for problem in problems:
@@ -77,7 +77,7 @@ def _jinja_mapping(
     types = Types(mapping, paths.follow)
     if misuse := next(types.misuses(), None):
         yield INVALID_MAPPING.at(
-            locate(output.source, misuse.keys) if misuse.keys else output.source.span,
+            output.source.last_key(misuse.keys) if misuse.keys else output.source.span,
             misuse.message,
             help=misuse.help,
             # It may be in a branch that is never taken, or on a slot that holds another type.
@@ -198,11 +198,10 @@ def _fit(project: ir.Project, output: ir.ToolOutput, shape: Shape | None) -> Ite
     if shape is None or slot is None or slot.type == "any":
         return
     kinds = shape.kinds - {"null"}
-    held = JSON_KINDS.get(slot.type) or set(map(kind_of, slot.values))
-    held = held | JSON_KINDS["float"] if held & JSON_KINDS["float"] else held
+    held = slot.holds.kinds or frozenset(map(kind_of, slot.values))
+    held = held | NUMBERS if held & NUMBERS else held
     if kinds and held and not kinds & held:
-        fitting = next((t for t, json in JSON_KINDS.items() if json & kinds), "any")
-        help = f"use a slot of type `{fitting}`, or convert the value with a filter"
+        help = f"use a slot of type `{slot_type_for(kinds)}`, or convert the value with a filter"
         if shape.fields.keys() == {"result"} and shape.fields["result"].kinds & held:
             help = "the server wraps its result: add `.result` to the path"
         yield codes.RESULT_TYPE.at(

@@ -1,71 +1,76 @@
-"""Which slots custom actions and agents' hooks may set, judged from their source.
+"""What custom actions and agents' hooks can do, judged from their source.
 
-The answer is None wherever the source is absent or leaves any doubt.
+One whose source is absent, or leaves any doubt, is left out: it can do anything.
 """
 
 import ast
-from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
 
 from flowc import ir
 from flowc.ir.graph import reachable
-from flowc.load.python import Definition, Module, ProjectPython
-from flowc_runtime.spec import builtin_names
+from flowc.ir.python import Definition, Function, Module, Python
 
-Slots = frozenset[str] | None
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _ACTION_BASES = ("rasa_sdk.Action", "rasa_sdk.interfaces.Action", "abc.ABC", "object")
 _HARMLESS_ON_TURN = ("say", "say_text", "text", "metadata", "conversation_id")
-_EVENTS = ("rasa_sdk.events.", "rasa.shared.core.events.")
+_EVENT_MODULES = ("rasa_sdk.events.", "rasa.shared.core.events.")
+# The events that change a conversation, by the name of what makes them.
+_EVENTS = {
+    "SlotSet": "slot",
+    "FollowupAction": "followup",
+    "AllSlotsReset": "reset_slots",
+    "Restarted": "restart",
+    "SessionStarted": "session_started",
+    "SessionEnded": "session_ended",
+    "ConversationPaused": "pause",
+    "ConversationResumed": "resume",
+}
+
+_Effect = tuple[str, str]  # a field of `ir.PythonEffects`, and a name to put in it
 
 
 class _Doubt(Exception):
-    """The code may set any slot."""
+    """The code may do anything."""
 
 
-class PythonWrites:
-    def __init__(self, project: ir.Project) -> None:
-        self._project = project
-        self._python = ProjectPython(project.root)
-        self.of_action = cache(self._of_action)
-        self.of_agent = cache(self._of_agent)
+class EffectReader:
+    def __init__(self, python: Python, package: str, slots: Collection[str]) -> None:
+        self._python = python
+        self._slots = slots
         self._mentions = cache(self._definitions_in)
+        self._made_in = cache(lambda definition: list(self._events_in(*definition)))
+        self.implementations = self._actions_in(package)
 
-    def _of_action(self, name: str) -> Slots:
-        if name not in self._project.actions:
-            return frozenset() if name in builtin_names.ACTIONS else None
-        action = self.actions.get(name)
-        try:
-            if action and isinstance(action.node, ast.AsyncFunctionDef):
-                return frozenset(self._assigned_in(action.module, action.node))
-            lineage = self._lineage(action, _ACTION_BASES)
-            self._trace_returns(lineage)
-            return self._set_by(lineage)
-        except _Doubt:
-            return None
+    def of_actions(self, names: Iterable[str]) -> dict[str, ir.PythonEffects]:
+        return _readable(names, lambda name: self._of_action(self.implementations.get(name)))
 
-    def _of_agent(self, name: str) -> Slots:
-        agent = self._project.agents.get(name)
-        if agent is None or agent.module is None:
-            return frozenset() if agent else None
-        try:
-            lineage = self._lineage(
-                self._python.find(agent.module.text), ("rasa.agents.", "flowc_runtime.")
-            )
-            slots = self._set_by(lineage)
-        except _Doubt:
-            return None
-        # Events that are plainly made, but not by `SlotSet`, come from somewhere else.
+    def of_hooks(self, agents: Mapping[str, ir.Agent]) -> dict[str, ir.PythonEffects]:
+        return _readable(agents, lambda name: self._of_class(agents[name].module))
+
+    def _of_action(self, action: Definition | None) -> Iterable[_Effect]:
+        if action and isinstance(action.node, ast.AsyncFunctionDef):
+            return (("fills", slot) for slot in self._assigned_in(action.module, action.node))
+        lineage = self._lineage(action, _ACTION_BASES)
+        self._trace_returns(lineage)
+        return self._made_by(lineage)
+
+    def _of_class(self, path: ir.Name | None) -> Iterable[_Effect]:
+        if path is None:
+            return ()
+        lineage = self._lineage(self._python.find(path.text), ("rasa.agents.", "flowc_runtime."))
+        effects = self._made_by(lineage)
+        # It handles events and fills no slot that we can see, so they come from elsewhere.
         source = " ".join(ast.unparse(node) for _, node in lineage)
-        return (
-            None if not slots and ("events" in source or "process_tool_output" in source) else slots
-        )
+        handles_events = "events" in source or "process_tool_output" in source
+        if handles_events and not any(field == "fills" for field, _ in effects):
+            raise _Doubt
+        return effects
 
-    @cached_property
-    def actions(self) -> dict[str, Definition]:
-        package = self._project.actions_module
+    def _actions_in(self, package: str) -> dict[str, Definition]:
         found: dict[str, Definition] = {}
-        for module in self._python.under(package.text if package else "actions"):
+        for module in self._python.under(package):
             for defined, node in module.definitions.items():
                 if isinstance(node, ast.AsyncFunctionDef):
                     found.setdefault(defined, Definition(module, node))
@@ -93,7 +98,7 @@ class PythonWrites:
                             if isinstance(node, ast.Attribute)
                             else self._text(module, node.slice)
                         )
-                        if name is None or name not in self._project.slots:
+                        if name is None or name not in self._slots:
                             raise _Doubt  # computed, or the attribute of an awkward name
                         yield name
                 case ast.Attribute() if node.attr in _HARMLESS_ON_TURN:
@@ -103,75 +108,68 @@ class PythonWrites:
                 case ast.Return(value=ast.expr() as value) if not isinstance(value, ast.Constant):
                     raise _Doubt
 
-    def _lineage(self, start: Definition | None, known: tuple[str, ...]) -> set[Definition]:
+    def _lineage(self, start: Definition | None, known: tuple[str, ...]) -> list[Definition]:
         """A class and its bases in the project. Other bases must be `known` ones."""
-
-        def bases(child: Definition) -> Iterator[Definition]:
-            if not isinstance(child.node, ast.ClassDef):
-                raise _Doubt
-            for base in child.node.bases:
-                if found := self._python.referent(child.module, base):
-                    yield found
-                elif not (child.module.dotted(base) or "").startswith(known):
-                    raise _Doubt
-
-        if start is None:
+        lineage = self._python.lineage(start)
+        if lineage is None or not all(base.startswith(known) for base in lineage.foreign):
             raise _Doubt
-        return reachable([start], bases)
+        return [Definition(*each) for each in lineage.classes]
 
-    def _set_by(self, classes: Iterable[Definition]) -> frozenset[str]:
-        """The slots set in these classes, and in all of the project that they mention."""
-        return frozenset(
-            slot
-            for module, node in reachable(classes, self._mentions)
-            for slot in self._set_in(module, node)
-        )
+    def _made_by(self, classes: Iterable[Definition]) -> list[_Effect]:
+        """The events made in these classes, and in all of the project that they mention."""
+        return [made for each in reachable(classes, self._mentions) for made in self._made_in(each)]
 
     def _definitions_in(self, definition: Definition) -> set[Definition]:
         module, node = definition
         names = (n for n in ast.walk(node) if isinstance(n, ast.Name | ast.Attribute))
         return {found for n in names if (found := self._python.referent(module, n))}
 
-    def _set_in(self, module: Module, definition: ast.stmt) -> Iterator[str]:
+    def _events_in(self, module: Module, definition: ast.stmt) -> Iterator[_Effect]:
         called = set()
         for node in ast.walk(definition):
-            if isinstance(node, ast.Call) and _last_name(module, node.func) == "SlotSet":
+            if isinstance(node, ast.Call) and (kind := _EVENTS.get(_last_name(module, node.func))):
                 called.add(node.func)
-                given = dict(zip(("key", "value"), node.args, strict=False))
-                given |= {each.arg or "": each.value for each in node.keywords}
-                yield from self._slot(module, given.get("key"), given.get("value"))
+                given = dict(zip(("name", "value"), node.args, strict=False))
+                given |= {"name" if k.arg == "key" else k.arg or "": k.value for k in node.keywords}
+                yield from self._event(module, kind, given)
             elif isinstance(node, ast.Dict):
                 keys = (key and self._text(module, key) or "" for key in node.keys)
                 given = dict(zip(keys, node.values, strict=True))
                 if "event" in given:
-                    yield from self._slot(module, given.get("name"), given.get("value"))
-            elif _last_name(module, node) in ("SlotSet", "FollowupAction") and node not in called:
+                    yield from self._event(module, self._text(module, given["event"]), given)
+            elif _last_name(module, node) in _EVENTS and node not in called:
                 raise _Doubt
 
-    def _slot(self, module: Module, key: ast.expr | None, value: ast.expr | None) -> Iterator[str]:
-        if isinstance(value, ast.Constant) and value.value is None:
-            return
-        if key is None or (name := self._text(module, key)) is None:
-            raise _Doubt
-        if name in self._project.slots:
-            yield name
+    def _event(
+        self, module: Module, kind: str | None, given: Mapping[str, ast.expr]
+    ) -> Iterator[_Effect]:
+        name = self._text(module, given["name"]) if "name" in given else None
+        match kind, name, given.get("value"):
+            case "slot", _, ast.Constant(value=None):
+                yield from (("clears", slot) for slot in self._slots if name in (slot, None))
+            case (None, _, _) | ("slot" | "followup", None, _):
+                raise _Doubt
+            case "slot", str(slot), _ if slot in self._slots:
+                yield "fills", slot
+            case "followup", str(action), _:
+                yield "followups", action
+            case str(other), _, _ if other != "slot" and other in _EVENTS.values():
+                yield "events", other
 
     def _text(self, module: Module, node: ast.expr) -> str | None:
         """The value of a string, or of a constant in capitals that is assigned one."""
-        if (_last_name(module, node) or "").isupper() and (
-            found := self._python.referent(module, node)
-        ):
+        if _last_name(module, node).isupper() and (found := self._python.referent(module, node)):
             node = getattr(found.node, "value", node)
         return (
             node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
         )
 
-    def _trace_returns(self, lineage: set[Definition]) -> None:
+    def _trace_returns(self, lineage: list[Definition]) -> None:
         """Doubts an action unless every event that it returns is made in the project."""
 
         def calls(function: Definition) -> Iterator[Definition]:
             module, node = function
-            if not isinstance(node, _Function):
+            if not isinstance(node, Function):
                 raise _Doubt
             for call in _returned_calls(node):
                 dotted = module.dotted(call.func) or ""
@@ -179,12 +177,25 @@ class PythonWrites:
                     yield from methods
                 elif found := self._python.referent(module, call.func):
                     yield found
-                elif not (dotted.startswith(_EVENTS) or dotted.endswith(".utter_message")):
+                elif not (dotted.startswith(_EVENT_MODULES) or dotted.endswith(".utter_message")):
                     raise _Doubt
 
         if not (runs := _methods(lineage, "run")):
             raise _Doubt
         reachable(runs, calls)
+
+
+def _readable(
+    names: Iterable[str], read: Callable[[str], Iterable[_Effect]]
+) -> dict[str, ir.PythonEffects]:
+    effects = {}
+    for name in names:
+        fields: dict[str, frozenset[str]] = defaultdict(frozenset)
+        with suppress(_Doubt):
+            for field, value in read(name):
+                fields[field] |= {value}
+            effects[name] = ir.PythonEffects(**fields)
+    return effects
 
 
 def _methods(classes: Iterable[Definition], name: str) -> list[Definition]:
@@ -193,16 +204,15 @@ def _methods(classes: Iterable[Definition], name: str) -> list[Definition]:
         for module, node in classes
         if isinstance(node, ast.ClassDef)
         for member in node.body
-        if isinstance(member, _Function) and member.name == name
+        if isinstance(member, Function) and member.name == name
     ]
 
 
-def _last_name(module: Module, node: ast.AST) -> str | None:
-    dotted = module.dotted(node)
-    return dotted and dotted.rpartition(".")[2]
+def _last_name(module: Module, node: ast.AST) -> str:
+    return (module.dotted(node) or "").rpartition(".")[2]
 
 
-def _returned_calls(function: _Function) -> list[ast.Call]:
+def _returned_calls(function: Function) -> list[ast.Call]:
     """The calls whose results a function returns, alone or in lists."""
     returned: list[ast.expr] = []
     stored: dict[str, list[ast.expr]] = {}
