@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from flowc.codes import families
+from flowc.diagnostics.codes import families
 
 INTRODUCTION = """\
 # Checks
 
-<!-- Written by scripts/checks_page.py from compiler/flowc/codes. -->
+<!-- Written by scripts/checks_page.py from compiler/flowc/diagnostics/codes. -->
 
 An **error** has no sensible meaning, or is certain to fail when reached. A **warning** is
 probably a mistake, and [can be silenced](diagnostics.md#silencing-a-warning).

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from flowc.codes.loading import UNKNOWN_KEY
 from flowc.diagnostics import Diagnostic, Fix
+from flowc.diagnostics.codes.loading import UNKNOWN_KEY
 from flowc.diagnostics.source import Source
 from flowc.load.reading import Slip
 

@@ -6,7 +6,7 @@ import pytest
 
 from flowc.analysis import analyse
 from flowc.bundle import plan
-from flowc.codes import all_codes, bundling
+from flowc.diagnostics.codes import all_codes, bundling
 from flowc.diagnostics.text import render_text
 from flowc.load import ProjectPaths
 from tests.golden.cases import CHECK_CASES, GoldenFile, code_of

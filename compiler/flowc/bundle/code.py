@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from flowc import ir
-from flowc.codes.bundling import MISSING_DEPENDENCY
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.codes.bundling import MISSING_DEPENDENCY
 from flowc.load.python import Module, ProjectPython
 from flowc_runtime.compat.modules import is_served
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from flowc import ir
 from flowc.bundle.code import Python
-from flowc.codes.bundling import NOT_BUNDLED
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.codes.bundling import NOT_BUNDLED
 from flowc.load.files import YAML_SUFFIXES
 from flowc.load.nodes import Text
 

@@ -10,8 +10,8 @@ from packaging.utils import canonicalize_name
 
 from flowc import ir
 from flowc.bundle.code import Python
-from flowc.codes.bundling import INVALID_DEPENDENCY, NOT_BUNDLED, UNPINNED_DEPENDENCY
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.codes.bundling import INVALID_DEPENDENCY, NOT_BUNDLED, UNPINNED_DEPENDENCY
 from flowc.load.nodes import Text
 
 _POSTGRES = "psycopg[binary,pool]>=3.2"

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.codes import classes as codes
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes import classes as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.ir.python import Module
 

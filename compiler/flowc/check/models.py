@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.codes.models import UNSUPPORTED_PROVIDER
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes.models import UNSUPPORTED_PROVIDER
 from flowc.diagnostics.suggest import unknown_name
 from flowc_runtime.models.providers import PROVIDERS
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import shtab
 
 from flowc.cli import COMMANDS, build_parser
-from flowc.codes import all_codes
+from flowc.diagnostics.codes import all_codes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

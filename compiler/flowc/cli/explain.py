@@ -3,7 +3,7 @@
 import argparse
 import textwrap
 
-from flowc.codes import all_codes, families
+from flowc.diagnostics.codes import all_codes, families
 from flowc.diagnostics.suggest import suggest
 
 

@@ -73,8 +73,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _report_obstacles(analysis: "Analysis", reads_lock: bool) -> bool:
     """A file that cannot be read may define a server. Other mistakes can wait."""
-    from flowc.codes import loading
-    from flowc.codes.lock import LOCK_TOO_NEW
+    from flowc.diagnostics.codes import loading
+    from flowc.diagnostics.codes.lock import LOCK_TOO_NEW
     from flowc.lock import FILE_NAME
 
     obstacles = [

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from flowc.codes import all_codes
-from flowc.codes.loading import UNKNOWN_CODE
+from flowc.diagnostics.codes import all_codes
+from flowc.diagnostics.codes.loading import UNKNOWN_CODE
 from flowc.diagnostics.record import Diagnostic, Span
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import unknown_name

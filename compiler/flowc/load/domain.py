@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from flowc.codes.loading import INVALID_VALUE, UNSUPPORTED, WRONG_SHAPE
+from flowc.diagnostics.codes.loading import INVALID_VALUE, UNSUPPORTED, WRONG_SHAPE
 from flowc.ir import SLOT_TYPES
 from flowc.load.fields import (
     SCALAR,

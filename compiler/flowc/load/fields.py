@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic_core import core_schema
 
-from flowc.codes.loading import INVALID_SYNTAX, INVALID_VALUE, MISSING_FILE, WRONG_SHAPE
+from flowc.diagnostics.codes.loading import INVALID_SYNTAX, INVALID_VALUE, MISSING_FILE, WRONG_SHAPE
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import listed
 from flowc.load.files import Unreadable

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowc.codes.loading import LIMIT_EXCEEDED, UNREADABLE_FILE
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.codes.loading import LIMIT_EXCEEDED, UNREADABLE_FILE
 from flowc.diagnostics.source import Source
 
 MAX_FILE_BYTES = 16 * 1024 * 1024

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from flowc.codes.loading import MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics import Diagnostic, Fix
+from flowc.diagnostics.codes.loading import MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics.suggest import Suggestion, suggest
 from flowc.diagnostics.wording import listed
 from flowc.load.nodes import Mapping, Sequence, Text, is_null, text_at

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from flowc.codes.loading import UNSUPPORTED
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.codes.loading import UNSUPPORTED
 from flowc.load.flows import DataFile
 from flowc.load.nodes import Sequence
 from flowc.load.project import LoadedProject

@@ -6,7 +6,7 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from flowc.codes.loading import INVALID_SYNTAX, NO_PROJECT
+from flowc.diagnostics.codes.loading import INVALID_SYNTAX, NO_PROJECT
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest
 from flowc.load.agents import AgentFile

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from flowc.codes.loading import DUPLICATE_DEFINITION
 from flowc.diagnostics import Note, Severity
+from flowc.diagnostics.codes.loading import DUPLICATE_DEFINITION
 from flowc.load.agents import AgentFile
 from flowc.load.domain import DomainFile, Slot
 from flowc.load.endpoints import McpServer

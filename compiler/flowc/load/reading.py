@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from flowc.codes.loading import WRONG_SHAPE
 from flowc.diagnostics import Diagnostic, Fix
+from flowc.diagnostics.codes.loading import WRONG_SHAPE
 from flowc.load.files import Files
 from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null
 

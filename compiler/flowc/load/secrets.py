@@ -5,7 +5,7 @@ No later pass can then print a secret or write one into generated code.
 
 import re
 
-from flowc.codes.secrets import LITERAL_CREDENTIAL, LITERAL_SECRET
+from flowc.diagnostics.codes.secrets import LITERAL_CREDENTIAL, LITERAL_SECRET
 from flowc.diagnostics.masking import has_reference, url_credentials
 from flowc.load.nodes import Mapping, Node, Sequence, Text, sequence_at, text_at
 from flowc.load.reading import Reading

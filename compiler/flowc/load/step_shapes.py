@@ -1,6 +1,6 @@
 """Tells what kind of step or branch a node is, and rewrites its rarer spellings."""
 
-from flowc.codes.loading import INVALID_STEP, UNUSUAL_SHAPE
+from flowc.diagnostics.codes.loading import INVALID_STEP, UNUSUAL_SHAPE
 from flowc.diagnostics.wording import listed
 from flowc.load.keys import meant_key, misspelt_key, respelt
 from flowc.load.nodes import Mapping, Node, Sequence, Text, text_at

@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from flowc.codes.loading import INVALID_STEP
 from flowc.diagnostics import Span
+from flowc.diagnostics.codes.loading import INVALID_STEP
 from flowc.load.fields import SCALAR, Flag, Str, Strs, invalid, list_of, read_by, ref
 from flowc.load.model import Items, Model, Written
 from flowc.load.nodes import Mapping, Node, Sequence, Text, mapping_at, plain

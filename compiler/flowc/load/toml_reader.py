@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any, NamedTuple
 
-from flowc.codes.loading import INVALID_SYNTAX
+from flowc.diagnostics.codes.loading import INVALID_SYNTAX
 from flowc.diagnostics.source import Source
 from flowc.load.files import Unreadable
 from flowc.load.nodes import Node, mapping_at, sequence_at, text_at

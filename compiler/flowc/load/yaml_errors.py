@@ -4,8 +4,8 @@ import re
 
 import yaml
 
-from flowc.codes.loading import INVALID_SYNTAX, LIMIT_EXCEEDED
 from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.codes.loading import INVALID_SYNTAX, LIMIT_EXCEEDED
 from flowc.diagnostics.source import Source
 
 _ALIGN = "line it up with the keys or items that it belongs with"

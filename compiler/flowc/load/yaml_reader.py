@@ -11,8 +11,13 @@ from typing import Any
 
 import yaml
 
-from flowc.codes.loading import DUPLICATE_KEY, INVALID_SYNTAX, LIMIT_EXCEEDED, MERGE_CONFLICT
 from flowc.diagnostics import Code, Diagnostic, Note
+from flowc.diagnostics.codes.loading import (
+    DUPLICATE_KEY,
+    INVALID_SYNTAX,
+    LIMIT_EXCEEDED,
+    MERGE_CONFLICT,
+)
 from flowc.diagnostics.source import Source
 from flowc.load.files import Unreadable
 from flowc.load.nodes import (

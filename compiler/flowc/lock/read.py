@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from flowc.codes import lock as codes
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.codes import lock as codes
 from flowc.diagnostics.source import Source
 from flowc.ir.lock import FILE_NAME, VERSION, Lock, SuppliedSchema, Tool
 from flowc.ir.shape import Shape

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flowc import ir
 from flowc.analysis import analyse
-from flowc.codes.loading import INVALID_SYNTAX, MERGE_CONFLICT
+from flowc.diagnostics.codes.loading import INVALID_SYNTAX, MERGE_CONFLICT
 from flowc.diagnostics.source import Source
 from flowc.ir.text import DEFAULTS_FOLDER
 from flowc.load import FileCache, ProjectPaths, load_project

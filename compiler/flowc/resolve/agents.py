@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from flowc import ir
-from flowc.codes.models import UNKNOWN_PERMISSION
 from flowc.diagnostics import Span
+from flowc.diagnostics.codes.models import UNKNOWN_PERMISSION
 from flowc.load import Text, agents
 from flowc.load.nodes import Mapping
 from flowc.load.settings import AgentSettings

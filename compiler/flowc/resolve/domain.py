@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from flowc import ir
-from flowc.codes.loading import MISSING_KEY
+from flowc.diagnostics.codes.loading import MISSING_KEY
 from flowc.load import Text, domain
 from flowc.load.nodes import is_null
 from flowc.resolve.expressions import condition, rejections

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from flowc import ir
-from flowc.codes.conditions import INVALID_CONDITION, INVALID_REGEX
-from flowc.codes.names import INVALID_MAPPING
 from flowc.diagnostics import Code, Diagnostic
+from flowc.diagnostics.codes.conditions import INVALID_CONDITION, INVALID_REGEX
+from flowc.diagnostics.codes.names import INVALID_MAPPING
 from flowc.load import Text, steps
 from flowc.resolve.scope import Scope, text_of
 from flowc_grammar import ParseError, RegexError, parse_condition, parse_path

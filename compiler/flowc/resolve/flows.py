@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from flowc import ir
-from flowc.codes.control import MISPLACED_LINK
-from flowc.codes.names import UNKNOWN_INTENT, UNKNOWN_STEP
 from flowc.diagnostics import Span
+from flowc.diagnostics.codes.control import MISPLACED_LINK
+from flowc.diagnostics.codes.names import UNKNOWN_INTENT, UNKNOWN_STEP
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.ir.graph import callees, components
 from flowc.load import Text, flows, steps

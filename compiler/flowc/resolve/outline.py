@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowc import ir
-from flowc.codes.names import DUPLICATE_STEP
 from flowc.diagnostics import Note
+from flowc.diagnostics.codes.names import DUPLICATE_STEP
 from flowc.load import Text, steps
 from flowc.load.nodes import plain
 from flowc.resolve.expressions import condition

@@ -1,8 +1,8 @@
 """Finds what asks for a slot."""
 
 from flowc import ir
-from flowc.codes.names import MISSING_QUESTION
 from flowc.diagnostics import Note
+from flowc.diagnostics.codes.names import MISSING_QUESTION
 from flowc.diagnostics.suggest import suggest
 from flowc.load import Text
 from flowc.resolve.scope import Scope

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
 from flowc import ir
-from flowc.codes import names as codes
 from flowc.diagnostics import Code, Diagnostic, Severity, Span
+from flowc.diagnostics.codes import names as codes
 from flowc.diagnostics.suggest import unknown_name
 from flowc.load import LoadedProject, Text
 

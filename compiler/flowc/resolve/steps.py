@@ -3,9 +3,9 @@
 from typing import TypedDict
 
 from flowc import ir
-from flowc.codes.loading import UNSUPPORTED, UNUSUAL_SHAPE
-from flowc.codes.names import INVALID_ACTION_NAME
 from flowc.diagnostics import Span
+from flowc.diagnostics.codes.loading import UNSUPPORTED, UNUSUAL_SHAPE
+from flowc.diagnostics.codes.names import INVALID_ACTION_NAME
 from flowc.diagnostics.suggest import suggest
 from flowc.load import Text, steps
 from flowc.resolve.expressions import condition, rejections, tool_output, unparsed

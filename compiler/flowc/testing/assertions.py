@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, ClassVar
 
-from flowc.codes.loading import MISSING_KEY, UNKNOWN_KEY
+from flowc.diagnostics.codes.loading import MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import listed
 from flowc.load import fields

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from flowc.codes.loading import DUPLICATE_KEY, INVALID_VALUE
+from flowc.diagnostics.codes.loading import DUPLICATE_KEY, INVALID_VALUE
 from flowc.load import fields
 from flowc.load.fields import Data, Flag, Str, Strs, Table, one_of, read_by
 from flowc.load.model import Definitions, Items, Model

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from flowc import ir
-from flowc.codes.loading import INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.codes.loading import INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.load import nodes

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from flowc import ir
-from flowc.codes import names as codes
-from flowc.codes.loading import INVALID_VALUE
-from flowc.codes.tools import UNKNOWN_TOOL
 from flowc.diagnostics import Code, Span
+from flowc.diagnostics.codes import names as codes
+from flowc.diagnostics.codes.loading import INVALID_VALUE
+from flowc.diagnostics.codes.tools import UNKNOWN_TOOL
 from flowc.diagnostics.suggest import unknown_name
 from flowc.load.nodes import Text
 from flowc.load.reading import Reading

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from flowc.cli import main
-from flowc.codes import all_codes, families
+from flowc.diagnostics.codes import all_codes, families
 from tests.support.shared import ROOT
 
 

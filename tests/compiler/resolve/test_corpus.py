@@ -1,7 +1,7 @@
 import pytest
 
 from flowc.analysis import analyse
-from flowc.codes import families
+from flowc.diagnostics.codes import families
 from flowc.load import ProjectPaths
 from tests.support.shared import CORPUS, SOUND_PROJECTS, needs_shared
 

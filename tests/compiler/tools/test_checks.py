@@ -10,8 +10,8 @@ from mcp_types import ToolAnnotations
 from pydantic import BaseModel
 
 from flowc.analysis import analyse
-from flowc.codes import tools as tool_codes
 from flowc.diagnostics import Code
+from flowc.diagnostics.codes import tools as tool_codes
 from flowc.load import ProjectPaths
 from flowc.lock import Lock, Tool
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from flowc import ir
-from flowc.codes import agents as codes
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes import agents as codes
 from flowc.diagnostics.wording import some_of
 from flowc_runtime.agents import cards
 from flowc_runtime.spec.environment import address_variable

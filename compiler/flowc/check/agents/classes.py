@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from flowc import ir
 from flowc.check.actions import why_unparsed
 from flowc.check.agents.configuration import lacks_protocol
-from flowc.codes import agents as agent_codes
-from flowc.codes import classes as codes
 from flowc.diagnostics import Diagnostic, Note, Span
+from flowc.diagnostics.codes import agents as agent_codes
+from flowc.diagnostics.codes import classes as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 from flowc.ir.python import Function, Lineage, Module, Python

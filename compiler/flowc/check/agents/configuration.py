@@ -5,8 +5,8 @@ from functools import cache
 
 from flowc import ir
 from flowc.check.tools.names import IF_NEW
-from flowc.codes import agents as codes
 from flowc.diagnostics import Diagnostic, Note, Span
+from flowc.diagnostics.codes import agents as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 from flowc.facts.logic import can_hold

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from flowc import ir
 from flowc.check.tools.names import IF_NEW
-from flowc.codes.models import CONFLICTING_PERMISSION, UNKNOWN_PERMISSION
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes.models import CONFLICTING_PERMISSION, UNKNOWN_PERMISSION
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from flowc import ir
 from flowc.check.conditions.lints import Lints, in_template
 from flowc.check.patterns import ALL_FIELDS, FRAME_FIELDS, PATTERN_CONTEXT
-from flowc.codes.conditions import CONSTANT_CONDITION, SHADOWED_BRANCH
 from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.codes.conditions import CONSTANT_CONDITION, SHADOWED_BRANCH
 from flowc.facts.logic import can_hold, only_outcome, structure, subjects
 from flowc_grammar import conditions as tree
 

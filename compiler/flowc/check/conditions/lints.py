@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from flowc import ir
 from flowc.check.conditions.types import TypeLints, literal, replacing
 from flowc.check.wording import same_value_for
-from flowc.codes import conditions as codes
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes import conditions as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 from flowc.facts.logic import is_literal

@@ -6,8 +6,8 @@ from typing import Any
 
 from flowc import ir
 from flowc.check.wording import declared, kind_in, kind_of, listed_values, same_value_for, spelt
-from flowc.codes import conditions as codes
 from flowc.diagnostics import Diagnostic, Fix
+from flowc.diagnostics.codes import conditions as codes
 from flowc.diagnostics.suggest import suggest
 from flowc.facts.logic import Literal, is_literal, leaves
 from flowc_grammar import conditions as tree

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from flowc import ir
 from flowc.check.patterns import PATTERN_CONTEXT
-from flowc.codes import control as codes
 from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.codes import control as codes
 from flowc.diagnostics.suggest import unknown_name
 from flowc.ir.graph import Successors, components, reachable
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from flowc import ir
-from flowc.codes.data import SLOT_NEVER_SET, SLOT_WAS_RESET
 from flowc.diagnostics import Diagnostic, Note, Span
+from flowc.diagnostics.codes.data import SLOT_NEVER_SET, SLOT_WAS_RESET
 from flowc.facts.slot_states import SlotStates, union
 from flowc_runtime.spec import placeholders
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.codes.control import ENDLESS_LOOP, RECURSIVE_CALL
 from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.codes.control import ENDLESS_LOOP, RECURSIVE_CALL
 from flowc.facts.logic import can_hold, is_one_of
 from flowc.ir import Place
 from flowc.ir.graph import callees, components, cycles

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from flowc import ir
 from flowc.check.patterns import PATTERN_CONTEXT
-from flowc.codes import control as codes
 from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.codes import control as codes
 from flowc.ir.graph import reachable
 from flowc_runtime.spec import patterns
 

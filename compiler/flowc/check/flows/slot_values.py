@@ -13,8 +13,8 @@ from flowc.check.wording import (
     spelt,
     written,
 )
-from flowc.codes.data import INDISTINCT_VALUES, MISMATCHED_VALUE
 from flowc.diagnostics import Diagnostic, Note, Span
+from flowc.diagnostics.codes.data import INDISTINCT_VALUES, MISMATCHED_VALUE
 from flowc.diagnostics.suggest import unknown_name
 
 

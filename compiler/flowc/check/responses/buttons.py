@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from flowc import ir
 from flowc.check.wording import declared, kind_in, listed_values, same_value_for, spelt
-from flowc.codes.names import UNKNOWN_FLOW, UNKNOWN_SLOT
-from flowc.codes.responses import IMPOSSIBLE_BUTTON, INVALID_PAYLOAD
 from flowc.diagnostics import Code, Diagnostic, Span
+from flowc.diagnostics.codes.names import UNKNOWN_FLOW, UNKNOWN_SLOT
+from flowc.diagnostics.codes.responses import IMPOSSIBLE_BUTTON, INVALID_PAYLOAD
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc_runtime import SetSlot, Slot, StartFlow
 from flowc_runtime.spec import payloads, placeholders

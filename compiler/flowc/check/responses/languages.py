@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.codes.responses import INVALID_LANGUAGE, MISSING_TRANSLATION
 from flowc.diagnostics import Diagnostic, Note, Span
+from flowc.diagnostics.codes.responses import INVALID_LANGUAGE, MISSING_TRANSLATION
 from flowc.diagnostics.suggest import suggest
 
 _CODE = re.compile(r"(?:[a-z]{2,3}|x(?=-))(?:-[a-z0-9]+)*", re.IGNORECASE)

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from flowc import ir
 from flowc.check.patterns import ALL_FIELDS
-from flowc.codes.conditions import UNKNOWN_CONTEXT_FIELD
-from flowc.codes.names import UNKNOWN_SLOT
-from flowc.codes.responses import INVALID_TEMPLATE, UNKNOWN_VARIABLE
 from flowc.diagnostics import Code, Diagnostic, Span
+from flowc.diagnostics.codes.conditions import UNKNOWN_CONTEXT_FIELD
+from flowc.diagnostics.codes.names import UNKNOWN_SLOT
+from flowc.diagnostics.codes.responses import INVALID_TEMPLATE, UNKNOWN_VARIABLE
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import listed
 from flowc_runtime.spec.prompt_variables import AGENT, COMMANDS, REPHRASE

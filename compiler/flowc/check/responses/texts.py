@@ -16,9 +16,9 @@ from flowc.check.wording import (
     spelt,
     written,
 )
-from flowc.codes.conditions import IMPOSSIBLE_VALUE, MISMATCHED_TYPES
-from flowc.codes.responses import JINJA_NOT_ENABLED, UNKNOWN_PLACEHOLDER
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes.conditions import IMPOSSIBLE_VALUE, MISMATCHED_TYPES
+from flowc.diagnostics.codes.responses import JINJA_NOT_ENABLED, UNKNOWN_PLACEHOLDER
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc_runtime.spec import placeholders
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowc import ir
-from flowc.codes.tools import CORRECTION_PAST_CALL
 from flowc.diagnostics import Diagnostic, Note, Span
+from flowc.diagnostics.codes.tools import CORRECTION_PAST_CALL
 from flowc.ir.graph import callees, components, reachable
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from flowc import ir
 from flowc.check.wording import declared, spelt
-from flowc.codes import tools as codes
 from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.codes import tools as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 from flowc.ir.domain import slot_type_for

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.codes import tools as codes
 from flowc.diagnostics import Diagnostic, Span
+from flowc.diagnostics.codes import tools as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 

@@ -6,9 +6,9 @@ from itertools import islice
 
 from flowc import ir
 from flowc.check.wording import declared, listed_values, spelt
-from flowc.codes import tools as codes
-from flowc.codes.names import INVALID_MAPPING, UNKNOWN_SLOT
 from flowc.diagnostics import Code, Diagnostic, Span
+from flowc.diagnostics.codes import tools as codes
+from flowc.diagnostics.codes.names import INVALID_MAPPING, UNKNOWN_SLOT
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import some_of
 from flowc.ir.domain import slot_type_for
