@@ -1,21 +1,24 @@
 """Load, resolve and check: all that the compiler knows of a project before it emits."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from flowc import ir
 from flowc.check import check
-from flowc.diagnostics import Diagnostic
+from flowc.diagnostics import Diagnostic, Fix
+from flowc.diagnostics.codes.loading import UNKNOWN_KEY
 from flowc.diagnostics.masking import masked_message
 from flowc.diagnostics.silence import unsilenced
 from flowc.diagnostics.source import Source
 from flowc.load import FileCache, ProjectPaths, load_project
+from flowc.load.context import Typo
 from flowc.load.files import Files, Unreadable
-from flowc.load.reading import Slip
 from flowc.resolve import resolve
-from flowc.slips import without_consequences
+
+_MOST_TRIALS = 5  # each costs an analysis
 
 
 @dataclass(frozen=True)
@@ -31,22 +34,58 @@ class Analysis:
 def analyse(
     paths: ProjectPaths, overlay: Mapping[str, str] | None = None, cache: FileCache | None = None
 ) -> Analysis:
-    """`overlay` has unsaved texts, by relative path. See `load_project` for `cache`."""
+    """`overlay` has unsaved texts, by relative path. See `load_project` for `cache`.
+
+    A misspelt key is reported once, and not each thing that is missed because it is ignored.
+    No pass has to know of this: the project is analysed again with the key corrected, and
+    whatever is then no longer reported was a consequence.
+    """
     overlay, files = overlay or {}, {} if cache is None else cache
-    analysis, slips = _as_written(paths, overlay, files)
-
-    def if_mended(texts: Mapping[str, str]) -> list[Diagnostic] | None:
-        trial, _ = _as_written(paths, {**overlay, **texts}, dict(files))
+    analysis, typos = _as_written(paths, overlay, files)
+    diagnostics, sources = analysis.diagnostics, analysis.sources
+    reported = {d.span for d in diagnostics if d.code is UNKNOWN_KEY}  # so not silenced
+    alike: dict[tuple[str, str], set[Fix]] = defaultdict(set)
+    for key, fix in typos:
+        if fix.span in reported:
+            alike[key, fix.replacement].add(fix)
+    for fixes in [*alike.values()][:_MOST_TRIALS]:
+        if all(d.code is UNKNOWN_KEY for d in diagnostics):
+            break
+        corrected = {
+            file: sources[file].fixed(fix for fix in fixes if fix.span.file == file)[0]
+            for file in {fix.span.file for fix in fixes}
+        }
+        trial, _ = _as_written(paths, {**overlay, **corrected}, dict(files))
         # What cannot be read says nothing of the names that it hides.
-        return None if trial.project.partial > analysis.project.partial else trial.diagnostics
-
-    diagnostics = without_consequences(analysis.diagnostics, slips, analysis.sources, if_mended)
+        if trial.project.partial <= analysis.project.partial:
+            diagnostics = _without_consequences(diagnostics, trial.diagnostics, fixes)
     return replace(analysis, diagnostics=diagnostics)
+
+
+def _without_consequences(
+    before: list[Diagnostic], after: list[Diagnostic], fixes: set[Fix]
+) -> list[Diagnostic]:
+    """`before`, less what `fixes` made go away. A typo that caused an error becomes one."""
+
+    def identity(d: Diagnostic) -> object:  # without the column, which a fix may move
+        return d.span[:2], d.code.name, d.message
+
+    remaining = set(map(identity, after))
+    gone = {d for d in before if d.code is not UNKNOWN_KEY and identity(d) not in remaining}
+    fatal = {fix.span: fix for fix in fixes} if any(d.severity == "error" for d in gone) else {}
+    needed = "{}, and the project needs what it holds".format
+    return [
+        replace(d, severity="error", message=needed(d.message), fix=fatal[d.span])
+        if d.code is UNKNOWN_KEY and d.span in fatal
+        else d
+        for d in before
+        if d not in gone
+    ]
 
 
 def _as_written(
     paths: ProjectPaths, overlay: Mapping[str, str], cache: FileCache
-) -> tuple[Analysis, list[Slip]]:
+) -> tuple[Analysis, list[Typo]]:
     with collector_paused():
         loaded = load_project(paths, overlay, cache)
         project, unresolved = resolve(loaded)
@@ -59,7 +98,7 @@ def _as_written(
     # An anchored value is read once for each alias, and is wrong each time.
     distinct = {(d.span, d.code.name, d.message): d for d in unsilenced(found, sources, ignored)}
     diagnostics = [_masked(distinct[key], sources) for key in sorted(distinct)]
-    return Analysis(project, diagnostics, sources), loaded.slips
+    return Analysis(project, diagnostics, sources), loaded.typos
 
 
 @contextmanager

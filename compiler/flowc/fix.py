@@ -8,8 +8,8 @@ from flowc.atomic import replace_file
 from flowc.diagnostics import Fix
 from flowc.diagnostics.source import Source
 from flowc.load import ProjectPaths
+from flowc.load.context import Context
 from flowc.load.files import YAML_SUFFIXES, Files, Unreadable
-from flowc.load.reading import Reading
 from flowc.load.yaml_reader import read_yaml
 
 _MAX_ROUNDS = 50  # a fix can uncover another, such as the same typo in the next variation
@@ -57,7 +57,7 @@ def _is_sound(name: str, text: str) -> bool:
     if not name.lower().endswith(YAML_SUFFIXES):
         return True
     try:
-        read_yaml(Source(name, text), Reading(Files(Path(), {})))
+        read_yaml(Source(name, text), Context(Files(Path(), {})))
     except Unreadable:
         return False
     return True

@@ -7,46 +7,21 @@ hide too much than too little.
 import re
 from collections.abc import Iterator
 
+from flowc.diagnostics.secrets import REFERENCE, is_group, is_secret_key, url_credentials
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest
 
 _LONGEST_LINE = 4000
-_REFERENCE = r"\$\{[A-Za-z_][\w.-]*\}"
-_ONLY_A_REFERENCE = re.compile(rf"""\s*["']?(?:\w+ )?{_REFERENCE}["']?\s*""")
-_URL_PART = re.compile(
-    r"://(?:[^\s/@:]*:(?!(?:\d+|\$\{\w+\})/)(?P<password>\S{1,2000})|(?P<user>[^\s/@:]+))@"
-    r"|[?&](?P<name>[\w-]*(?:key|token|secret|password|passwd|pwd|auth|sig|signature))"
-    r"""=(?P<value>[^\s&#"']+)""",
-    re.IGNORECASE,
-)
+_ONLY_A_REFERENCE = re.compile(rf"""\s*["']?(?:\w+ )?{REFERENCE}["']?\s*""")
 _SCHEME = re.compile(r"\b(?:Bearer|Basic) +([^\s\"'{$][^\s\"']*)")
 _LOGIN = re.compile(r"""[\s"']\w+:([^\s/]+)@\w""")  # in a URL that lacks its scheme
 _KEY = re.compile(r"""(?<![\w/.-])(?<!\$\{)(\w[\w-]{2,60})["']?(\s*[:=]\s*|\s+)""")
-_SECRET_KEY = re.compile(
-    r"(?:key|token|secret|auth|authorization|credentials?|cookie|headers|pass|pwd)$"
-    r"|passw|secret",
-    re.IGNORECASE,
-)
 _USUAL_KEYS = ("api_key", "token", "client_secret", "password", "authorization")
 _FLOW_VALUE = re.compile(
-    rf"""(?:"(?:\\.|[^"\\])*"|'(?:''|[^'])*'|{_REFERENCE}|[^,}}"'])*(?:["'].*)?"""
+    rf"""(?:"(?:\\.|[^"\\])*"|'(?:''|[^'])*'|{REFERENCE}|[^,}}"'])*(?:["'].*)?"""
 )
 _ENTRY = re.compile(r"""\s*(?:- +)?["']?[\w-]+["']?:(?:\s|$)""")
 _ANCHOR = re.compile(r"(?<!\S)&(\S+)\s+(\S.*)")
-
-
-def has_reference(text: str) -> bool:
-    return re.search(_REFERENCE, text) is not None
-
-
-def url_credentials(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each literal credential in the URLs of `text`: what it is, and its offsets."""
-    if "/" not in text:
-        return
-    for found in _URL_PART.finditer(text):
-        part = found.lastgroup or ""
-        if not re.fullmatch(_REFERENCE, found[part]):
-            yield found["name"] or part, *found.span(part)
 
 
 def masked_line(source: Source, number: int) -> str:
@@ -62,7 +37,7 @@ def masked_message(message: str, source: Source | None, number: int) -> str:
         line = source.line(number)
         for start, end in _secrets(source, number):
             secret = line[start:end].strip("\"' ")
-            # Messages quote in backticks. Starring their own words would give it away.
+            # Messages quote in backticks. Starring a word of the prose would reveal the secret.
             if len(secret) > 3 and secret.lower() not in _USUAL_KEYS:
                 parts = message.split("`")
                 parts[1::2] = [part.replace(secret, "***") for part in parts[1::2]]
@@ -94,17 +69,19 @@ def _secrets(source: Source, number: int) -> list[tuple[int, int]]:
     return [(a, b) for a, b in found if not _ONLY_A_REFERENCE.fullmatch(line, a, b)]
 
 
-def _values_of_secret_keys(line: str, wary: bool) -> Iterator[tuple[int, int]]:
+def _values_of_secret_keys(line: str, holds_secrets: bool) -> Iterator[tuple[int, int]]:
     end = 0
     for entry in _KEY.finditer(line):
         key, separator = entry[1], entry[2].strip()
         # With no `:`, it is a key only at the start of an entry; elsewhere it is prose.
         starts_entry = line[: entry.start()].rstrip()[-1:] in ("", "-", ",", "{", "#")
-        if entry.start() < end or not (separator or (wary and starts_entry)):
+        if entry.start() < end or not (separator or (holds_secrets and starts_entry)):
             continue
-        if not (_is_secret_key(key) if wary else key.lower() in (*_USUAL_KEYS, "credentials")):
+        if not (
+            _may_be_secret(key) if holds_secrets else key.lower() in (*_USUAL_KEYS, "credentials")
+        ):
             continue
-        if line.startswith("{", entry.end()) and _is_group(key):
+        if line.startswith("{", entry.end()) and is_group(key):
             continue
         in_flow = line.count("{", 0, entry.end()) > line.count("}", 0, entry.end())
         value = _FLOW_VALUE.match(line, entry.end()) if in_flow else None
@@ -112,13 +89,8 @@ def _values_of_secret_keys(line: str, wary: bool) -> Iterator[tuple[int, int]]:
         yield entry.end(), end
 
 
-def _is_group(key: str, value: str = "") -> bool:
-    """Whether it heads a mapping, whose own keys decide what is secret."""
-    return not value.strip() and key.lower().endswith(("auth", "headers"))
-
-
-def _is_secret_key(key: str) -> bool:
-    return bool(_SECRET_KEY.search(key) or suggest(key, _USUAL_KEYS))
+def _may_be_secret(key: str) -> bool:
+    return is_secret_key(key) or suggest(key, _USUAL_KEYS) is not None
 
 
 def _continues_a_secret(source: Source, number: int) -> bool:
@@ -130,9 +102,9 @@ def _continues_a_secret(source: Source, number: int) -> bool:
             continue
         key, _, value = above.partition(":")
         key = key.strip(" \t-\"'")
-        if _ONLY_A_REFERENCE.fullmatch(value) or (is_entry and _is_group(key, value)):
+        if _ONLY_A_REFERENCE.fullmatch(value) or (is_entry and not value.strip() and is_group(key)):
             return False
-        return _is_secret_key(key)
+        return _may_be_secret(key)
     return False
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from flowc.load.context import Context
 from flowc.load.endpoints import Auth, Llm
 from flowc.load.fields import (
     Count,
@@ -20,7 +21,6 @@ from flowc.load.fields import (
 )
 from flowc.load.model import Items, Model
 from flowc.load.nodes import Node, Text
-from flowc.load.reading import Reading
 
 
 class Identity(Model):
@@ -34,11 +34,11 @@ class Identity(Model):
     expected = ("description",)
 
 
-def _read_card(node: Node, reading: Reading) -> File:
-    path = text(node, reading)
+def _read_card(node: Node, context: Context) -> File:
+    path = text(node, context)
     if "://" in path or "${" in path:
         return File(path)
-    return json_object_file(path, reading)
+    return json_object_file(path, context)
 
 
 class Configuration(Model):

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from flowc.load.context import Context
 from flowc.load.endpoints import Llm
 from flowc.load.fields import Flag, Integer, Str, Strs, Template, read_by
 from flowc.load.model import Items, Model
 from flowc.load.nodes import Mapping, Node, Text
-from flowc.load.reading import Reading
 
 
 class Component(Model):
@@ -43,10 +43,10 @@ class CommandGenerator(Component):
     unused = ("prompt_templates",)
 
 
-def _read_component(node: Node, reading: Reading) -> Component:
+def _read_component(node: Node, context: Context) -> Component:
     name = node.get("name") if isinstance(node, Mapping) else None
     generates = isinstance(name, Text) and re.search("(?i)command_?generator", name)
-    return (CommandGenerator if generates else Component).read(node, reading)
+    return (CommandGenerator if generates else Component).read(node, context)
 
 
 Components = Items[Annotated[Component, read_by(_read_component, {"type": "object"})]]

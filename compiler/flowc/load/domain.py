@@ -6,6 +6,7 @@ from pydantic import Field
 
 from flowc.diagnostics.codes.loading import INVALID_VALUE, UNSUPPORTED, WRONG_SHAPE
 from flowc.ir import SLOT_TYPES
+from flowc.load.context import Context
 from flowc.load.fields import (
     SCALAR,
     Data,
@@ -24,22 +25,21 @@ from flowc.load.fields import (
 )
 from flowc.load.keys import taken_as
 from flowc.load.model import Definitions, Items, Model
-from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, text_at
-from flowc.load.reading import Reading
+from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null
 from flowc.load.steps import Rejection
 
 
-def _read_slot_type(node: Node, reading: Reading) -> Text:
-    name = text(node, reading)
+def _read_slot_type(node: Node, context: Context) -> Text:
+    name = text(node, context)
     if "." not in name:
-        return choose(name, reading, "a type of slot", tuple(SLOT_TYPES))
+        return choose(name, context, "a type of slot", tuple(SLOT_TYPES))
     message = "flowc does not run custom slot classes, so this slot holds any value"
-    reading.report(UNSUPPORTED.at(name.span, message))
-    return text_at("any", name.source, name.start, name.end, name.style)
+    context.report(UNSUPPORTED.at(name.span, message))
+    return name.replaced("any")
 
 
-def _read_value(node: Node, reading: Reading) -> Text:
-    return node if isinstance(node, Text) else text(node, reading)
+def _read_value(node: Node, context: Context) -> Text:
+    return node if isinstance(node, Text) else text(node, context)
 
 
 class MappingCondition(Model):
@@ -74,11 +74,11 @@ class SlotMapping(Model):
     unused = ("allow_nlu_correction", "coexistence_system", "role", "group")
 
     @classmethod
-    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+    def reshape(cls, node: Node, name: Text | None, context: Context) -> Node:
         if isinstance(node, Mapping) and "type" not in node:
-            # It says what a slot with no mappings does, under whatever key.
+            # `from_llm` is the default anyway, so it is safe to accept under any key.
             for key in (key for key in node.names() if node[key] == "from_llm"):
-                return taken_as(node, key, "type", cls.noun, reading)
+                return taken_as(node, key, "type", cls.noun, context)
         return node
 
 
@@ -133,10 +133,10 @@ class Button(Model):
     open = True  # channels take keys of their own, such as `url`
 
     @classmethod
-    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+    def reshape(cls, node: Node, name: Text | None, context: Context) -> Node:
         if isinstance(node, Mapping) and "title" not in node:
             for key in (key for key in node.names() if key in ("text", "label")):
-                return taken_as(node, key, "title", cls.noun, reading)
+                return taken_as(node, key, "title", cls.noun, context)
         return node
 
 
@@ -150,10 +150,10 @@ class SlotEquals(Model):
     unused = ("type",)
 
 
-def _read_condition(node: Node, reading: Reading) -> Text | list[SlotEquals]:
+def _read_condition(node: Node, context: Context) -> Text | list[SlotEquals]:
     if isinstance(node, Sequence):
-        return [SlotEquals.read(item, reading) for item in node]
-    return text(node, reading)
+        return [SlotEquals.read(item, context) for item in node]
+    return text(node, context)
 
 
 class Metadata(Model):
@@ -189,31 +189,31 @@ class Variation(Model):
     guesses: ClassVar = {"if": "condition", "message": "text"}
 
 
-def _read_responses(node: Node, reading: Reading) -> dict[Text, list[Variation]]:
+def _read_responses(node: Node, context: Context) -> dict[Text, list[Variation]]:
     responses: dict[Text, list[Variation]] = {}
-    for name in (entries := mapping(node, reading)).names():
+    for name in (entries := mapping(node, context)).names():
         variations = responses[name] = []
         written = entries[name]
         if not isinstance(written, Sequence):
             help = "start each variation with `- text:`"
-            reading.wrong_shape(written, "a list of variations", name, help)
+            context.wrong_shape(written, "a list of variations", name, help)
             continue
         if not written:
             message = f"`{name}` needs at least one variation"
-            reading.report(INVALID_VALUE.at(name.span, message))
+            context.report(INVALID_VALUE.at(name.span, message))
         for item in written:
             if isinstance(item, Mapping):
-                variations.append(Variation.read(item, reading))
+                variations.append(Variation.read(item, context))
             else:
-                reading.wrong_shape(item, "a variation", help="write `- text: ...`")
+                context.wrong_shape(item, "a variation", help="write `- text: ...`")
     return responses
 
 
-def _read_name(node: Node, reading: Reading) -> Text:
+def _read_name(node: Node, context: Context) -> Text:
     """A name, alone or with options that flowc has no use for."""
     if isinstance(node, Mapping) and node:
         return node.names()[0]
-    return text(node, reading)
+    return text(node, context)
 
 
 Names = Items[
@@ -255,7 +255,7 @@ class DomainFile(Model):
     guesses: ClassVar = {"templates": "responses"}
 
     @classmethod
-    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+    def reshape(cls, node: Node, name: Text | None, context: Context) -> Node:
         """Without the responses that stand among the slots, which are one mistake."""
         slots = node.get("slots") if isinstance(node, Mapping) else None
         if not isinstance(node, Mapping) or not isinstance(slots, Mapping):
@@ -270,7 +270,7 @@ class DomainFile(Model):
             return node
         first = next(iter(strays))
         help = "start the responses with a line `responses:`, not indented"
-        reading.report(WRONG_SHAPE.at(first.span, f"`{first}` stands among the slots", help=help))
-        reading.hide(slots.replaced(dict(strays.items())))
+        context.report(WRONG_SHAPE.at(first.span, f"`{first}` stands among the slots", help=help))
+        context.hide(slots.replaced(dict(strays.items())))
         kept = slots.replaced({key: slot for key, slot in slots.items() if key not in strays})
         return node.replaced({**node, "slots": kept})

@@ -10,9 +10,9 @@ from pydantic_core import core_schema
 from flowc.diagnostics.codes.loading import INVALID_SYNTAX, INVALID_VALUE, MISSING_FILE, WRONG_SHAPE
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import listed
+from flowc.load.context import Context, Unusable
 from flowc.load.files import Unreadable
 from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, plain, text_at
-from flowc.load.reading import Reading, Unusable
 
 SCALAR = {"type": ["string", "number", "boolean"]}
 _VARIABLE = {"type": "string", "pattern": r"\$\{"}
@@ -29,7 +29,7 @@ class File(NamedTuple):
 class read_by:
     """Marks a field as made by `convert`, and as `schema` in JSON Schema."""
 
-    def __init__(self, convert: Callable[[Any, Reading], Any], schema: Any) -> None:
+    def __init__(self, convert: Callable[[Any, Context], Any], schema: Any) -> None:
         self.convert = convert
         self.schema = schema
 
@@ -52,134 +52,134 @@ def list_of(schema: dict[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": schema}
 
 
-def text(node: Node, reading: Reading) -> Text:
+def text(node: Node, context: Context) -> Text:
     if isinstance(node, Text) and not is_null(node):
         return node
     help = None
     if isinstance(node, Mapping):
         help = "put text in quotes if it starts with `{` or holds `: `"
-    raise reading.wrong_shape(node, "text", help=help)
+    raise context.wrong_shape(node, "text", help=help)
 
 
-def texts(node: Node, reading: Reading) -> list[Text]:
+def texts(node: Node, context: Context) -> list[Text]:
     items = node if isinstance(node, Sequence) else [node]
-    return [text(item, reading) for item in items]
+    return [text(item, context) for item in items]
 
 
-def mapping(node: Node, reading: Reading) -> Mapping:
+def mapping(node: Node, context: Context) -> Mapping:
     if not isinstance(node, Mapping):
-        raise reading.wrong_shape(node, "a mapping of keys to values")
+        raise context.wrong_shape(node, "a mapping of keys to values")
     return node
 
 
-def flag(node: Node, reading: Reading) -> bool:
+def flag(node: Node, context: Context) -> bool:
     if isinstance(node, Text) and node.lower() in ("true", "false"):
         return node.lower() == "true"
     help = None
     if isinstance(node, Text) and node.lower() in ("yes", "no", "on", "off"):
         help = f"in YAML 1.2, `{node}` is text"
-    raise reading.wrong_shape(node, "`true` or `false`", help=help)
+    raise context.wrong_shape(node, "`true` or `false`", help=help)
 
 
-def number(node: Node, reading: Reading) -> float:
+def number(node: Node, context: Context) -> float:
     if isinstance(node, Text):
-        value = text_at(node, node.source, node.start, node.end, "").value
+        value = node.replaced(node, "").value
         if type(value) in (int, float) and math.isfinite(value):
             result: float = value
             return result
-    raise reading.wrong_shape(node, "a number")
+    raise context.wrong_shape(node, "a number")
 
 
-def integer(node: Node, reading: Reading) -> int:
-    value = number(node, reading)
+def integer(node: Node, context: Context) -> int:
+    value = number(node, context)
     if value != int(value):
-        raise invalid(node, "this should be a whole number", reading)
+        raise invalid(node, "this should be a whole number", context)
     return int(value)
 
 
-def positive(convert: Callable[[Node, Reading], float]) -> Callable[..., float]:
-    def read(node: Node, reading: Reading) -> float:
-        if (value := convert(node, reading)) <= 0:
-            raise invalid(node, "this should be greater than 0", reading)
+def positive(convert: Callable[[Node, Context], float]) -> Callable[..., float]:
+    def read(node: Node, context: Context) -> float:
+        if (value := convert(node, context)) <= 0:
+            raise invalid(node, "this should be greater than 0", context)
         return value
 
     return read
 
 
-def or_variable(convert: Callable[[Node, Reading], Any]) -> Callable[..., Any]:
-    def read(node: Node, reading: Reading) -> Any:
+def or_variable(convert: Callable[[Node, Context], Any]) -> Callable[..., Any]:
+    def read(node: Node, context: Context) -> Any:
         deferred = isinstance(node, Text) and "${" in node
-        return node if deferred else convert(node, reading)
+        return node if deferred else convert(node, context)
 
     return read
 
 
-def invalid(node: Node, message: str, reading: Reading) -> Unusable:
-    reading.report(INVALID_VALUE.at(node.span, message))
+def invalid(node: Node, message: str, context: Context) -> Unusable:
+    context.report(INVALID_VALUE.at(node.span, message))
     return Unusable()
 
 
-def choose(node: Node, reading: Reading, noun: str, options: tuple[str, ...]) -> Text:
+def choose(node: Node, context: Context, noun: str, options: tuple[str, ...]) -> Text:
     """One of `options`, which are in lower case, whatever case it was written in."""
-    word = text(node, reading)
+    word = text(node, context)
     if word.lower() in options:
-        return text_at(word.lower(), word.source, word.start, word.end, word.style)
+        return word.replaced(word.lower())
     message, help = f"`{word}` is not {noun}", f"use {listed([*options], 'or')}"
-    reading.report(unknown_name(INVALID_VALUE, word.span, message, word, options, otherwise=help))
+    context.report(unknown_name(INVALID_VALUE, word.span, message, word, options, otherwise=help))
     raise Unusable
 
 
 def one_of(noun: str, *options: str) -> read_by:
     spellings = [*options, *(option.upper() for option in options)]
-    return read_by(lambda node, reading: choose(node, reading, noun, options), {"enum": spellings})
+    return read_by(lambda node, context: choose(node, context, noun, options), {"enum": spellings})
 
 
-def text_file(node: Node, reading: Reading) -> File:
-    path = text(node, reading)
+def text_file(node: Node, context: Context) -> File:
+    path = text(node, context)
     if "${" in path:
         message = "a build reads no environment, so this file is not used"
         help = "write the file's path, relative to the project"
-        reading.report(MISSING_FILE.at(path.span, message, help=help, severity="warning"))
+        context.report(MISSING_FILE.at(path.span, message, help=help, severity="warning"))
         return File(path)
-    if not reading.files.exists(path):
-        message, nearby = f"there is no file `{path}`", reading.files.beside(path)
+    if not context.files.exists(path):
+        message, nearby = f"there is no file `{path}`", context.files.beside(path)
         help = "paths are relative to the project's folder"
-        reading.report(unknown_name(MISSING_FILE, path.span, message, path, nearby, otherwise=help))
+        context.report(unknown_name(MISSING_FILE, path.span, message, path, nearby, otherwise=help))
         return File(path)
     try:
-        source = reading.files.read(path)
+        source = context.files.read(path)
     except Unreadable as error:
-        reading.report(error.diagnostic)
+        context.report(error.diagnostic)
         return File(path)
     content = source.text.replace("\r\n", "\n")
     return File(path, text_at(content, source, 0, len(source.text), "verbatim"))
 
 
-def json_object_file(node: Node, reading: Reading) -> File:
-    file = text_file(node, reading)
+def json_object_file(node: Node, context: Context) -> File:
+    file = text_file(node, context)
     if file.text is None:
         return file
     try:
         if isinstance(data := json.loads(file.text), dict):
             return file._replace(data=data)
         message = "this file should hold a JSON object, in `{` and `}`"
-        reading.report(WRONG_SHAPE.at(file.text.span_of(0, 1), message))
+        context.report(WRONG_SHAPE.at(file.text.span_of(0, 1), message))
         return File(file.path)
     except json.JSONDecodeError as error:
         span, cause = file.text.span_of(error.pos, error.pos + 1), error.msg.lower()
     except (RecursionError, ValueError):
         span, cause = file.text.span_of(0, 1), "it is nested too deeply or too large"
-    reading.report(INVALID_SYNTAX.at(span, f"this is not valid JSON: {cause}"))
+    context.report(INVALID_SYNTAX.at(span, f"this is not valid JSON: {cause}"))
     return File(file.path)
 
 
-def _plain_mapping(node: Node, reading: Reading) -> Any:
-    return plain(mapping(node, reading))
+def _plain_mapping(node: Node, context: Context) -> Any:
+    return plain(mapping(node, context))
 
 
-def _texts_by_name(node: Node, reading: Reading) -> dict[Text, Text]:
-    entries = mapping(node, reading)
-    return {k: text(entries[k], reading) for k in entries.names() if not is_null(entries[k])}
+def _texts_by_name(node: Node, context: Context) -> dict[Text, Text]:
+    entries = mapping(node, context)
+    return {k: text(entries[k], context) for k in entries.names() if not is_null(entries[k])}
 
 
 Str = Annotated[Text, read_by(text, SCALAR)]

@@ -60,7 +60,7 @@ class Files:
         return name.replace(os.sep, "/")
 
     def _absolute(self, name: str) -> str:
-        return os.path.join(self.root, name)  # pathlib would cost more than the reading
+        return os.path.join(self.root, name)  # pathlib is slower than the read itself
 
     def exists(self, path: str) -> bool:
         return self.name(path) in self.overlay or os.path.isfile(self._absolute(path))

@@ -4,11 +4,11 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from flowc.load.context import Context
 from flowc.load.domain import Responses
 from flowc.load.fields import SCALAR, Flag, Number, Str, Strs, mapping, read_by, ref, text
 from flowc.load.model import Definitions, Items, Model
 from flowc.load.nodes import Mapping, Node, Text, is_null, text_at
-from flowc.load.reading import Reading
 from flowc.load.steps import Steps
 
 
@@ -19,8 +19,8 @@ class Intent(Model):
     noun = "an intent"
 
 
-def _read_intent(node: Node, reading: Reading) -> Text:
-    return Intent.read(node, reading).name if isinstance(node, Mapping) else text(node, reading)
+def _read_intent(node: Node, context: Context) -> Text:
+    return Intent.read(node, context).name if isinstance(node, Mapping) else text(node, context)
 
 
 class Trigger(Model):
@@ -31,11 +31,11 @@ class Trigger(Model):
     noun = "a trigger"
 
 
-def _read_names(node: Node, reading: Reading) -> dict[Text, Text]:
-    languages = mapping(node, reading)
+def _read_names(node: Node, context: Context) -> dict[Text, Text]:
+    languages = mapping(node, context)
     codes = [code for code in languages.names() if not is_null(languages[code])]
-    names = {code: mapping(languages[code], reading).get("name") for code in codes}
-    return {code: text(name, reading) for code, name in names.items() if name is not None}
+    names = {code: mapping(languages[code], context).get("name") for code in codes}
+    return {code: text(name, context) for code, name in names.items() if name is not None}
 
 
 class Flow(Model):
@@ -70,7 +70,7 @@ class Flow(Model):
         return self.written.name
 
     @classmethod
-    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+    def reshape(cls, node: Node, name: Text | None, context: Context) -> Node:
         # No model ever chooses a pattern, so it can do without a description.
         is_pattern = name is not None and name.startswith("pattern_")
         if is_pattern and isinstance(node, Mapping) and is_null(node.get("description")):

@@ -6,8 +6,8 @@ from flowc.diagnostics import Diagnostic, Fix
 from flowc.diagnostics.codes.loading import MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics.suggest import Suggestion, suggest
 from flowc.diagnostics.wording import listed
-from flowc.load.nodes import Mapping, Sequence, Text, is_null, text_at
-from flowc.load.reading import Reading, Slip
+from flowc.load.context import Context, Typo
+from flowc.load.nodes import Mapping, Sequence, Text, is_null
 
 _SECTIONS: dict[str | None, str] = {
     "flows": "a file under `data/`",
@@ -27,7 +27,7 @@ class Keys(NamedTuple):
 
 
 def match_keys(
-    node: Mapping, name: Text | None, keys: Keys, reading: Reading
+    node: Mapping, name: Text | None, keys: Keys, context: Context
 ) -> tuple[Mapping, set[str]]:
     """Report unknown and missing keys. Returns the node and the fields that it lacks.
 
@@ -39,24 +39,24 @@ def match_keys(
     strays = []
     for key in [k for k in node.names() if k not in keys.fields and k not in keys.unused]:
         if meant := meant_key(key, [k for k in missing if k not in node], keys.guesses):
-            reading.report(misspelt_key(key, meant, keys.noun, keys.required))
+            context.report(misspelt_key(key, meant, keys.noun, keys.required))
             node = respelt(node, key, meant)
             missing.remove(meant)
-        elif not _report_near_miss(key, node, keys, reading) and not keys.open:
+        elif not _report_near_miss(key, node, keys, context) and not keys.open:
             strays.append(key)
     subject = keys.noun if name is None else f"{keys.noun} `{name}`"
     if strays and any(key not in node for key in missing):
         # Wrong words for the missing keys, or lines that belong elsewhere: one mistake.
         message = f"{subject} needs {listed(missing, 'and')}, and has no key `{strays[0]}`"
-        reading.report(MISSING_KEY.at(strays[0].span, message, help=_stray_help(name, keys)))
-        reading.hide(node)
+        context.report(MISSING_KEY.at(strays[0].span, message, help=_stray_help(name, keys)))
+        context.hide(node)
     else:
         for key in strays:
-            reading.report(
+            context.report(
                 UNKNOWN_KEY.at(key.span, _ignored(key, keys), help=_stray_help(key, keys))
             )
         if missing:
-            reading.report(_missing_keys(missing, subject, name, node))
+            context.report(_missing_keys(missing, subject, name, node))
     return node, {keys.fields[key] for key in missing}
 
 
@@ -77,16 +77,16 @@ def misspelt_key(key: Text, meant: str, noun: str, required: list[str]) -> Diagn
     )
 
 
-def taken_as(node: Mapping, key: Text, meant: str, noun: str, reading: Reading) -> Mapping:
+def taken_as(node: Mapping, key: Text, meant: str, noun: str, context: Context) -> Mapping:
     """`node` respelt, with a warning: public projects write it so, and its meaning is plain."""
     message = f"{noun} has no key `{key}`, so it is taken as `{meant}`"
     fix = Fix(key.span, meant)
-    reading.report(UNKNOWN_KEY.at(key.span, message, help=f"write `{meant}`", fix=fix))
+    context.report(UNKNOWN_KEY.at(key.span, message, help=f"write `{meant}`", fix=fix))
     return respelt(node, key, meant)
 
 
 def respelt(node: Mapping, key: Text, meant: str) -> Mapping:
-    new = text_at(meant, key.source, key.start, key.end, key.style)
+    new = key.replaced(meant)
     return node.replaced({new if k == key else k: v for k, v in node.items()})
 
 
@@ -99,11 +99,11 @@ def _missing_keys(missing: list[str], subject: str, name: Text | None, node: Map
     return MISSING_KEY.at(span, f"{subject} needs {wanted}")
 
 
-def _report_near_miss(key: Text, node: Mapping, keys: Keys, reading: Reading) -> bool:
+def _report_near_miss(key: Text, node: Mapping, keys: Keys, context: Context) -> bool:
     """Warns of `key` if it seems meant for an optional one, and says whether it does."""
     free = [k for k in (*keys.fields, *keys.unused) if k not in node]
     near = suggest(key, free)
-    if keys.open:  # any key is welcome, so only a sure slip is worth a word
+    if keys.open:  # any key is welcome, so only a sure typo is worth a word
         meant = near.name if near and (near.confident or len(key) < 4) else None
     elif near and near.confident and isinstance(node[key], Sequence):
         meant = near.name  # `value: [a, b]` is a slot's `values`, not its `initial_value`
@@ -111,11 +111,11 @@ def _report_near_miss(key: Text, node: Mapping, keys: Keys, reading: Reading) ->
         meant = meant_key(key, free, keys.guesses)
     if meant is None:
         return False
-    mend = Fix(key.span, meant)
-    fix = mend if near == Suggestion(meant, confident=True) else None
+    fix = Fix(key.span, meant)
+    sure = fix if near == Suggestion(meant, confident=True) else None
     help = f"did you mean `{meant}`?"
-    reading.report(UNKNOWN_KEY.at(key.span, _ignored(key, keys), help=help, fix=fix))
-    reading.slips.append(Slip(str(key), mend))
+    context.report(UNKNOWN_KEY.at(key.span, _ignored(key, keys), help=help, fix=sure))
+    context.typos.append(Typo(str(key), fix))
     return True
 
 

@@ -11,17 +11,16 @@ from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest
 from flowc.load.agents import AgentFile
 from flowc.load.config import Config
+from flowc.load.context import Context, Unusable
 from flowc.load.domain import DomainFile
 from flowc.load.endpoints import Credentials, Endpoints
-from flowc.load.files import Files, ProjectPaths, Unreadable, start_of
+from flowc.load.files import DOMAINS, Files, ProjectPaths, Unreadable, start_of
 from flowc.load.flows import DataFile
 from flowc.load.left_out import left_out
-from flowc.load.merge import by_name, merge
 from flowc.load.model import Model
 from flowc.load.nodes import Mapping, Node
-from flowc.load.project import Definitions, LoadedProject
+from flowc.load.project import Definitions, LoadedProject, by_name, merge
 from flowc.load.python import ProjectPython
-from flowc.load.reading import Reading, Unusable
 from flowc.load.secrets import without_secrets
 from flowc.load.settings import Settings
 from flowc.load.toml_reader import read_settings
@@ -38,7 +37,7 @@ class _Contents(NamedTuple):
     read_from: tuple[str, bool, bool]  # its text, and whether as data and as domain
     data: list[DataFile]
     domains: list[DomainFile]
-    reading: Reading
+    context: Context
 
 
 FileCache = dict[str, _Contents]
@@ -52,19 +51,19 @@ def load_project(
     It never raises for a mistake in the project: see the result's `diagnostics`.
     Given the same `cache` again, it parses only the data and domain files that changed.
     """
-    reading = Reading(Files(paths.root, overlay or {}))
-    return _Loader(paths, reading, {} if cache is None else cache).load()
+    context = Context(Files(paths.root, overlay or {}))
+    return _Loader(paths, context, {} if cache is None else cache).load()
 
 
 class _Loader:
-    def __init__(self, paths: ProjectPaths, reading: Reading, cache: FileCache) -> None:
+    def __init__(self, paths: ProjectPaths, context: Context, cache: FileCache) -> None:
         self.paths = paths
-        self.reading = reading
-        self.files = reading.files
+        self.context = context
+        self.files = context.files
         self.cache = cache
 
     def load(self) -> LoadedProject:
-        reading = self.reading
+        context = self.context
         data, domains = self._data_and_domains()
         endpoints_name = self._locate(self.paths.endpoints, "endpoints")
         endpoints = self._single(Endpoints, endpoints_name)
@@ -75,35 +74,33 @@ class _Loader:
         agents = ((file.agent.name, file) for file in self._agents())
         project = LoadedProject(
             root=self.files.root,
-            own=merge(data, domains, reading),
+            own=merge(data, domains, context),
             defaults=defaults,
             config=self._single(Config, self._locate(self.paths.config, "config")),
             endpoints=endpoints,
             has_endpoints=endpoints_name is not None,
-            mcp_servers=by_name("the MCP server", servers, reading),
-            model_groups=by_name("the model group", groups, reading),
+            mcp_servers=by_name("the MCP server", servers, context),
+            model_groups=by_name("the model group", groups, context),
             credentials=self._single(Credentials, self._locate(None, "credentials")),
-            agents=by_name("the sub-agent", agents, reading),
+            agents=by_name("the sub-agent", agents, context),
             settings=settings,
             lock=self._lock(settings),
             python=ProjectPython(self.files.root, self.files.overlay),
-            hidden=reading.hidden,
-            slips=reading.slips,
+            hidden=context.hidden,
+            typos=context.typos,
             sources=self.files.sources,
-            diagnostics=reading.diagnostics,
+            diagnostics=context.diagnostics,
         )
         project.sources.update(default_sources)
         if warning := left_out(project, data):
-            reading.report(warning)
+            context.report(warning)
         return project
 
     def _data_and_domains(self) -> tuple[list[DataFile], list[DomainFile]]:
         paths = self.paths
         data_names = self._yaml_files(paths.data, "data")
-        domain_names = self._yaml_files(
-            (paths.domain,) if paths.domain else (), "domain.yml", "domain.yaml", "domain"
-        )
-        if not data_names and not self.reading.hidden:
+        domain_names = self._yaml_files((paths.domain,) if paths.domain else (), *DOMAINS)
+        if not data_names and not self.context.hidden:
             self._report_no_data(has_domain=bool(domain_names))
         data: list[DataFile] = []
         domains: list[DomainFile] = []
@@ -117,20 +114,20 @@ class _Loader:
                 continue
             data += contents.data
             domains += contents.domains
-            self.reading.diagnostics += contents.reading.diagnostics
-            self.reading.slips += contents.reading.slips
-            self.reading.hidden.words |= contents.reading.hidden.words
+            self.context.diagnostics += contents.context.diagnostics
+            self.context.typos += contents.context.typos
+            self.context.hidden.words |= contents.context.hidden.words
         return data, domains
 
     def _report_no_data(self, has_domain: bool) -> None:
         if not has_domain:
             message = "this folder has no flows under `data/` and no `domain.yml`"
             help = "name the project's folder, or start one with `flowc init`"
-            self.reading.report(NO_PROJECT.at(start_of("."), message, help=help))
+            self.context.report(NO_PROJECT.at(start_of("."), message, help=help))
         elif stray := next(iter(self._yaml_files((), "flows.yml", "flows.yaml", "flows")), None):
             message = "flows are read from `data/`, so the assistant has none"
             help = "move this file there, or name it with `--data`"
-            self.reading.report(
+            self.context.report(
                 NO_PROJECT.at(start_of(stray), message, help=help, severity="warning")
             )
 
@@ -139,15 +136,15 @@ class _Loader:
         read_from = source.text, in_data, in_domain
         if (known := self.cache.get(name)) and known.read_from == read_from:
             return known
-        # A reading of its own, which holds on to no other file.
-        reading = Reading(Files(self.files.root, {}))
+        # A context of its own, which holds on to no other file.
+        context = Context(Files(self.files.root, {}))
         data: list[DataFile] = []
         domains: list[DomainFile] = []
-        for document in read_yaml(source, reading):
+        for document in read_yaml(source, context):
             for_data, for_domain = _divide(document, in_data, in_domain)
-            data += _validate(DataFile, for_data, reading)
-            domains += _validate(DomainFile, for_domain, reading)
-        self.cache[name] = _Contents(read_from, data, domains, reading)
+            data += _validate(DataFile, for_data, context)
+            domains += _validate(DomainFile, for_domain, context)
+        self.cache[name] = _Contents(read_from, data, domains, context)
         return self.cache[name]
 
     def _yaml_files(self, given: tuple[Path, ...], *usual: str) -> dict[str, None]:
@@ -180,7 +177,7 @@ class _Loader:
             self._lose(error)
             return []
         documents = [self._document(name) for name in names if name]
-        return [agent for node in documents for agent in _validate(AgentFile, node, self.reading)]
+        return [agent for node in documents for agent in _validate(AgentFile, node, self.context)]
 
     def _settings(self) -> Settings:
         table = None
@@ -188,7 +185,7 @@ class _Loader:
             try:
                 table = read_settings(self.files.read("pyproject.toml"))
             except Unreadable as error:
-                self.reading.report(error.diagnostic)
+                self.context.report(error.diagnostic)
         return self._or_empty(Settings, table)
 
     def _lock(self, settings: Settings) -> Lock:
@@ -196,19 +193,19 @@ class _Loader:
             try:
                 return self.files.read(path).text if self.files.exists(path) else None
             except Unreadable as error:
-                self.reading.report(error.diagnostic)
+                self.context.report(error.diagnostic)
                 return None
 
         supplied = [SuppliedSchema(*schema) for schema in settings.result_schemas]
         lock, diagnostics = read_lock(read_text, supplied)
-        self.reading.diagnostics += diagnostics
+        self.context.diagnostics += diagnostics
         return lock
 
     def _single(self, model: type[M], name: str | None) -> M:
         return self._or_empty(model, None if name is None else self._document(name))
 
     def _or_empty(self, model: type[M], node: Node | None) -> M:
-        if found := _validate(model, node, self.reading):
+        if found := _validate(model, node, self.context):
             return found[0]
         return model.empty()
 
@@ -219,32 +216,32 @@ class _Loader:
             source.holds_secrets = True
         if len(documents) > 1:
             message = "this file should hold one YAML document, but a second starts here"
-            self.reading.report(INVALID_SYNTAX.at(documents[1].span, message))
-            self.reading.hide(documents[1].source.text)
-        return without_secrets(documents[0], self.reading) if documents else None
+            self.context.report(INVALID_SYNTAX.at(documents[1].span, message))
+            self.context.hide(documents[1].source.text)
+        return without_secrets(documents[0], self.context) if documents else None
 
     def _documents(self, name: str) -> list[Node]:
         try:
-            return read_yaml(self.files.read(name), self.reading)
+            return read_yaml(self.files.read(name), self.context)
         except Unreadable as error:
             self._lose(error)
             return []
 
     def _lose(self, error: Unreadable) -> None:
-        self.reading.report(error.diagnostic)
+        self.context.report(error.diagnostic)
         if source := self.files.sources.get(error.diagnostic.span.file):
-            self.reading.hide(source.text)
+            self.context.hide(source.text)
         else:
-            self.reading.hidden.anything = True
+            self.context.hidden.anything = True
 
 
-def _validate(model: type[M], node: Node | None, reading: Reading) -> list[M]:
+def _validate(model: type[M], node: Node | None, context: Context) -> list[M]:
     if node is None:
         return []
     try:
-        return [model.read(node, reading)]
+        return [model.read(node, context)]
     except Unusable:
-        reading.hide(node)
+        context.hide(node)
         return []
 
 
@@ -276,14 +273,14 @@ def _holds_flows(node: Node) -> bool:
 
 @cache
 def _defaults() -> tuple[Definitions, dict[str, Source]]:
-    reading = Reading(Files(Path(), {}))
+    context = Context(Files(Path(), {}))
     sources = {}
 
     def read(model: type[M], name: str) -> list[M]:
         text = (resources.files("flowc") / "defaults" / name).read_text("utf-8")
         source = sources[f"{DEFAULTS_FOLDER}/{name}"] = Source(f"{DEFAULTS_FOLDER}/{name}", text)
-        return [model.read(document, reading) for document in read_yaml(source, reading)]
+        return [model.read(document, context) for document in read_yaml(source, context)]
 
-    definitions = merge(read(DataFile, "patterns.yml"), read(DomainFile, "domain.yml"), reading)
-    assert not reading.diagnostics, reading.diagnostics
+    definitions = merge(read(DataFile, "patterns.yml"), read(DomainFile, "domain.yml"), context)
+    assert not context.diagnostics, context.diagnostics
     return definitions, sources

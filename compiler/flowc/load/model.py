@@ -23,9 +23,9 @@ from pydantic_core import PydanticOmit, PydanticUseDefault, core_schema
 
 from flowc.diagnostics import Span
 from flowc.diagnostics.source import Source
+from flowc.load.context import Context, Unusable
 from flowc.load.keys import Keys, match_keys
 from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, mapping_at, plain
-from flowc.load.reading import Reading, Unusable
 
 T = TypeVar("T")
 Handler = Callable[[Any], Any]
@@ -64,7 +64,7 @@ class Model(BaseModel):
 
     noun: ClassVar[str] = "this entry"  # what messages call it
     unused: ClassVar[tuple[str, ...]] = ()  # Rasa's keys that flowc has no use for
-    expected: ClassVar[tuple[str, ...]] = ()  # required, but the model outlives them
+    expected: ClassVar[tuple[str, ...]] = ()  # required, but the model is kept without them
     guesses: ClassVar[dict[str, str]] = {}  # wrong keys that people try, and the right
     open: ClassVar[bool] = False  # whether any other key is welcome
 
@@ -98,8 +98,8 @@ class Model(BaseModel):
         return self.written.node.key(key).span if self.has(key) else self.span
 
     @classmethod
-    def read(cls, node: Node, reading: Reading) -> Self:
-        return cls.model_validate(node, context=reading)
+    def read(cls, node: Node, context: Context) -> Self:
+        return cls.model_validate(node, context=context)
 
     @classmethod
     def empty(cls) -> Self:
@@ -108,7 +108,7 @@ class Model(BaseModel):
         return cls.model_construct(written=Written(nowhere, None, set()))
 
     @classmethod
-    def reshape(cls, node: Node, name: Text | None, reading: Reading) -> Node:
+    def reshape(cls, node: Node, name: Text | None, context: Context) -> Node:
         """A hook that rewrites other spellings into the usual one."""
         return node
 
@@ -126,29 +126,29 @@ class Model(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _from_node(cls, node: Any, handler: Handler, info: ValidationInfo) -> Any:
-        reading, keys = reading_of(info), cls.keys()
+        context, keys = context_of(info), cls.keys()
         name, node = node if isinstance(node, tuple) else (None, node)
-        node = cls.reshape(node, name, reading)
+        node = cls.reshape(node, name, context)
         if isinstance(node, Mapping):
-            node, broken = match_keys(node, name, keys, reading)
+            node, broken = match_keys(node, name, keys, context)
         elif name is not None:
-            reading.wrong_shape(node, "a mapping of keys to values", name)
-            reading.hide(name)  # it may be a definition of another kind, out of place
-            reading.hide(node)
+            context.wrong_shape(node, "a mapping of keys to values", name)
+            context.hide(name)  # it may be a definition of another kind, out of place
+            context.hide(node)
             empty = mapping_at(name.source, name.start, name.end)
             return handler({"written": Written(empty, name, {*keys.fields.values()})})
         else:
-            raise reading.wrong_shape(node, "a mapping of keys to values")
+            raise context.wrong_shape(node, "a mapping of keys to values")
         values: dict[str, Any] = dict.fromkeys(keys.required)
         values.update(item for item in node.items() if not is_null(item[1]))
         values["written"] = Written(node, name, broken)
-        reading.open_models.append((node, broken))
+        context.open_models.append((node, broken))
         try:
             model = handler(values)
         finally:
-            reading.open_models.pop()
+            context.open_models.pop()
         if broken and any(getattr(model, keys.fields[k]) is None for k in keys.required):
-            reading.hide(node)
+            context.hide(node)
             raise Unusable
         return model
 
@@ -160,14 +160,14 @@ class Model(BaseModel):
         try:
             return handler(node)
         except Unusable:
-            reading_of(info).lose(info.field_name, node)
+            context_of(info).lose(info.field_name, node)
             if cls.model_fields[info.field_name or ""].is_required():
                 return None
             raise PydanticUseDefault from None
 
 
-def reading_of(info: ValidationInfo) -> Reading:
-    assert isinstance(info.context, Reading)
+def context_of(info: ValidationInfo) -> Context:
+    assert isinstance(info.context, Context)
     return info.context
 
 
@@ -175,19 +175,19 @@ def _omit_unusable(node: Node, handler: Handler, info: ValidationInfo) -> Any:
     try:
         return handler(node)
     except Unusable:
-        reading_of(info).lose(info.field_name, node)
+        context_of(info).lose(info.field_name, node)
         raise PydanticOmit from None
 
 
 def _sequence(node: Node, info: ValidationInfo) -> Sequence:
     if not isinstance(node, Sequence):
-        raise reading_of(info).wrong_shape(node, "a list")
+        raise context_of(info).wrong_shape(node, "a list")
     return node
 
 
 def _entries(node: Node, info: ValidationInfo) -> dict[Text, tuple[Text, Node]]:
     if not isinstance(node, Mapping):
-        raise reading_of(info).wrong_shape(node, "a mapping of names to definitions")
+        raise context_of(info).wrong_shape(node, "a mapping of names to definitions")
     return {name: (name, node[name]) for name in node.names()}
 
 

@@ -74,6 +74,11 @@ class Text(str):
         after = places[min(end - 1, last)][1] if end > start else first
         return self.source.span(first, max(first, after))
 
+    def replaced(self, value: str, style: str | None = None) -> "Text":
+        """Other text, in the same place."""
+        style = self.style if style is None else style
+        return text_at(value, self.source, self.start, self.end, style)
+
     def _align(self) -> list[tuple[int, int]]:
         """The offsets in the file of each character, and of the end.
 

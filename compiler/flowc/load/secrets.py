@@ -6,16 +6,11 @@ No later pass can then print a secret or write one into generated code.
 import re
 
 from flowc.diagnostics.codes.secrets import LITERAL_CREDENTIAL, LITERAL_SECRET
-from flowc.diagnostics.masking import has_reference, url_credentials
-from flowc.load.nodes import Mapping, Node, Sequence, Text, sequence_at, text_at
-from flowc.load.reading import Reading
+from flowc.diagnostics.secrets import has_reference, is_secret_key, url_credentials
+from flowc.load.context import Context
+from flowc.load.nodes import Mapping, Node, Sequence, Text, sequence_at
 
 _MUST_BE_VARIABLES = ("api_key", "token", "client_secret")
-_CREDENTIAL = re.compile(
-    r"(?:^|[-_])(?:password|passwd|secret|token|authorization|cookie"
-    r"|(?:api|access|secret|private|subscription)[-_]?key)$",
-    re.IGNORECASE,
-)
 _FREE_FORM = ("static", "headers", "extra_headers", "params", "query")
 # The parts of the files that reach generated code, and those that only Rasa reads.
 _STRICT = ("mcp_servers", "configuration", "model_groups", "nlg", "pipeline")  # as in Rasa
@@ -24,13 +19,13 @@ _IGNORED = ("lock_store", "event_broker", "vector_store", "timer_store")
 _SHORT_NAMES = {"mcp_servers": "mcp", "model_groups": "model", "configuration": "agent"}
 
 
-def without_secrets(document: Node, reading: Reading) -> Node:
+def without_secrets(document: Node, context: Context) -> Node:
     if not isinstance(document, Mapping):
         return document
     agent = _name_of(document.get("agent"))
     return document.replaced(
         {
-            key: _scrub(node, (key, *agent), reading)
+            key: _scrub(node, (key, *agent), context)
             if key in _COMPILED or key in _IGNORED
             else node
             for key, node in document.items()
@@ -38,59 +33,60 @@ def without_secrets(document: Node, reading: Reading) -> Node:
     )
 
 
-def _scrub(node: Node, path: tuple[str, ...], reading: Reading) -> Node:
+def _scrub(node: Node, path: tuple[str, ...], context: Context) -> Node:
     if isinstance(node, Mapping):
-        return node.replaced({k: _scrub(v, (*path, k), reading) for k, v in node.items()})
+        return node.replaced({k: _scrub(v, (*path, k), context) for k, v in node.items()})
     if isinstance(node, Sequence):
         items = sequence_at(node.source, node.start, node.end)
         for index, item in enumerate(node):
             name = _name_of(item) or ((str(index + 1),) if index else ())
-            items.append(_scrub(item, (*path, *name), reading))
+            items.append(_scrub(item, (*path, *name), context))
         return items
     if path[0] == "pipeline" and "llm" not in path:
         return node
-    if _is_literal_secret(node, path[-1]):
-        return _replace_value(node, path, reading)
-    return _replace_in_url(node, path, reading)
+    if _is_literal_secret(node, path):
+        return _replace_value(node, path, context)
+    return _replace_in_url(node, path, context)
 
 
-def _is_literal_secret(text: Text, key: str) -> bool:
+def _is_literal_secret(text: Text, path: tuple[str, ...]) -> bool:
     if not text or text.value is None or isinstance(text.value, bool):
         return False
-    if key == "header_format":
+    if path[-1] == "header_format":
         return "{" not in text
-    return _CREDENTIAL.search(key) is not None and not has_reference(text)
+    is_secret = is_secret_key(path[-1]) or "credentials" in path[2:]
+    return is_secret and not has_reference(text)
 
 
-def _replace_value(text: Text, path: tuple[str, ...], reading: Reading) -> Text:
+def _replace_value(text: Text, path: tuple[str, ...], context: Context) -> Text:
     key, variable = path[-1], _variable(path)
     if key in _MUST_BE_VARIABLES and path[0] in _STRICT and path[-2] not in _FREE_FORM:
         message = f"`{key}` must come from the environment"
         help = f"write `${{{variable}}}` here, and set that variable where the assistant runs"
-        reading.report(LITERAL_SECRET.at(text.span, message, help=help))
+        context.report(LITERAL_SECRET.at(text.span, message, help=help))
     else:
-        _warn(text, f"`{key}` is written out", path, variable, reading)
-    return _rewritten(text, f"${{{variable}}}")
+        _warn(text, f"`{key}` is written out", path, variable, context)
+    return text.replaced(f"${{{variable}}}")
 
 
-def _replace_in_url(text: Text, path: tuple[str, ...], reading: Reading) -> Text:
+def _replace_in_url(text: Text, path: tuple[str, ...], context: Context) -> Text:
     credentials = [*url_credentials(text)]
     if not credentials:
         return text
     url = str(text)
     for part, start, end in reversed(credentials):
         variable = _variable((*path, part))
-        _warn(text, "this URL holds a credential", path, variable, reading)
+        _warn(text, "this URL holds a credential", path, variable, context)
         url = f"{url[:start]}${{{variable}}}{url[end:]}"
-    return _rewritten(text, url)
+    return text.replaced(url)
 
 
-def _warn(text: Text, message: str, path: tuple[str, ...], variable: str, reading: Reading) -> None:
+def _warn(text: Text, message: str, path: tuple[str, ...], variable: str, context: Context) -> None:
     help = "write a `${VAR}` here, to keep it out of version control"
     if path[0] in _COMPILED:
         message += f"; the assistant will read {variable} instead"
         help = f"set {variable} where the assistant runs, or write a `${{VAR}}` here"
-    reading.report(LITERAL_CREDENTIAL.at(text.span, message, help=help))
+    context.report(LITERAL_CREDENTIAL.at(text.span, message, help=help))
 
 
 def _variable(path: tuple[str, ...]) -> str:
@@ -103,7 +99,3 @@ def _variable(path: tuple[str, ...]) -> str:
 def _name_of(node: Node | None) -> tuple[str, ...]:
     name = node.get("name", node.get("id")) if isinstance(node, Mapping) else None
     return (name,) if isinstance(name, Text) else ()
-
-
-def _rewritten(text: Text, value: str) -> Text:
-    return text_at(value, text.source, text.start, text.end, text.style)

@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from flowc.diagnostics import Span
+from flowc.load.context import Context
 from flowc.load.fields import Strs, integer, mapping, number, positive, read_by
 from flowc.load.model import Definitions, Model
 from flowc.load.nodes import Node, Text, plain
-from flowc.load.reading import Reading
 
 _POSITIVE = {"type": "number", "exclusiveMinimum": 0}
 Timeout = Annotated[float, read_by(positive(number), _POSITIVE)]
@@ -21,13 +21,13 @@ class ResultSchema(NamedTuple):
     span: Span
 
 
-def _read_result_schemas(node: Node, reading: Reading) -> list[ResultSchema]:
+def _read_result_schemas(node: Node, context: Context) -> list[ResultSchema]:
     schemas = []
-    for server in (servers := mapping(node, reading)).names():
-        for tool in (tools := mapping(servers[server], reading)).names():
+    for server in (servers := mapping(node, context)).names():
+        for tool in (tools := mapping(servers[server], context)).names():
             source = plain(tools[tool])
             if not isinstance(source, str | dict):
-                raise reading.wrong_shape(tools[tool], "a file's path or a table", tool)
+                raise context.wrong_shape(tools[tool], "a file's path or a table", tool)
             schemas.append(ResultSchema(server, tool, source, tools[tool].span))
     return schemas
 

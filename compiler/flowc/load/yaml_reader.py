@@ -19,6 +19,7 @@ from flowc.diagnostics.codes.loading import (
     MERGE_CONFLICT,
 )
 from flowc.diagnostics.source import Source
+from flowc.load.context import Context
 from flowc.load.files import Unreadable
 from flowc.load.nodes import (
     Mapping,
@@ -30,7 +31,6 @@ from flowc.load.nodes import (
     sequence_at,
     text_at,
 )
-from flowc.load.reading import Reading
 from flowc.load.yaml_errors import explain
 
 MAX_DEPTH = 128
@@ -43,7 +43,7 @@ _CONFLICT = re.compile(r"^(<{7}|>{7})(?= |\r?$)", re.MULTILINE)
 _SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]")
 
 
-def read_yaml(source: Source, reading: Reading) -> list[Node]:
+def read_yaml(source: Source, context: Context) -> list[Node]:
     """The documents of a file, empty ones left out. Raises `Unreadable`."""
     if conflict := _CONFLICT.search(source.text):
         message = "this file has an unresolved merge conflict"
@@ -56,9 +56,9 @@ def read_yaml(source: Source, reading: Reading) -> list[Node]:
         composer.compose((yaml.BaseLoader if paired else _FAST_PARSER)(source.text).get_event)
     except (yaml.YAMLError, ValueError) as error:
         raise Unreadable(explain(error, source)) from None
-    reading.diagnostics += composer.diagnostics
+    context.diagnostics += composer.diagnostics
     for node in composer.dropped:
-        reading.hide(node)
+        context.hide(node)
     return [document for document in composer.documents if not is_null(document)]
 
 

@@ -11,23 +11,23 @@ from flowc.diagnostics.codes.loading import MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import listed
 from flowc.load import fields
+from flowc.load.context import Context, Unusable
 from flowc.load.fields import Data, Str, Strs, Table, one_of, read_by
 from flowc.load.model import Items, Model
 from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, plain
-from flowc.load.reading import Reading, Unusable
 from flowc.testing import expectations as expect
 from flowc.testing.expectations import ANY, Expectation
 
-Reader = Callable[[Node, Reading], Iterator[Expectation]]
+Reader = Callable[[Node, Context], Iterator[Expectation]]
 
 
-def _pattern(node: Node, reading: Reading) -> re.Pattern[str]:
+def _pattern(node: Node, context: Context) -> re.Pattern[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return re.compile(str(fields.text(node, reading)))
+            return re.compile(str(fields.text(node, context)))
     except (re.error, OverflowError, RecursionError) as error:
         message = f"this is not a regular expression: {error}"
-        raise fields.invalid(node, message, reading) from None
+        raise fields.invalid(node, message, context) from None
 
 
 class Flows(Model):
@@ -79,63 +79,63 @@ def items(node: Node) -> list[Node]:
     return list(node) if isinstance(node, Sequence) else [node]
 
 
-def _some(node: Node, reading: Reading) -> list[Node]:
+def _some(node: Node, context: Context) -> list[Node]:
     if not (found := items(node)):
-        raise fields.invalid(node, "this list is empty, so it checks nothing", reading)
+        raise fields.invalid(node, "this list is empty, so it checks nothing", context)
     return found
 
 
-def _flows(node: Node, reading: Reading) -> tuple[list[Text], bool]:
+def _flows(node: Node, context: Context) -> tuple[list[Text], bool]:
     """The flows that an assertion names, and whether it wants every one."""
     every = True
     if isinstance(node, Mapping):
-        every = Flows.read(node, reading).operator != "any"
+        every = Flows.read(node, context).operator != "any"
         node = node.get("flow_ids", node)
-    return [fields.text(item, reading) for item in _some(node, reading)], every
+    return [fields.text(item, context) for item in _some(node, context)], every
 
 
-def _flow_started(node: Node, reading: Reading) -> Iterator[Expectation]:
-    flows, every = _flows(node, reading)
+def _flow_started(node: Node, context: Context) -> Iterator[Expectation]:
+    flows, every = _flows(node, context)
     for choice in [[flow] for flow in flows] if every else [flows]:
         yield expect.flow_started(choice, choice[0].span)
 
 
-def _flow_ended(how: str, node: Node, reading: Reading) -> Iterator[Expectation]:
+def _flow_ended(how: str, node: Node, context: Context) -> Iterator[Expectation]:
     if isinstance(node, Text):
-        yield expect.flow_ended(how, fields.text(node, reading), None)
+        yield expect.flow_ended(how, fields.text(node, context), None)
     else:
-        end = FlowEnd.read(node, reading)
+        end = FlowEnd.read(node, context)
         yield expect.flow_ended(how, end.flow_id, end.flow_step_id)
 
 
-def _clarified(node: Node, reading: Reading) -> Iterator[Expectation]:
-    options, every = _flows(node, reading)
+def _clarified(node: Node, context: Context) -> Iterator[Expectation]:
+    options, every = _flows(node, context)
     by = "flow_ids" if isinstance(node, Mapping) else "names"
     yield expect.clarified(options, by, every, options[0].span)
 
 
 def _slots(
-    make: Callable[[Text, Any], Expectation], node: Node, reading: Reading
+    make: Callable[[Text, Any], Expectation], node: Node, context: Context
 ) -> Iterator[Expectation]:
     """An assertion's `[{name: a, value: 1}]`."""
-    for item in _some(node, reading):
-        slot = SlotValue.read(item, reading)
+    for item in _some(node, context):
+        slot = SlotValue.read(item, context)
         yield make(slot.name, slot.value if slot.has("value") else ANY)
 
 
 def _plain_slots(
-    make: Callable[[Text, Any], Expectation], node: Node, reading: Reading
+    make: Callable[[Text, Any], Expectation], node: Node, context: Context
 ) -> Iterator[Expectation]:
     """A plain step's `[a, {b: 1}]`."""
-    for item in _some(node, reading):
+    for item in _some(node, context):
         if isinstance(item, Mapping):
             yield from (make(name, plain(item[name])) for name in item.names())
         else:
-            yield make(fields.text(item, reading), ANY)
+            yield make(fields.text(item, context), ANY)
 
 
-def _uttered(absent: bool, node: Node, reading: Reading) -> Iterator[Expectation]:
-    wanted = Utterance.read(node, reading)
+def _uttered(absent: bool, node: Node, context: Context) -> Iterator[Expectation]:
+    wanted = Utterance.read(node, context)
     buttons = None
     if wanted.buttons is not None:
         buttons = [
@@ -144,20 +144,20 @@ def _uttered(absent: bool, node: Node, reading: Reading) -> Iterator[Expectation
         ]
     elif not (wanted.utter_name or wanted.text_matches or wanted.broken):
         message = "this assertion needs `utter_name`, `text_matches` or `buttons`"
-        reading.report(MISSING_KEY.at(node.span, message))
+        context.report(MISSING_KEY.at(node.span, message))
     yield expect.uttered(node.span, wanted.utter_name, wanted.text_matches, buttons, absent=absent)
 
 
-def _tool_called(node: Node, reading: Reading) -> Iterator[Expectation]:
+def _tool_called(node: Node, context: Context) -> Iterator[Expectation]:
     if isinstance(node, Text):
-        yield expect.tool_called(fields.text(node, reading), {})
+        yield expect.tool_called(fields.text(node, context), {})
     else:
-        call = ToolCall.read(node, reading)
+        call = ToolCall.read(node, context)
         yield expect.tool_called(call.name, call.arguments or {})
 
 
 def _of_text(make: Callable[[Text], Expectation]) -> Reader:
-    return lambda node, reading: iter([make(fields.text(node, reading))])
+    return lambda node, context: iter([make(fields.text(node, context))])
 
 
 ASSERTIONS: dict[str, Reader] = {
@@ -183,26 +183,26 @@ PLAIN_STEPS: dict[str, Reader] = {
 }
 
 
-def read_assertion(node: Node, reading: Reading) -> list[Expectation]:
-    entry = fields.mapping(node, reading)
+def read_assertion(node: Node, context: Context) -> list[Expectation]:
+    entry = fields.mapping(node, context)
     if not entry:
-        raise fields.invalid(node, "this assertion is empty", reading)
+        raise fields.invalid(node, "this assertion is empty", context)
     found = []
     for key in entry.names():
         if key in JUDGED:
             found.append(expect.judged(key))
         elif key not in ASSERTIONS:
-            raise _unknown_assertion(key, reading)
+            raise _unknown_assertion(key, context)
         elif is_null(entry[key]):
             help = "indent what belongs to it further than its name"
-            reading.report(MISSING_KEY.at(key.span, f"`{key}` has no value", help=help))
+            context.report(MISSING_KEY.at(key.span, f"`{key}` has no value", help=help))
             raise Unusable
         else:
-            found += ASSERTIONS[key](entry[key], reading)
+            found += ASSERTIONS[key](entry[key], context)
     return found
 
 
-def _unknown_assertion(key: Text, reading: Reading) -> Unusable:
+def _unknown_assertion(key: Text, context: Context) -> Unusable:
     known = [*ASSERTIONS, *JUDGED]
     diagnostic = unknown_name(
         replace(UNKNOWN_KEY, severity="error"),
@@ -212,5 +212,5 @@ def _unknown_assertion(key: Text, reading: Reading) -> Unusable:
         known,
         otherwise=f"the assertions are {listed(known, 'and')}",
     )
-    reading.report(diagnostic)
+    context.report(diagnostic)
     return Unusable()

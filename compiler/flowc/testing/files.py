@@ -6,10 +6,10 @@ from pydantic import BeforeValidator, Field
 
 from flowc.diagnostics.codes.loading import DUPLICATE_KEY, INVALID_VALUE
 from flowc.load import fields
+from flowc.load.context import Context, Unusable
 from flowc.load.fields import Data, Flag, Str, Strs, Table, one_of, read_by
 from flowc.load.model import Definitions, Items, Model
 from flowc.load.nodes import Node, Sequence, Text, is_null, mapping_at, plain, sequence_at
-from flowc.load.reading import Reading, Unusable
 from flowc.testing.assertions import PLAIN_STEPS, items, read_assertion
 from flowc.testing.expectations import Expectation
 from flowc_runtime import Command
@@ -19,32 +19,32 @@ T = TypeVar("T")
 Values = dict[Text, Any]
 
 
-def _commands(node: Node, reading: Reading) -> list[tuple[Text, Command]]:
+def _commands(node: Node, context: Context) -> list[tuple[Text, Command]]:
     commands = []
-    for text in (fields.text(item, reading) for item in items(node)):
+    for text in (fields.text(item, context) for item in items(node)):
         if (command := parse_command(text)) is None:
             help = "write one a line, such as `StartFlow(pay)` or `set slot amount 5`"
             if "(" in text and ")" not in text:
                 help = "close its bracket; inside `[ ]`, put quotes around a command with a comma"
-            reading.report(INVALID_VALUE.at(text.span, "this is not a command", help=help))
+            context.report(INVALID_VALUE.at(text.span, "this is not a command", help=help))
             raise Unusable
         commands.append((text, command))
     return commands
 
 
-def _named_values(node: Node, reading: Reading) -> dict[Text, Values]:
+def _named_values(node: Node, context: Context) -> dict[Text, Values]:
     """Fixtures or metadata: `[{name: values}]`, the values a mapping or a list of them."""
     named: dict[Text, Values] = {}
-    for entry in (fields.mapping(item, reading) for item in items(node)):
+    for entry in (fields.mapping(item, context) for item in items(node)):
         for name in entry.names():
             if name in named:
                 message = f"this file defines `{name}` twice"
-                reading.report(DUPLICATE_KEY.at(name.span, message, severity="error"))
+                context.report(DUPLICATE_KEY.at(name.span, message, severity="error"))
             parts = [] if is_null(entry[name]) else items(entry[name])
             named[name] = {
                 key: value
                 for part in parts
-                for key, value in plain(fields.mapping(part, reading)).items()
+                for key, value in plain(fields.mapping(part, context)).items()
             }
     return named
 
@@ -76,13 +76,13 @@ class Step(Model):
     unused = tuple(PLAIN_STEPS)  # read by `plain_checks`
     guesses: ClassVar = {"assert": "assertions", "response": "utter", "text": "bot"}
 
-    def plain_checks(self, reading: Reading) -> list[Expectation]:
+    def plain_checks(self, context: Context) -> list[Expectation]:
         node = self.written.node
         return [
             expectation
             for key, read in PLAIN_STEPS.items()
             if key in node
-            for expectation in read(node[key], reading)
+            for expectation in read(node[key], context)
         ]
 
 

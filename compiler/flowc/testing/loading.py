@@ -13,9 +13,9 @@ from flowc.diagnostics.codes.loading import INVALID_VALUE, MISSING_KEY, UNKNOWN_
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.load import nodes
+from flowc.load.context import Context, Unusable
 from flowc.load.files import TEST_FOLDERS, Files, Unreadable, start_of
 from flowc.load.nodes import Text
-from flowc.load.reading import Reading, Unusable
 from flowc.load.yaml_reader import read_yaml
 from flowc.testing import files, references
 from flowc.testing.assertions import PLAIN_STEPS
@@ -46,7 +46,7 @@ def load_suite(project: ir.Project, paths: Sequence[Path] = ()) -> Suite:
     loader = _Loader(project)
     cases = [case for name in loader.find(paths) for case in loader.cases(name)]
     diagnostics = sorted(
-        map(_strictly, dict.fromkeys(loader.reading.diagnostics)), key=lambda d: d.span
+        map(_strictly, dict.fromkeys(loader.context.diagnostics)), key=lambda d: d.span
     )
     suite = Suite([], diagnostics, loader.files.sources)
     broken = suite.errors.keys()
@@ -65,9 +65,9 @@ def _strictly(diagnostic: Diagnostic) -> Diagnostic:
 class _Loader:
     def __init__(self, project: ir.Project) -> None:
         self.files = Files(project.root, {})
-        self.reading = Reading(self.files)
+        self.context = Context(self.files)
         self.project = project
-        self.names = references.Names(project, self.reading)
+        self.names = references.Names(project, self.context)
         self._named: set[str] = set()  # files asked for by name, which must be tests
         self._read: dict[str, CaseFile | None] = {}
         self._scopes: dict[str, list[str]] = {}
@@ -81,7 +81,7 @@ class _Loader:
                     self._named.add(start)
                 found += [start] if start in self._named else self.files.walk(start)
         except Unreadable as error:
-            self.reading.report(error.diagnostic)
+            self.context.report(error.diagnostic)
         return [name for name in dict.fromkeys(found) if not _is_conftest(name)]
 
     def scope(self, name: str) -> list[str]:
@@ -131,23 +131,23 @@ class _Loader:
             try:
                 self._read[name] = self._parse(name)
             except Unreadable as error:
-                self.reading.report(error.diagnostic)
+                self.context.report(error.diagnostic)
             except Unusable:
                 pass
         return self._read[name]
 
     def _parse(self, name: str) -> CaseFile | None:
         """None for YAML that is not meant as a test, such as a test's own data."""
-        documents = read_yaml(self.files.read(name), self.reading)
+        documents = read_yaml(self.files.read(name), self.context)
         if not documents or not (_is_conftest(name) or any(map(_has_cases, documents))):
             if name in self._named:
                 message = "this file has no `test_cases`"
-                self.reading.report(MISSING_KEY.at(start_of(name), message))
+                self.context.report(MISSING_KEY.at(start_of(name), message))
             return None
         if len(documents) > 1:
             message = "a test file holds one YAML document, and this is a second"
-            self.reading.report(INVALID_VALUE.at(documents[1].span, message))
-        file = CaseFile.read(documents[0], self.reading)
+            self.context.report(INVALID_VALUE.at(documents[1].span, message))
+        file = CaseFile.read(documents[0], self.context)
         self.names.check_file(file)
         return file
 
@@ -171,7 +171,7 @@ class _Loader:
             elif not any(step.has(key) or _near(key, step) for key in _STEP_KINDS):
                 self._error(step.span, "a step needs `user`, or something to check")
             try:
-                if (checks := step.plain_checks(self.reading)) and not asserted:
+                if (checks := step.plain_checks(self.context)) and not asserted:
                     exchanges[-1].expected.append(checks)
             except Unusable:
                 continue
@@ -197,7 +197,7 @@ class _Loader:
         for table in reversed(tables):
             if name in table:
                 return table[name]
-        self.reading.report(
+        self.context.report(
             unknown_name(
                 INVALID_VALUE,
                 name.span,
@@ -210,7 +210,7 @@ class _Loader:
         return {}
 
     def _error(self, span: Span, message: str) -> None:
-        self.reading.report(MISSING_KEY.at(span, message))
+        self.context.report(MISSING_KEY.at(span, message))
 
 
 def _near(key: str, step: files.Step) -> bool:

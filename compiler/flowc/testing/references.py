@@ -10,8 +10,8 @@ from flowc.diagnostics.codes import names as codes
 from flowc.diagnostics.codes.loading import INVALID_VALUE
 from flowc.diagnostics.codes.tools import UNKNOWN_TOOL
 from flowc.diagnostics.suggest import unknown_name
+from flowc.load.context import Context
 from flowc.load.nodes import Text
-from flowc.load.reading import Reading
 from flowc.testing.cases import Exchange
 from flowc.testing.files import ActionStub, CaseFile, ToolStub
 from flowc.testing.stubs import misfit
@@ -25,9 +25,9 @@ class Names:
     What flowc's own kinds of stub get wrong is an error.
     """
 
-    def __init__(self, project: ir.Project, reading: Reading) -> None:
+    def __init__(self, project: ir.Project, context: Context) -> None:
         self._project = project
-        self._report = reading.report
+        self._report = context.report
         actions = {*project.actions, *ACTIONS, *project.responses}
         self._known: dict[str, tuple[Code, Collection[str]]] = {
             "slot": (codes.UNKNOWN_SLOT, project.slots),

@@ -87,9 +87,27 @@ def test_generated_code_reads_the_variable_that_the_warning_names(tmp_path):
 
 def test_what_only_looks_like_a_secret_is_left_alone(tmp_path):
     endpoints = (
-        "model_groups: [{id: m, models: [{provider: openai, model: m, max_tokens: 9}]}]\n"
+        "model_groups: [{id: m, models: [{provider: openai, model: m, max_tokens: 9,"
+        " prompt_cache_key: shop, eos_token: END}]}]\n"
         "action_endpoint: {url: 'http://h.invalid:80/a@b?page=2', token_name: t}\n"
         + STORE
         + "password: ''\n"
     )
     assert analyse(ProjectPaths(project(tmp_path, endpoints))).diagnostics == []
+
+
+@pytest.mark.parametrize(
+    "parameter",
+    [
+        *(f"{key}: hunter2" for key in ("pwd", "pass", "auth", "accessToken", "master_key")),
+        *(f"credentials: {value}" for value in ("hunter2", "[hunter2]", "{login: hunter2}")),
+        "extra_headers: {x-functions-key: hunter2}",
+    ],
+)
+def test_what_messages_mask_is_not_in_generated_code(tmp_path, capsys, parameter):
+    endpoints = f"model_groups:\n- id: m\n  models:\n  - model: m\n    {parameter}\n"
+    root = project(tmp_path, endpoints)
+    assert "hunter2" not in "".join(emit(analyse(ProjectPaths(root)).project).values())
+    main(["check", str(root)])
+    printed = capsys.readouterr().out
+    assert "literal-credential" in printed and "hunter2" not in printed

@@ -4,9 +4,9 @@ import jsonschema
 import pytest
 
 from flowc.cli import main
+from flowc.load.context import Context
 from flowc.load.files import Files
 from flowc.load.nodes import plain
-from flowc.load.reading import Reading
 from flowc.load.schema import json_schema
 from flowc.load.yaml_reader import read_yaml
 from tests.support.shared import CORPUS, SOUND_PROJECTS, needs_shared
@@ -32,7 +32,7 @@ def test_public_projects_are_accepted(kind):
     ]
     assert paths
     for path in paths:
-        for document in read_yaml(files.read(str(path)), Reading(files)):
+        for document in read_yaml(files.read(str(path)), Context(files)):
             validator.validate(plain(document))
 
 

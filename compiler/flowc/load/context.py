@@ -15,11 +15,11 @@ class Unusable(Exception):
     """A value cannot be used, and a diagnostic already says why."""
 
 
-class Slip(NamedTuple):
+class Typo(NamedTuple):
     """A key that is ignored, and seems meant for another."""
 
     key: str
-    mend: Fix
+    fix: Fix
 
 
 class Hidden:
@@ -36,12 +36,12 @@ class Hidden:
         return self.anything or bool(self.words)
 
 
-class Reading:
+class Context:
     def __init__(self, files: Files) -> None:
         self.files = files
         self.diagnostics: list[Diagnostic] = []
         self.hidden = Hidden()
-        self.slips: list[Slip] = []
+        self.typos: list[Typo] = []
         self.open_models: list[tuple[Mapping, set[str]]] = []
 
     def report(self, diagnostic: Diagnostic) -> None:
