@@ -34,7 +34,7 @@ UNKNOWN_FILTERED_TOOL = Code(
     "warning",
     "Filter names no tool",
     "A name under `include_tools` or `exclude_tools` is not among the server's tools in "
-    "`flowc.lock`. A slip in the first hides a tool that the agent needs; a slip in the "
+    "`flowc.lock`. A typo in the first hides a tool that the agent needs; a typo in the "
     "second leaves a tool exposed.",
 )
 AMBIGUOUS_TOOL = Code(
