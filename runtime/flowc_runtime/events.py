@@ -21,7 +21,7 @@ class BotEvent(TypedDict):
 class CommandEvent(TypedDict):
     event: Literal["command"]
     command: str
-    dropped: str | None  # why it was not obeyed
+    dropped: str | None  # why it was not applied
 
 
 class SlotEvent(TypedDict):
@@ -42,6 +42,7 @@ class StepEvent(TypedDict):
     flow_id: str
     step: str
     next: str
+    edge: NotRequired[int]  # which of the step's branches, from 0, where `next` does not tell
 
 
 class FlowEvent(TypedDict):

@@ -31,6 +31,15 @@ class StepSource(NamedTuple):
     python_lines: tuple[int, int]
     branches: tuple[BranchSource, ...]  # in the order in which they are tried
 
+    def edge_taken(self, event: Mapping[str, Any]) -> int | None:
+        """Which branch a `step` event took. None if an older package does not tell."""
+        fitting = [
+            edge
+            for edge, (target, _, line) in enumerate(self.branches)
+            if line is not None and (target or "END") == event["next"]
+        ]
+        return fitting[0] if len(fitting) == 1 else event.get("edge")
+
 
 class FlowSource(NamedTuple):
     file: str  # relative to the project

@@ -71,7 +71,7 @@ def test_the_example_holds_a_conversation_over_http(tmp_path):
         assert "is reserved" in say(replica, "yes")[0]
     assert [entry for entry in replica.log if entry["level"] == "error"] == []
     # What agents import only once they run is there too.
-    late = "import shop; shop.assistant._program; import sub_agents.booking_desk.agent"
+    late = "import shop; shop.assistant.program; import sub_agents.booking_desk.agent"
     subprocess.run([python, "-c", f"{late}, flowc_runtime.agents.react.runner"], check=True)
 
 

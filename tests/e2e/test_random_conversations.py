@@ -108,7 +108,7 @@ class World:
 
 
 async def play(assistant, store):
-    program = assistant._program
+    program = assistant.program
     world, replies = World(program, seed=1), []
     async with assistant.open(
         store=store,

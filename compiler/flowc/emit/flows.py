@@ -55,7 +55,10 @@ class FlowModule(Module):
         start = f"async def {self.function_names[step.name]}"
         block.add(self._functions.signature(start, self.use(RUNTIME, "Step")))
         known = narrowed(*self._act(step, block))
-        choices = [(edge.condition, partial(self._target, edge), edge.span) for edge in step.edges]
+        choices = [
+            (edge.condition, partial(self._target, step, number), edge.span)
+            for number, edge in enumerate(step.edges)
+        ]
         returns = self._functions.choose(block, choices, known)
         block.stands_for(step.head)
         return WrittenStep(step, block, returns)
@@ -146,10 +149,11 @@ class FlowModule(Module):
         for assignment, span in assignments:
             block.write(assignment, 1, span)
 
-    def _target(self, edge: ir.Edge) -> Code:
-        if edge.target is None:
-            return Code(self.use(RUNTIME, "END"))
-        return Code(self.function_names[edge.target])
+    def _target(self, step: ir.Step, edge: int) -> Code:
+        targets = [it.target for it in step.edges]
+        target = targets[edge]
+        name = self.use(RUNTIME, "END") if target is None else self.function_names[target]
+        return call(f"{name}.via", edge) if targets.count(target) > 1 else Code(name)
 
     def _import(self, package: str, module: str) -> str:
         return self.use(package, module, self._name(package, module))

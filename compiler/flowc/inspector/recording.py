@@ -6,19 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from flowc_runtime import Turn
 from flowc_runtime.actions import ActionResult, Actions
-from flowc_runtime.actions.dispatch import open_actions
 from flowc_runtime.agents import AgentCall, AgentResult, AgentRunner
+from flowc_runtime.engine.ports import AgentTurn, TurnView
 from flowc_runtime.events import Event
-from flowc_runtime.host.bot import current_turn
+from flowc_runtime.host.conversations import current_turn
 from flowc_runtime.host.services import Services
 from flowc_runtime.spec.agents import AgentSpec, ExternalAgent
 from flowc_runtime.spec.commands import Command
 from flowc_runtime.spec.config import McpServer
 from flowc_runtime.tools import ToolClient
 from flowc_runtime.understanding import Understanding
-from flowc_runtime.understanding.choice import open_understanding
 
 
 @dataclass
@@ -59,6 +57,8 @@ class Recording:
 
 
 class RecordedServices(Services):
+    """The real adapters are opened inside a call, so that a failure to open is the call's."""
+
     recording: Recording  # replaced for each turn
 
     @cached_property
@@ -77,24 +77,14 @@ class RecordedServices(Services):
             spec = spec._replace(push_notification_url=None)
         return _Agent(self, spec)
 
-    # The real ones are opened inside a call, so that a failure to open is the call's.
-
-    @cached_property
-    def real_understanding(self) -> Understanding:
-        return open_understanding(self)
-
-    @cached_property
-    def real_actions(self) -> Actions:
-        return open_actions(self)
-
 
 @dataclass
 class _Understanding:
     services: RecordedServices
 
-    async def understand(self, turn: Turn[Any]) -> list[Command]:
+    async def understand(self, turn: TurnView) -> list[Command]:
         with self.services.recording.of(Call("understanding")) as call:
-            real = self.services.real_understanding
+            real = self.services.own_understanding
             call.result = found = await real.understand(turn)
         return found
 
@@ -103,9 +93,9 @@ class _Understanding:
 class _Actions:
     services: RecordedServices
 
-    async def run(self, name: str, turn: Turn[Any]) -> ActionResult:
+    async def run(self, name: str, turn: TurnView) -> ActionResult:
         with self.services.recording.of(Call("action", name)) as call:
-            call.result = result = await self.services.real_actions.run(name, turn)
+            call.result = result = await self.services.own_actions.run(name, turn)
         return result
 
 
@@ -135,7 +125,7 @@ class _Agent:
     services: RecordedServices
     spec: AgentSpec
 
-    async def run(self, turn: Turn[Any], call: AgentCall) -> AgentResult:
+    async def run(self, turn: AgentTurn, call: AgentCall) -> AgentResult:
         with self.services.recording.of(Call("agent", self.spec.name)) as noted:
             noted.resumed = call.cause == "resume" and bool(call.last_question)
             noted.result = result = await self._real().run(turn, call)

@@ -14,8 +14,8 @@ from flowc.load import ProjectPaths
 from flowc.watch import Stamp, stamp
 from flowc_runtime import Bot
 from flowc_runtime.engine.state import State
+from flowc_runtime.host.conversations import Host
 from flowc_runtime.host.services import Options, Services
-from flowc_runtime.models.access import why_offline
 from flowc_runtime.spec.commands import Command
 from flowc_runtime.spec.program import Program
 from flowc_runtime.stores.memory import MemoryStore
@@ -109,7 +109,7 @@ class Workspace:
             self.exchanges.append(exchange)
             self.answering = True
             try:
-                reply = await Bot[Any](services, self._store).send(
+                reply = await Bot[Any](Host(services, self._store)).send(
                     self._conversation, exchange.text, commands=exchange.commands
                 )
                 exchange.recording.events = reply.events
@@ -157,7 +157,7 @@ class Workspace:
 def _why_offline(program: Program, asked_for: bool) -> str | None:
     if asked_for:
         return "the inspector was started with --offline"
-    return why_offline(Services(program, Options()))
+    return Services(program, Options()).why_offline()
 
 
 def _new_id() -> str:

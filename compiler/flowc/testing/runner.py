@@ -14,7 +14,6 @@ from flowc.testing.scoring import Examiner
 from flowc.testing.stubs import stand_ins
 from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError
 from flowc_runtime.chat.transcript import describe, log_sent_to
-from flowc_runtime.models.access import missing_for_commands
 from flowc_runtime.models.recording import Tape
 from flowc_runtime.spec import payloads
 from flowc_runtime.understanding.offline import NOTICE
@@ -71,8 +70,10 @@ class Runner:
             tape=tape,
             **stand_ins(case.stubs, self._project, play.complain),
         ) as bot:
+            if play.examiner is not None:
+                play.examiner.services = bot.host.services
             needs_model = asking and not mode.offline and not result.replayed
-            if needs_model and (lack := missing_for_commands(bot._services)):
+            if needs_model and (lack := bot.host.services.missing_for_commands()):
                 # The turns before it can still be checked.
                 await play.through(bot, case.exchanges[: asking[0]])
                 advice = "" if mode.live or mode.record else _WITHOUT_A_MODEL

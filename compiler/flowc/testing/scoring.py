@@ -2,33 +2,32 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from flowc.testing.cases import Exchange, Failure, Result, Score
 from flowc_runtime import Clarify, Command, SetSlot, Turn
+from flowc_runtime.engine.ports import TurnView
+from flowc_runtime.host.services import Services
 from flowc_runtime.spec.values import Misfit, coerce
-from flowc_runtime.understanding import Understanding
 
 
 class Examiner:
     """The written commands move the conversation on, so one miss causes no others."""
 
     exchange: Exchange
+    services: Services
 
     def __init__(self, result: Result) -> None:
         self._result = result
-        self._model: Understanding | None = None
 
-    async def understand(self, turn: Turn[Any]) -> list[Command]:
-        from flowc_runtime.understanding.choice import open_understanding
-
-        self._model = self._model or open_understanding(turn.services)
+    async def understand(self, view: TurnView) -> list[Command]:
+        model, turn = self.services.own_understanding, cast(Turn[Any], view)
         if (written := self.exchange.commands) is None:
-            return await self._model.understand(turn)
-        turn.rephrasing = False  # as in a run that is not live
+            return await model.understand(turn)
+        turn.keep_wording()  # as in a run that is not live
         predicted: list[Command] = []
         try:
-            predicted = await self._model.understand(turn)
+            predicted = await model.understand(turn)
         except Exception as error:  # noqa: BLE001
             turn.report(error, "asking the model")
             self._result.scores.append(Score(0, len(written) or 1, 0))

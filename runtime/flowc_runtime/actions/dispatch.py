@@ -2,34 +2,40 @@
 
 import asyncio
 import sys
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.actions import ActionResult, functions
+from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.errors import CallError, ConfigError
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.config import ActionEndpoint
+from flowc_runtime.spec.program import Program
 
 if TYPE_CHECKING:
     from flowc_runtime.actions.discovery import ActionsModule
     from flowc_runtime.actions.webhook import Webhook
-    from flowc_runtime.engine.turn import Turn
-    from flowc_runtime.host.services import Services
 
 
 class Dispatcher:
     """`open(actions=)` comes first, then an overriding address, the module and the URL."""
 
-    def __init__(self, services: "Services") -> None:
-        self._services = services
-        self._endpoint = services.program.endpoints.actions or ActionEndpoint()
-        self._url = services.address("actions") or (
-            None if self._endpoint.module else self._endpoint.url
-        )
+    def __init__(
+        self,
+        program: Program,
+        stand_ins: Mapping[str, Callable[..., Any]],
+        url: str | None,
+        closing: AsyncExitStack,
+    ) -> None:
+        self._program, self._stand_ins, self._closing = program, stand_ins, closing
+        self._endpoint = program.endpoints.actions or ActionEndpoint()
+        self._url = url or (None if self._endpoint.module else self._endpoint.url)
 
-    async def run(self, name: str, turn: "Turn[Any]") -> ActionResult:
-        seconds = self._services.program.settings.action_timeout
-        action = self._services.options.actions.get(name)
+    async def run(self, name: str, turn: TurnView) -> ActionResult:
+        seconds = self._program.settings.action_timeout
+        action = self._stand_ins.get(name)
         if action is None and not self._url:
             action = self._module.find(name)
         try:
@@ -55,7 +61,7 @@ class Dispatcher:
         elif self._endpoint.module and self._module.failures:
             raise ConfigError("; ".join(self._module.failures))
 
-    async def _run_here(self, name: str, action: Any, turn: "Turn[Any]") -> ActionResult:
+    async def _run_here(self, name: str, action: Any, turn: TurnView) -> ActionResult:
         # Nothing can be an SDK action before the SDK is imported, and that is slow.
         if (sdk := sys.modules.get("rasa_sdk")) and isinstance(action, sdk.Action):
             from flowc_runtime.actions.sdk import run_sdk_action
@@ -74,23 +80,19 @@ class Dispatcher:
                 " `action_endpoint` an `actions_module` or a `url`"
             )
         name = environment.expand(self._endpoint.module, "`actions_module`")
-        self._services.closing.enter_context(rasa_imports())
-        return ActionsModule(name, self._services.program.actions)
+        self._closing.enter_context(rasa_imports())
+        return ActionsModule(name, self._program.actions)
 
     @cached_property
     def _webhook(self) -> "Webhook":
         from flowc_runtime.actions.webhook import Webhook
 
         webhook = Webhook(self._endpoint._replace(url=self._url))
-        self._services.closing.push_async_callback(webhook.close)
+        self._closing.push_async_callback(webhook.close)
         return webhook
 
     @cached_property
     def _domain(self) -> dict[str, Any]:
         from flowc_runtime.actions.tracker import domain_of
 
-        return domain_of(self._services.program)
-
-
-def open_actions(services: "Services") -> Dispatcher:
-    return Dispatcher(services)
+        return domain_of(self._program)

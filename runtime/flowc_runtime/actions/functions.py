@@ -2,19 +2,17 @@
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flowc_runtime.actions import ActionResult
+from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.errors import CallError
 from flowc_runtime.spec.values import plain
 
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
-
-async def run_function(name: str, function: Callable[..., Any], turn: "Turn[Any]") -> ActionResult:
+async def run_function(name: str, function: Callable[..., Any], turn: TurnView) -> ActionResult:
     """A function that fails sets no slot, just like an action behind a webhook."""
-    slots, events = turn.state.slots, turn.events
+    slots, events = turn.stored, turn.events
     before, start = slots.copy(), len(events)
     for slot, value in before.items():
         if isinstance(value, list | dict):  # which it may change in place
@@ -37,9 +35,9 @@ async def run_function(name: str, function: Callable[..., Any], turn: "Turn[Any]
     return result or ActionResult()
 
 
-def _settle_slots(name: str, turn: "Turn[Any]", before: dict[str, Any], start: int) -> None:
+def _settle_slots(name: str, turn: TurnView, before: dict[str, Any], start: int) -> None:
     """Make what the function stored fit for JSON, which is how it will be saved."""
-    slots, assigned = turn.state.slots, set()
+    slots, assigned = turn.stored, set()
     for event in turn.events[start:]:
         if event["event"] == "slot":
             if event["name"] not in turn.slots:

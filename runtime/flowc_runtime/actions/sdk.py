@@ -6,19 +6,17 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rasa_sdk.executor import ActionExecutor, CollectingDispatcher
 from rasa_sdk.interfaces import Action, Tracker
 
 from flowc_runtime.actions import ActionResult
 from flowc_runtime.actions.tracker import tracker_of
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
+from flowc_runtime.engine.ports import TurnView
 
 
-async def run_sdk_action(name: str, action: Action, turn: "Turn[Any]", domain: Any) -> ActionResult:
+async def run_sdk_action(name: str, action: Action, turn: TurnView, domain: Any) -> ActionResult:
     state: Any = tracker_of(turn)
     dispatcher = CollectingDispatcher()
     arguments = dispatcher, Tracker.from_dict(state), domain

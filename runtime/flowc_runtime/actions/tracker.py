@@ -1,18 +1,15 @@
 """A conversation and a domain, in the form that rasa-sdk actions read."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from flowc_runtime.engine import stack
+from flowc_runtime.engine.ports import FrameView, TurnView
 from flowc_runtime.spec.flow import Collect
-from flowc_runtime.spec.patterns import is_pattern
+from flowc_runtime.spec.patterns import COLLECT_INFORMATION, is_pattern
 from flowc_runtime.spec.program import Program
 from flowc_runtime.spec.responses import Variation
 from flowc_runtime.spec.slots import Slot
 from flowc_runtime.spec.values import plain
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 Json = dict[str, Any]
 
@@ -20,10 +17,11 @@ _ONLY_OURS = ("command", "step", "tool", "model", "error")
 _LISTEN = {"event": "action", "name": "action_listen"}
 
 
-def tracker_of(turn: "Turn[Any]") -> Json:
+def tracker_of(turn: TurnView) -> Json:
     """A copy, which the action is free to change."""
     events = [{**event, "timestamp": turn.received} for event in _events(turn)]
     actions = [event["name"] for event in events if event["event"] == "action"]
+    dialogue = turn.dialogue()
     tracker: Json = plain(
         {
             "sender_id": turn.conversation_id,
@@ -33,8 +31,8 @@ def tracker_of(turn: "Turn[Any]") -> Json:
             "latest_input_channel": turn.channel,
             "latest_action_name": actions[-1] if actions else None,
             "events": events,
-            "stack": list(_frames(turn)),
-            "paused": turn.state.status == "paused",
+            "stack": list(_frames(dialogue.frames)),
+            "paused": dialogue.paused,
             "followup_action": None,
             "active_loop": {},
         }
@@ -42,7 +40,7 @@ def tracker_of(turn: "Turn[Any]") -> Json:
     return tracker
 
 
-def _latest_message(turn: "Turn[Any]") -> Json:
+def _latest_message(turn: TurnView) -> Json:
     intent = {"name": turn.intent, "confidence": 1.0 if turn.intent else 0.0}
     return {
         "text": turn.text,
@@ -53,10 +51,10 @@ def _latest_message(turn: "Turn[Any]") -> Json:
     }
 
 
-def _events(turn: "Turn[Any]") -> Iterator[Mapping[str, Any]]:
+def _events(turn: TurnView) -> Iterator[Mapping[str, Any]]:
     """The messages of earlier turns, then all of this one up to the running action."""
     this_turn = set(map(id, turn.events))
-    earlier = [event for event in turn.state.history if id(event) not in this_turn]
+    earlier = [event for event in turn.history if id(event) not in this_turn]
     for event in (*earlier, *turn.events[:-1]):
         if event["event"] == "user":
             parsed = {"text": event["text"], "intent": {}, "entities": []}
@@ -80,20 +78,19 @@ def _events(turn: "Turn[Any]") -> Iterator[Mapping[str, Any]]:
             yield event
 
 
-def _frames(turn: "Turn[Any]") -> Iterator[Json]:
-    frames = turn.state.stack
-    explicit = "pattern_collect_information"
+def _frames(frames: list[FrameView]) -> Iterator[Json]:
+    explicit = COLLECT_INFORMATION
     for frame, above in zip(frames, [*frames[1:], None], strict=False):
         yield {
             **frame.context,
             "frame_id": str(frame.id),
             "flow_id": frame.flow,
-            "step_id": stack.step_id(turn, frame) or "START",
+            "step_id": frame.step_id or "START",
             "frame_type": "call" if frame.called else "regular",
             "type": frame.flow if is_pattern(frame.flow) else "flow",
         }
         # The engine collects without a frame, and actions look for one to see what is asked.
-        wait = stack.waiting_for(turn, frame)
+        wait = frame.waiting_for
         if isinstance(wait, Collect) and (above is None or above.flow != explicit):
             yield {
                 "frame_id": f"{frame.id}-collect",

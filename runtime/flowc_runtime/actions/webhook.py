@@ -3,18 +3,16 @@
 import hashlib
 import json
 import ssl
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import httpx
 
 from flowc_runtime.actions import ActionResult
 from flowc_runtime.actions.tracker import tracker_of
+from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.errors import CallError, ConfigError
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.config import ActionEndpoint
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 PROTOCOL_VERSION = "3.16.0"
 # A larger domain goes by its digest, until the server asks. Old servers never ask.
@@ -47,7 +45,7 @@ class Webhook:
         self._digest = ""
         self._large = False
 
-    async def call(self, name: str, turn: "Turn[Any]", domain: dict[str, Any]) -> ActionResult:
+    async def call(self, name: str, turn: TurnView, domain: dict[str, Any]) -> ActionResult:
         if not self._digest:
             encoded = json.dumps(domain).encode()
             self._digest = hashlib.sha256(encoded).hexdigest()

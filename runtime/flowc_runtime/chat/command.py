@@ -45,8 +45,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(assistant: Assistant[Any], args: argparse.Namespace) -> int:
-    from flowc_runtime.models.access import why_offline
-
     try:
         check_id(args.conversation)
     except ValueError as error:
@@ -55,7 +53,7 @@ def run(assistant: Assistant[Any], args: argparse.Namespace) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     terminal, offline = Terminal(), args.offline
-    if not offline and (lack := why_offline(Services(assistant._program, Options()))):
+    if not offline and (lack := Services(assistant.program, Options()).why_offline()):
         terminal.note(f"Going on without a model: {lack}.")
         offline = True
     opening = assistant.open(store=args.store, offline=offline, health_check=False)
@@ -84,7 +82,7 @@ class _Chat:
     async def begin(self) -> None:
         if self._terminal.interactive:
             self._terminal.note(_HINT)
-        if (state := await self._bot._store.read(self._conversation)) is None:
+        if (state := await self._bot.host.store.read(self._conversation)) is None:
             await self.send("/session_start")
             return
         self._terminal.note(f"Going on with the conversation `{self._conversation}`.")

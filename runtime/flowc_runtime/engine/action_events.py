@@ -1,18 +1,14 @@
 """Applying what an action or an agent's hook returns: responses and events in rasa-sdk's form."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flowc_runtime.engine import sessions, stack
+from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.spec.values import plain
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 
@@ -21,59 +17,59 @@ _MESSAGE_KEYS = ("text", "buttons", "image", "attachment", "custom", "elements")
 
 
 async def apply(
-    turn: Turn[Any],
+    ctx: TurnContext,
     events: Sequence[Mapping[str, Any]],
     responses: Sequence[Mapping[str, Any]] = (),
 ) -> None:
     """Responses go first, so they show the slots as the action found them."""
     for response in responses:
-        _respond(turn, plain(dict(response)))
+        _respond(ctx, plain(dict(response)))
     followup = None
     for event in events:
         if event.get("event") == "followup":
             followup = event.get("name")
         else:
-            _apply_event(turn, event)
+            _apply_event(ctx, event)
     if isinstance(followup, str):
-        turn.followups += 1
-        if turn.followups > MAX_FOLLOWUPS:
+        ctx.followups += 1
+        if ctx.followups > MAX_FOLLOWUPS:
             raise CallError(f"more than {MAX_FOLLOWUPS} follow-up actions in one turn")
-        await turn.run_if_exists(followup)
+        await ctx.turn.run_if_exists(followup)
 
 
-def _apply_event(turn: Turn[Any], event: Mapping[str, Any]) -> None:
+def _apply_event(ctx: TurnContext, event: Mapping[str, Any]) -> None:
     match event.get("event"):
-        case "slot" if event.get("name") in turn.slots:
-            turn.slots[event["name"]] = plain(event.get("value"))
+        case "slot" if event.get("name") in ctx.slots:
+            ctx.slots[event["name"]] = plain(event.get("value"))
         case "slot":
             log.warning("the slot %r is not in the domain, so it was not set", event.get("name"))
         case "reset_slots":
-            for name in [name for name in turn.state.slots if name in turn.slots]:
-                stack.reset_slot(turn, name)
+            for name in [name for name in ctx.state.slots if name in ctx.slots]:
+                stack.reset_slot(ctx, name)
         case "restart":
-            sessions.restart(turn)
+            sessions.restart(ctx)
         case "session_started":
-            sessions.begin(turn, carry_over=False)
+            sessions.begin(ctx, carry_over=False)
         case "session_ended":
-            sessions.end(turn, for_good=True)
+            sessions.end(ctx, for_good=True)
         case "pause":
-            turn.state.status = "paused"
+            ctx.state.status = "paused"
         case "resume":
-            turn.state.status = "active"
+            ctx.state.status = "active"
         case "bot":
-            _respond(turn, plain({**(event.get("data") or {}), "text": event.get("text")}))
+            _respond(ctx, plain({**(event.get("data") or {}), "text": event.get("text")}))
         case "action" | "user" | "active_loop":
             pass  # history entries and forms, which mean nothing to a flow
         case other:
             log.warning("flowc has no use for the event %r, and ignores it", other)
 
 
-def _respond(turn: Turn[Any], fields: dict[str, Any]) -> None:
+def _respond(ctx: TurnContext, fields: dict[str, Any]) -> None:
     message: BotEvent = {"event": "bot", "text": None, "response": None}
     if name := fields.get("response") or fields.get("template"):
-        if response := turn.program.responses.get(name):
+        if response := ctx.program.responses.get(name):
             variables = {k: v for k, v in fields.items() if v or k not in _MESSAGE_KEYS}
-            message = turn.render(response, variables)
+            message = ctx.render(response, variables)
         else:
             log.warning("an action asked for the response %r, which is not in the domain", name)
     if text := fields.get("text"):
@@ -89,4 +85,4 @@ def _respond(turn: Turn[Any], fields: dict[str, Any]) -> None:
     elif elements := fields.get("elements"):
         message["custom"] = {"elements": elements}
     if message["text"] or len(message) > 3:
-        turn.post(message)
+        ctx.post(message)

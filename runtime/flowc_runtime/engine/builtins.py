@@ -1,45 +1,40 @@
 """The built-in actions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import collecting, corrections, interruptions, sessions, stack
+from flowc_runtime.engine.context import TurnContext
 
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
-
-Action = Callable[["Turn[Any]"], None]
+Action = Callable[[TurnContext], None]
 
 
-def _cancel_flow(turn: Turn[Any]) -> None:
-    frames = turn.state.stack
-    if (ids := turn.context.get("canceled_frames")) is not None:
-        stack.cancel(turn, [frame for frame in frames if frame.id in ids])
-    elif turn.frame is not None and turn.frame.user:  # a flow that cancels itself
-        for frame in stack.running(turn):
+def _cancel_flow(ctx: TurnContext) -> None:
+    frames = ctx.state.stack
+    if (ids := ctx.fields.get("canceled_frames")) is not None:
+        stack.cancel(ctx, [frame for frame in frames if frame.id in ids])
+    elif ctx.frame is not None and ctx.frame.user:  # a flow that cancels itself
+        for frame in stack.running(ctx):
             frame.phase = "cancelled"
     elif roots := stack.started_flows(frames):
-        stack.cancel(turn, stack.segment(frames, roots[-1]))
+        stack.cancel(ctx, stack.segment(frames, roots[-1]))
 
 
-def _clarify_flows(turn: Turn[Any]) -> None:
-    if turn.frame is not None and (names := turn.frame.context.get("names")):
-        most = turn.slots["max_clarification_options"]
+def _clarify_flows(ctx: TurnContext) -> None:
+    if ctx.frame is not None and (names := ctx.frame.context.get("names")):
+        most = ctx.slots["max_clarification_options"]
         shown = names[: int(most)] if isinstance(most, int | float) and most >= 1 else names
-        turn.frame.context["clarification_options"] = interruptions.alternatives(shown)
+        ctx.frame.context["clarification_options"] = interruptions.alternatives(shown)
 
 
-def _clean_stack(turn: Turn[Any]) -> None:
-    running = stack.running(turn)
-    stack.discard(turn, [f for f in turn.state.stack if f not in running], "the flows changed")
+def _clean_stack(ctx: TurnContext) -> None:
+    running = stack.running(ctx)
+    stack.discard(ctx, [f for f in ctx.state.stack if f not in running], "the flows changed")
 
 
-def _repeat_bot_messages(turn: Turn[Any]) -> None:
-    this_turn = set(map(id, turn.events))
+def _repeat_bot_messages(ctx: TurnContext) -> None:
+    this_turn = set(map(id, ctx.events))
     last_reply = []
-    for message in reversed(turn.state.history):
+    for message in reversed(ctx.state.history):
         if id(message) in this_turn:
             continue
         if message["event"] == "bot":
@@ -47,31 +42,31 @@ def _repeat_bot_messages(turn: Turn[Any]) -> None:
         elif last_reply:
             break
     for said in reversed(last_reply):
-        turn.post(said.copy())
-        turn.repeated = True
+        ctx.post(said.copy())
+        ctx.repeated = True
 
 
-def _reset_routing(turn: Turn[Any]) -> None:
-    for name in list(turn.state.slots):
-        slot = turn.program.slots.get(name)
+def _reset_routing(ctx: TurnContext) -> None:
+    for name in list(ctx.state.slots):
+        slot = ctx.program.slots.get(name)
         if slot is not None and not slot.shared and not slot.builtin:
-            stack.reset_slot(turn, name)
+            stack.reset_slot(ctx, name)
 
 
-def _restart(turn: Turn[Any]) -> None:
-    _say("utter_restart")(turn)
-    sessions.restart(turn)
+def _restart(ctx: TurnContext) -> None:
+    _say("utter_restart")(ctx)
+    sessions.restart(ctx)
 
 
 def _say(name: str) -> Action:
-    def say(turn: Turn[Any]) -> None:
-        if response := turn.program.responses.get(name):
-            turn.say(response)
+    def say(ctx: TurnContext) -> None:
+        if response := ctx.program.responses.get(name):
+            ctx.say(response)
 
     return say
 
 
-def _nothing(turn: Turn[Any]) -> None:
+def _nothing(ctx: TurnContext) -> None:
     pass
 
 
@@ -87,7 +82,7 @@ ACTIONS: dict[str, Action] = {
     "action_default_fallback": _say("utter_default"),
     "action_extract_slots": _nothing,
     "action_handoff_metric": _nothing,
-    "action_hangup": lambda turn: sessions.end(turn, for_good=False),
+    "action_hangup": lambda ctx: sessions.end(ctx, for_good=False),
     "action_listen": _nothing,  # as a step, it compiles to `@flow.listen`
     "action_repeat_bot_messages": _repeat_bot_messages,
     "action_reset_routing": _reset_routing,

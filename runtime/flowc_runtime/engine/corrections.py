@@ -1,18 +1,13 @@
 """Changing an earlier answer, and rewinding to where it was given."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flowc_runtime.engine import collecting, interruptions, stack
+from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Frame, Path
+from flowc_runtime.spec import patterns
 from flowc_runtime.spec.flow import Collect
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
-
-PATTERN = "pattern_correction"
 
 
 def has_passed(root: Frame, kind: str, name: str) -> bool:
@@ -24,8 +19,10 @@ def has_passed(root: Frame, kind: str, name: str) -> bool:
 
 def pending(frames: list[Frame], root: Frame) -> Frame | None:
     """The pattern that holds a correction to `root`, until the user agrees to it."""
-    patterns = (f for f in reversed(frames) if f.flow == PATTERN and f.phase != "cancelled")
-    return next((f for f in patterns if _corrected_flow(frames, f) is root), None)
+    found = (
+        f for f in reversed(frames) if f.flow == patterns.CORRECTION and f.phase != "cancelled"
+    )
+    return next((f for f in found if _corrected_flow(frames, f) is root), None)
 
 
 def rejoin(frames: list[Frame], root: Frame) -> None:
@@ -61,49 +58,49 @@ def way_back(root: Frame, kind: str, names: Collection[str]) -> Path | None:
     return next(iter(reachable.values())) if len(reachable) == len(names) else None
 
 
-def start(turn: Turn[Any], root: Frame, values: dict[str, Any]) -> Frame | None:
+def start(ctx: TurnContext, root: Frame, values: dict[str, Any]) -> Frame | None:
     """The frame that deals with a correction; None if it has come too late."""
     allowed = {name: v for name, v in values.items() if way_back(root, "collect", [name])}
     if len(allowed) < len(values):
-        turn.say(turn.program.responses["utter_correction_too_late"])
+        ctx.say(ctx.program.responses["utter_correction_too_late"])
     if not allowed or (path := way_back(root, "collect", allowed)) is None:
         return None
-    if not all(map(turn.program.has, path)):
-        return stack.new_frame(turn, "pattern_code_change", {})
+    if not all(map(ctx.program.has, path)):
+        return stack.new_frame(ctx, patterns.CODE_CHANGE, {})
     context = {
         "corrected_slots": allowed,
         "new_slot_values": list(allowed.values()),
-        "is_reset_only": all(_asks_anyway(turn, root, name) for name in allowed),
+        "is_reset_only": all(_asks_anyway(ctx, root, name) for name in allowed),
         "reset_flow_id": path[-1].flow,
-        "reset_step_id": turn.program.step(path[-1]).id,
+        "reset_step_id": ctx.program.step(path[-1]).id,
     }
-    return stack.new_frame(turn, PATTERN, context)
+    return stack.new_frame(ctx, patterns.CORRECTION, context)
 
 
-def apply(turn: Turn[Any]) -> None:
+def apply(ctx: TurnContext) -> None:
     """Make the change that the running correction pattern holds."""
     values = {
         name: value
-        for name, value in turn.context.get("corrected_slots", {}).items()
-        if name in turn.slots
+        for name, value in ctx.fields.get("corrected_slots", {}).items()
+        if name in ctx.slots
     }
     for name, value in values.items():
-        collecting.give(turn, name, value)
-    root = _corrected_flow(turn.state.stack, turn.frame) if values and turn.frame else None
+        collecting.give(ctx, name, value)
+    root = _corrected_flow(ctx.state.stack, ctx.frame) if values and ctx.frame else None
     if root and (path := way_back(root, "collect", values)):
-        stack.abandon_agents(turn, root, "a correction")
-        rewind(turn, root, path)
-    collecting.validate(turn, list(values), beneath=turn.frame)
+        stack.abandon_agents(ctx, root, "a correction")
+        rewind(ctx, root, path)
+    collecting.validate(ctx, list(values), beneath=ctx.frame)
 
 
-def rewind(turn: Turn[Any], root: Frame, path: Path) -> None:
+def rewind(ctx: TurnContext, root: Frame, path: Path) -> None:
     """Put the flow back at a step that it has passed, inside the calls that led there."""
-    if not all(map(turn.program.has, path)):
+    if not all(map(ctx.program.has, path)):
         raise LookupError(f"step {path[-1].step} of {path[-1].flow} is gone")
-    frames = turn.state.stack
-    running = stack.running(turn)
+    frames = ctx.state.stack
+    running = stack.running(ctx)
     for name in root.agents:
-        interruptions.set_agent_aside(turn, root, name)
+        interruptions.set_agent_aside(ctx, root, name)
     above = [f for f in stack.segment(frames, root)[1:] if f not in running]
     dropped = [f for f in above if f.user or f.flow in stack.ASKING_PATTERNS]
     frames[:] = [f for f in frames if f not in dropped]
@@ -117,7 +114,7 @@ def rewind(turn: Turn[Any], root: Frame, path: Path) -> None:
 
     rebuilt = [root]
     for place in path[1:]:
-        rebuilt.append(stack.new_frame(turn, place.flow, {}, caller=rebuilt[-1]))
+        rebuilt.append(stack.new_frame(ctx, place.flow, {}, caller=rebuilt[-1]))
     for frame, place in zip(rebuilt, path, strict=True):
         frame.place, frame.phase, frame.link = place, "waiting", None
     rebuilt[-1].phase, rebuilt[-1].paused, rebuilt[-1].interrupted = "arrived", paused, interrupted
@@ -125,9 +122,9 @@ def rewind(turn: Turn[Any], root: Frame, path: Path) -> None:
     frames[at : at + 1] = rebuilt
 
 
-def _asks_anyway(turn: Turn[Any], root: Frame, name: str) -> bool:
+def _asks_anyway(ctx: TurnContext, root: Frame, name: str) -> bool:
     path = way_back(root, "collect", [name])
-    if path is None or not turn.program.has(path[-1]):
+    if path is None or not ctx.program.has(path[-1]):
         return False
-    wait = turn.program.step(path[-1]).wait
+    wait = ctx.program.step(path[-1]).wait
     return isinstance(wait, Collect) and wait.ask_before_filling

@@ -3,27 +3,24 @@
 What a command does decides its place in the turn; the order of the message does not.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flowc_runtime.engine import collecting, corrections, interruptions, stack
+from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Frame
 from flowc_runtime.events import CommandEvent
 from flowc_runtime.spec import commands as c
+from flowc_runtime.spec import patterns
 from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.values import Misfit, coerce, plain
 
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
-
 _PATTERNS: dict[type[c.Command], str] = {
-    c.ChitChat: "pattern_chitchat",
-    c.HumanHandoff: "pattern_human_handoff",
-    c.RepeatLastBotMessages: "pattern_repeat_bot_messages",
-    c.SearchAndReply: "pattern_search",
-    c.SkipQuestion: "pattern_skip_question",
+    c.ChitChat: patterns.CHITCHAT,
+    c.HumanHandoff: patterns.HUMAN_HANDOFF,
+    c.RepeatLastBotMessages: patterns.REPEAT_BOT_MESSAGES,
+    c.SearchAndReply: patterns.SEARCH,
+    c.SkipQuestion: patterns.SKIP_QUESTION,
 }
 # A cancellation changes what a new value means, and a guard should see the new values.
 _FIRST = {c.CancelFlow: -2, c.SetSlot: -1}
@@ -32,11 +29,11 @@ _FIRST = {c.CancelFlow: -2, c.SetSlot: -1}
 class Plan:
     """Slots are filled as the plan is made. Changes to the stack are only noted."""
 
-    def __init__(self, turn: Turn[Any], commands: Sequence[c.Command], vetted: bool) -> None:
-        self.turn, self.vetted = turn, vetted
-        self.roots = stack.started_flows(turn.state.stack)
-        self.asked, collect = stack.open_question(turn)
-        self._asking = stack.asking(turn.state.stack) if self.asked else None
+    def __init__(self, ctx: TurnContext, commands: Sequence[c.Command], vetted: bool) -> None:
+        self.ctx, self.vetted = ctx, vetted
+        self.roots = stack.started_flows(ctx.state.stack)
+        self.asked, collect = stack.open_question(ctx)
+        self._asking = stack.asking(ctx.state.stack) if self.asked else None
         self.commands = commands
         self.obeyed = self.cancelling = self.continuing = False
         self.filled: list[str] = []
@@ -49,7 +46,7 @@ class Plan:
             commands = sorted(commands, key=lambda it: _FIRST.get(type(it), 0))
         for command in commands:
             event: CommandEvent = {"event": "command", "command": repr(command), "dropped": None}
-            turn.events.append(event)
+            ctx.events.append(event)
             if isinstance(command, c.SetSlot) and forced in (None, command.name):
                 event["dropped"] = self._take_value(command.name, command.value)
             elif forced:
@@ -66,7 +63,7 @@ class Plan:
     @property
     def redirects(self) -> bool:
         """Whether the message does more than answer."""
-        changes = self.corrected or self.starting or self.patterns or self.turn.restarting
+        changes = self.corrected or self.starting or self.patterns or self.ctx.restarting
         return self.cancelling or bool(changes)
 
     @property
@@ -76,7 +73,7 @@ class Plan:
 
     def in_progress(self, flow: str) -> Frame | None:
         """The root under which `flow` is running, unless this message cancels it."""
-        frames = self.turn.state.stack
+        frames = self.ctx.state.stack
         for frame in reversed(frames):
             if frame.flow == flow and frame.user and frame.phase != "cancelled":
                 root = stack.chain(frames, frame)[0]
@@ -86,39 +83,39 @@ class Plan:
 
     def add_pattern(self, pattern: str, **context: Any) -> None:
         if all(frame.flow != pattern for frame in self.patterns):
-            self.patterns.append(stack.new_frame(self.turn, pattern, context))
+            self.patterns.append(stack.new_frame(self.ctx, pattern, context))
 
     def _take(self, command: c.Command) -> str | None:
         """Note a command down, or say why it is dropped."""
-        turn = self.turn
+        ctx = self.ctx
         match command:
             case c.StartFlow(flow):
-                if flow not in turn.program.entries or (is_pattern(flow) and not self.vetted):
+                if flow not in ctx.program.entries or (is_pattern(flow) and not self.vetted):
                     return "there is no such flow"
-                if not (self.vetted or self.in_progress(flow) or stack.can_start(turn, flow)):
+                if not (self.vetted or self.in_progress(flow) or ctx.can_start(flow)):
                     return "its guard does not hold"
                 if flow not in self.starting:
                     self.starting.append(flow)
             case c.CancelFlow():
-                if not turn.state.stack:
+                if not ctx.state.stack:
                     return "no flow is active"
                 self.cancelling = True
             case c.Clarify(ids):
-                options = [flow for flow in dict.fromkeys(ids) if stack.can_start(turn, flow)]
+                options = [flow for flow in dict.fromkeys(ids) if ctx.can_start(flow)]
                 if ids and not options:
                     return "none of these flows can start"
-                names = [stack.flow_name(turn, flow) for flow in options]
+                names = [ctx.flow_name(flow) for flow in options]
                 self.add_pattern(
-                    "pattern_clarification",
+                    patterns.CLARIFICATION,
                     names=names,
                     flow_ids=options,
                     clarification_options=interruptions.alternatives(names),
                 )
             case c.CannotHandle():
-                self.add_pattern("pattern_cannot_handle", reason="cannot_handle_not_supported")
+                self.add_pattern(patterns.CANNOT_HANDLE, reason="cannot_handle_not_supported")
             case c.SkipQuestion() if self.asked is None:
                 return "no question is open"
-            case c.RepeatLastBotMessages() if all(m["event"] != "bot" for m in turn.state.history):
+            case c.RepeatLastBotMessages() if all(m["event"] != "bot" for m in ctx.state.history):
                 return "nothing has been said"
             case c.ContinueAgent():
                 if not (self.roots and self.roots[-1].agents):
@@ -127,7 +124,7 @@ class Plan:
             case c.RestartAgent(name):
                 if not (self.roots and corrections.has_passed(self.roots[-1], "agent", name)):
                     return "the active flow has not finished with that agent"
-                turn.restarting = name
+                ctx.restarting = name
             case _ if type(command) in _PATTERNS:
                 self.add_pattern(_PATTERNS[type(command)])
             case _:
@@ -135,41 +132,41 @@ class Plan:
         return None
 
     def _take_value(self, name: str, value: Any) -> str | None:
-        turn = self.turn
-        if (slot := turn.program.slots.get(name)) is None:
+        ctx = self.ctx
+        if (slot := ctx.program.slots.get(name)) is None:
             return "there is no such slot"
         if not self.vetted and slot.model is not True:
-            flows = [frame.flow for frame in turn.state.stack] + self.wanted
+            flows = [frame.flow for frame in ctx.state.stack] + self.wanted
             if not slot.model or not any(flow in slot.model for flow in flows):
                 return "its mappings do not let a model set it"
-        if turn.stale and not self._is_for_new_flow(name):
+        if ctx.stale and not self._is_for_new_flow(name):
             return "it answers a question that no longer stands"
         if name != self.asked and (root := self._answered_in(name)):
             try:
                 value = coerce(slot, value)
             except Misfit:
                 value = plain(value)
-            if value != turn.slots[name] or corrections.pending(turn.state.stack, root):
+            if value != ctx.slots[name] or corrections.pending(ctx.state.stack, root):
                 self.corrected.setdefault(root, {})[name] = value
         else:
-            collecting.give(turn, name, value)
+            collecting.give(ctx, name, value)
             if name not in self.filled:
                 self.filled.append(name)
         return None
 
     def _answered_in(self, name: str) -> Frame | None:
         """The flow in progress whose answer a new value would change. It may be paused."""
-        if not self.roots or self.turn.slots[name] is None or self._is_for_new_flow(name):
+        if not self.roots or self.ctx.slots[name] is None or self._is_for_new_flow(name):
             return None
         for root in reversed(self.roots[:-1] if self.cancelling else self.roots):
             if corrections.has_passed(root, "collect", name):
                 return root
-            if name in self.turn.program.entries[root.flow].collects:
+            if name in self.ctx.program.entries[root.flow].collects:
                 break
         return None
 
     def _is_for_new_flow(self, name: str) -> bool:
-        entries = self.turn.program.entries
+        entries = self.ctx.program.entries
         return any(
             flow in entries and name in entries[flow].collects and not self.in_progress(flow)
             for flow in self.wanted

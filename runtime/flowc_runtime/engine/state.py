@@ -1,10 +1,13 @@
 """A conversation's state, and its versioned JSON form."""
 
+from collections.abc import Hashable
+from copy import deepcopy
 from typing import Any, Literal, NamedTuple, Self
 
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import BotEvent, UserEvent
 from flowc_runtime.spec.flow import Place
+from flowc_runtime.spec.values import frozen
 
 VERSION = 1
 MAX_HISTORY = 200
@@ -64,6 +67,24 @@ class Frame:
         self.passed: dict[Path, Passed] = {}
         self.agents: dict[str, dict[str, Any]] = {}
 
+    def fork(self) -> "Frame":
+        twin = Frame(self.id, self.flow, self.user, self.called, self.context.copy())
+        twin.phase, twin.place, twin.link = self.phase, self.place, self.link
+        twin.interrupted, twin.paused = self.interrupted, self.paused
+        twin.passed = self.passed.copy()
+        twin.agents = deepcopy(self.agents) if self.agents else {}
+        return twin
+
+    def key(self, positions: dict[int, int]) -> Hashable:
+        context = self.context
+        if ids := context.get("canceled_frames"):
+            context = context | {"canceled_frames": [positions.get(id) for id in ids]}
+        return (
+            *(self.flow, self.user, self.called, self.phase, self.place, self.link),
+            *(self.interrupted, self.paused, frozen(context), frozen(self.agents)),
+            tuple((path, frozen(passed)) for path, passed in self.passed.items()),
+        )
+
     def to_json(self) -> dict[str, Any]:
         data = {name: getattr(self, name) for name in self.__slots__}
         data["passed"] = list(self.passed.items())
@@ -115,6 +136,24 @@ class State:
         self.task: dict[str, Any] | None = None  # the latest, when served as an A2A agent
         self.checked_by: object = None  # the program that the stack is known to fit
         self._unknown: dict[str, Any] = {}  # a later release's, kept through a rollback
+
+    def fork(self) -> "State":
+        """A state that goes its own way from here. Values are shared, as none changes in place."""
+        twin = State.__new__(State)
+        for name in self.__slots__:
+            value = getattr(self, name)
+            setattr(twin, name, value.copy() if isinstance(value, list | dict) else value)
+        twin.stack = [frame.fork() for frame in self.stack]
+        return twin
+
+    def key(self) -> Hashable:
+        """Equal for states that differ only in frame ids, history and times."""
+        positions = {frame.id: at for at, frame in enumerate(self.stack)}
+        return (
+            *(self.status, frozen(self.slots), frozen(self.misfits), frozenset(self.agents_run)),
+            *(frozen(self.outbox), frozen(self.unfinished)),
+            tuple(frame.key(positions) for frame in self.stack),
+        )
 
     def keep_reply(self, key: str, messages: list[BotEvent]) -> None:
         self.replies[key] = messages

@@ -1,129 +1,142 @@
 """The course of a turn, from the loaded state to the state that is saved."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.engine import delegating, messages, processing, recovery, sessions, steps
+from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import MAX_HISTORY
-from flowc_runtime.events import UserEvent
+from flowc_runtime.events import BotEvent, UserEvent
 from flowc_runtime.spec import payloads
 from flowc_runtime.spec.commands import Command
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 _MAX_KEPT = 10_000  # characters of one message, in the history
 _REOPENING = ("restart", "session_start")
 
 
-async def answer(turn: Turn[Any], commands: Sequence[Command] | None, key: str | None) -> None:
-    """Answer the user's message."""
-    state, text = turn.state, turn.text
+async def reply(
+    ctx: TurnContext, commands: Sequence[Command] | None, key: str | None
+) -> list[BotEvent]:
+    """Answer the user's message, and take what there is to deliver out of the outbox."""
+    state = ctx.state
+    if key is not None and key in state.replies:
+        return state.replies[key]
+    ctx.rephrasing = commands is None and ctx.adapters.rephrases
+    await answer(ctx, commands, key)
+    await wrap_up(ctx)
+    state.updated = ctx.adapters.clock()
+    said, state.outbox = state.outbox, []
+    if key is not None:
+        state.keep_reply(key, [*ctx.flushed, *said])
+    return said
+
+
+async def answer(ctx: TurnContext, commands: Sequence[Command] | None, key: str | None) -> None:
+    state, text = ctx.state, ctx.turn.text
     payload = payloads.parse(text) if commands is None else None
     if isinstance(payload, payloads.Intent):
-        turn.intent, turn.entities = payload
+        ctx.turn.intent, ctx.turn.entities = payload
     identify = partial(_identity, text, commands, key)
 
     # A client that got no reply sends its message again. It must not be obeyed twice.
     if state.unfinished is not None and state.unfinished["message"] == identify():
-        await recover(turn)
+        await recover(ctx)
         return
 
     unseen = bool(state.outbox)  # said in the background, and yet to be delivered
     heard: UserEvent = {"event": "user", "text": text[:_MAX_KEPT]}
-    turn.events.append(heard)
+    ctx.events.append(heard)
     state.history.append(heard)
-    if state.status in ("paused", "ended") and turn.intent not in _REOPENING:
+    if state.status in ("paused", "ended") and ctx.turn.intent not in _REOPENING:
         return
-    if turn.intent == "session_start" or sessions.is_due(turn):
-        await _open_session(turn)
+    if ctx.turn.intent == "session_start" or sessions.is_due(ctx):
+        await _open_session(ctx)
     state.status = "active"
     if not state.stack:
-        state.checked_by = turn.program
-    settled = state.unfinished is None and state.checked_by is turn.program
-    if quietly := not settled and await recover(turn):
-        turn.overtook = turn.repeated = turn.stale = True
-    elif state.stack and (unseen or (turn.overtook and _is_yes(text))):
+        state.checked_by = ctx.program
+    settled = state.unfinished is None and state.checked_by is ctx.program
+    if quietly := not settled and await recover(ctx):
+        ctx.overtook = ctx.repeated = ctx.stale = True
+    elif state.stack and (unseen or (ctx.overtook and _is_yes(text))):
         # It was written before the open question was sent, so it is no answer to that.
-        quietly, turn.stale, turn.repeated = True, True, unseen
+        quietly, ctx.stale, ctx.repeated = True, True, unseen
 
     try:
-        if not messages.read(turn, payload, commands, quietly):
-            commands = await turn.services.understanding.understand(turn)
-            processing.obey(turn, commands, quietly=quietly)
+        if not messages.process(ctx, payload, commands, quietly):
+            commands = await ctx.adapters.understanding.understand(ctx.turn)
+            processing.process(ctx, commands, quietly=quietly)
     except Exception as error:
-        steps.fail(turn, error, None, "reading the message")
-    turn.identify = identify
-    for action in turn.program.every_turn:
+        steps.fail(ctx, error, None, "reading the message")
+    ctx.identify = identify
+    for action in ctx.program.every_turn:
         try:
-            await turn.run(action)
+            await ctx.turn.run(action)
         except Exception as error:
-            steps.fail(turn, error, None, f"running {action}")
-    await steps.run(turn)
+            steps.fail(ctx, error, None, f"running {action}")
+    await steps.run(ctx)
 
 
-async def follow_agent(turn: Turn[Any]) -> None:
+async def follow_agent(ctx: TurnContext) -> None:
     """With no message from the user, see whether the background agent has news."""
-    await recover(turn)
-    if (agent := delegating.current(turn)) and agent["status"] == "working":
-        if sessions.is_due(turn):
-            sessions.end(turn, for_good=False)
+    await recover(ctx)
+    if (agent := delegating.current(ctx)) and agent["status"] == "working":
+        if sessions.is_due(ctx):
+            sessions.end(ctx, for_good=False)
         else:
-            turn.for_agent = True
-            await steps.run(turn)
+            ctx.for_agent = True
+            await steps.run(ctx)
 
 
-async def ensure_session(turn: Turn[Any]) -> None:
-    if sessions.is_due(turn):
-        await _open_session(turn)
+async def ensure_session(ctx: TurnContext) -> None:
+    if sessions.is_due(ctx):
+        await _open_session(ctx)
 
 
-async def wrap_up(turn: Turn[Any]) -> None:
-    if turn.abandoned:
-        await delegating.cancel_abandoned(turn)
-    if turn.to_rephrase:
-        await turn.services.rephraser.rephrase(turn)
-    turn.state.unfinished = None
-    del turn.state.history[:-MAX_HISTORY]
+async def wrap_up(ctx: TurnContext) -> None:
+    if ctx.abandoned:
+        await delegating.cancel_abandoned(ctx)
+    if ctx.to_rephrase:
+        unsent = set(map(id, ctx.state.outbox))
+        drafts = [draft for draft in ctx.to_rephrase if id(draft[0]) in unsent]
+        await ctx.adapters.rephraser.rephrase(ctx.turn, drafts)
+    ctx.state.unfinished = None
+    del ctx.state.history[:-MAX_HISTORY]
 
 
-async def _open_session(turn: Turn[Any]) -> None:
-    if turn.state.unfinished is not None:
-        recovery.give_up_cut_off_call(turn)
-        _close_unfinished_turn(turn)
-    turn.stale = bool(turn.state.stack)
+async def _open_session(ctx: TurnContext) -> None:
+    if ctx.state.unfinished is not None:
+        recovery.give_up_cut_off_call(ctx)
+        _close_unfinished_turn(ctx)
+    ctx.stale = bool(ctx.state.stack)
     try:
-        await sessions.open_new(turn)
+        await sessions.open_new(ctx)
     except Exception as error:
-        steps.fail(turn, error, None, "starting the session")
-    turn.state.unfinished = None
+        steps.fail(ctx, error, None, "starting the session")
+    ctx.state.unfinished = None
 
 
-async def recover(turn: Turn[Any]) -> bool:
+async def recover(ctx: TurnContext) -> bool:
     """Deal with what a redeploy or a crash left behind. True if there was anything."""
-    crashed = turn.state.unfinished is not None
-    recovery.give_up_cut_off_call(turn)
-    if not recovery.adopt(turn) and not crashed:
+    crashed = ctx.state.unfinished is not None
+    recovery.give_up_cut_off_call(ctx)
+    if not recovery.adopt(ctx) and not crashed:
         return False
-    await steps.run(turn)
-    _close_unfinished_turn(turn)
+    await steps.run(ctx)
+    _close_unfinished_turn(ctx)
     return True
 
 
-def _close_unfinished_turn(turn: Turn[Any]) -> None:
+def _close_unfinished_turn(ctx: TurnContext) -> None:
     """What has been said by now is the reply that a late retry of that message gets."""
-    state = turn.state
+    state = ctx.state
     kind, _, key = ((state.unfinished or {}).get("message") or "").partition(" ")
     if kind == "key":
         state.keep_reply(key, state.outbox[:])
 
 
 def _is_yes(text: str) -> bool:
-    from flowc_runtime.understanding.short_answers import is_yes
+    from flowc_runtime.spec.short_answers import is_yes
 
     return is_yes(text)
 

@@ -5,23 +5,21 @@ from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic
 
+from flowc_runtime.engine.ports import AgentRunner, Store, ToolClient, Tracer, Understanding
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.host import project_folder
 from flowc_runtime.host.bot import Bot
-from flowc_runtime.host.services import Options, Services, Tracer
-from flowc_runtime.host.store_urls import open_store
+from flowc_runtime.host.conversations import Host
+from flowc_runtime.host.services import Options, Services
+from flowc_runtime.host.store_urls import open_url, url_of
+from flowc_runtime.models import Model
 from flowc_runtime.spec.agents import ExternalAgent
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.program import Program
 from flowc_runtime.spec.reply import SlotsT
-from flowc_runtime.stores import Store
 
 if TYPE_CHECKING:
-    from flowc_runtime.agents import AgentRunner
-    from flowc_runtime.models import Model
     from flowc_runtime.models.recording import Tape
-    from flowc_runtime.tools import ToolClient
-    from flowc_runtime.understanding import Understanding
 
 # The newest interface that generated code may ask for. Every older one keeps working.
 INTERFACE = 1
@@ -37,7 +35,7 @@ class Assistant(Generic[SlotsT]):
         self.package = package
 
     @cached_property
-    def _program(self) -> Program:
+    def program(self) -> Program:
         project_folder.make_importable(self.package)
         return Program(self.package)
 
@@ -46,11 +44,11 @@ class Assistant(Generic[SlotsT]):
         self,
         *,
         store: str | Store | None = None,
-        model: "Model | None" = None,
-        understanding: "Understanding | None" = None,
+        model: Model | None = None,
+        understanding: Understanding | None = None,
         actions: Mapping[str, Callable[..., Any]] = EMPTY,
-        tools: "Mapping[str, ToolClient]" = EMPTY,
-        agents: "Mapping[str, AgentRunner]" = EMPTY,
+        tools: Mapping[str, ToolClient] = EMPTY,
+        agents: Mapping[str, AgentRunner] = EMPTY,
         addresses: Mapping[str, str] = EMPTY,
         offline: bool = False,
         health_check: bool = True,
@@ -77,33 +75,21 @@ class Assistant(Generic[SlotsT]):
             tape: records the models' replies, or plays them back in their place.
         """
         options = Options(
-            model,
-            understanding,
-            actions,
-            tools,
-            agents,
-            addresses,
-            offline,
-            health_check,
-            seed,
-            tracer,
-            tape,
+            model, understanding, actions, tools, agents, addresses, offline, seed, tracer, tape
         )
-        services = Services(self._program, options)
+        services = Services(self.program, options)
         async with services.closing:
             if store is None or isinstance(store, str):
-                store = await open_store(store, services)
+                url = store or services.address("store") or url_of(self.program.endpoints.store)
+                store = await open_url(url)
                 services.closing.push_async_callback(store.close)
-            bot: Bot[SlotsT] = Bot(services, store)
-            specs = [
-                self._program.agent(name) for name in self._program.agents if name not in agents
-            ]
-            if external := [spec for spec in specs if isinstance(spec, ExternalAgent)]:
-                from flowc_runtime.agents.a2a import connect
-
-                await connect(bot, external)
+            host = Host(services, store)
+            if external := [it for it in services.own_agents() if isinstance(it, ExternalAgent)]:
+                if health_check:
+                    await services.check_health(external)
+                host.background.start(for_good=any(it.push_notification_url for it in external))
             try:
-                yield bot
+                yield Bot(host)
             finally:
                 if external:  # before the adapters that its turns use
-                    await bot._background.close()
+                    await host.background.close()

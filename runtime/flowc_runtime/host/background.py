@@ -9,15 +9,14 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
 from weakref import WeakValueDictionary
 
 from flowc_runtime.engine import turns
+from flowc_runtime.engine.context import TurnContext
+from flowc_runtime.engine.ports import Store
 from flowc_runtime.engine.state import MAX_HISTORY
-from flowc_runtime.engine.turn import Turn
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import BotEvent
-from flowc_runtime.host.bot import Bot
 
 log = logging.getLogger("flowc")
 
@@ -28,12 +27,12 @@ GRACE = 10.0  # for turns in progress, when the assistant closes
 
 
 class Background:
-    def __init__(self, bot: Bot[Any]) -> None:
+    def __init__(self, store: Store, take_turn: Callable[..., Awaitable[object]]) -> None:
         # How those channels that can speak first deliver a conversation's outbox.
         self.channels: dict[str, Callable[[str], Awaitable[None]]] = {}
         # They see each turn that is taken here, before it is saved.
-        self.observers: list[Callable[[Turn[Any]], None]] = []
-        self._bot, self._store = bot, bot._store
+        self.observers: list[Callable[[TurnContext], None]] = []
+        self._store, self._take_turn = store, take_turn
         self._sweeper: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._running: dict[str, bool] = {}  # whether an update has come meanwhile
@@ -128,18 +127,18 @@ class Background:
         """Go on with the flow, and give its channel. What is said stays in the outbox."""
         channel = None
 
-        async def follow(turn: Turn[Any]) -> list[BotEvent]:
+        async def follow(ctx: TurnContext) -> list[BotEvent]:
             nonlocal channel
-            turn.rephrasing = turn.services.rephrases
-            await turns.follow_agent(turn)
-            await turns.wrap_up(turn)
-            del turn.state.outbox[:-MAX_HISTORY]
+            ctx.rephrasing = ctx.adapters.rephrases
+            await turns.follow_agent(ctx)
+            await turns.wrap_up(ctx)
+            del ctx.state.outbox[:-MAX_HISTORY]
             for observe in self.observers:
-                observe(turn)
-            channel = turn.channel
+                observe(ctx)
+            channel = ctx.turn.channel
             return []
 
         # A turn would bring a deleted conversation back.
         if await self._store.read(conversation_id) is not None:
-            await self._bot._turn(conversation_id, follow)
+            await self._take_turn(conversation_id, follow)
         return channel

@@ -1,7 +1,6 @@
 """Choosing a store by its URL, or by the project's `tracker_store`."""
 
 import math
-from typing import TYPE_CHECKING
 
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.host import project_folder
@@ -10,17 +9,8 @@ from flowc_runtime.spec.config import TrackerStore
 from flowc_runtime.stores import KEEP_SECONDS, Store
 from flowc_runtime.stores.memory import MAX_CONVERSATIONS, MemoryStore
 
-if TYPE_CHECKING:
-    from flowc_runtime.host.services import Services
-
 _FORMS = "memory://, sqlite:///PATH or postgresql://USER@HOST/DATABASE"
 _DAY = 24 * 3600
-
-
-async def open_store(url: str | None, services: "Services") -> Store:
-    """The first that is given of `url`, `FLOWC_STORE_URL` and `tracker_store`, or else memory."""
-    url = url or services.address("store")
-    return await open_url(url or url_of(services.program.endpoints.store))
 
 
 async def open_url(url: str) -> Store:

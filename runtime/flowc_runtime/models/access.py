@@ -3,18 +3,14 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.models.providers import PROVIDERS, Provider
 from flowc_runtime.net.credentials import http_url
 from flowc_runtime.spec import environment
-from flowc_runtime.spec.agents import ReActAgent
 from flowc_runtime.spec.config import DEFAULT_GROUP, ModelConfig, ModelGroup
-
-if TYPE_CHECKING:
-    from flowc_runtime.host.services import Services
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -39,11 +35,11 @@ class Access(NamedTuple):
     key: str | None
 
 
-def reach(group: ModelGroup | None, services: "Services") -> tuple[list[Access], list[str]]:
+def reach(group: ModelGroup | None, addresses: Mapping[str, str]) -> tuple[list[Access], list[str]]:
     """The group's models that can be called, and what keeps each other one from it."""
     group = group or DEFAULT_GROUP
     owner = f"the model group `{group.id}`"
-    address = services.address("model", group.id)
+    address = environment.address("model", group.id, addresses)
     if not (group.models or address or _first_set(PROVIDERS["openai"].base_variables)):
         return [], [f"{owner} is not defined in endpoints.yml"]
     usable, problems = [], []
@@ -53,38 +49,6 @@ def reach(group: ModelGroup | None, services: "Services") -> tuple[list[Access],
         except ConfigError as error:
             problems.append(str(error))
     return usable, problems
-
-
-def missing(services: "Services") -> list[str]:
-    """A sentence for each key or setting that a model in use lacks."""
-    if services.options.offline or services.options.model is not None:
-        return []
-    program, endpoints = services.program, services.program.endpoints
-    groups = [
-        agent.model
-        for agent in map(program.agent, program.agents)
-        if isinstance(agent, ReActAgent) and agent.name not in services.options.agents
-    ]
-    if endpoints.rephraser:
-        groups.insert(0, endpoints.rephraser.model)
-    if endpoints.command_generator.model and services.options.understanding is None:
-        groups.insert(0, endpoints.command_generator.model)
-    return list(dict.fromkeys(p for group in groups for p in reach(group, services)[1]))
-
-
-def missing_for_commands(services: "Services") -> str | None:
-    """Why none of the models that the project names for understanding can be called."""
-    if (group := services.program.endpoints.command_generator.model) is None:
-        return None
-    usable, problems = reach(group, services)
-    return None if usable else problems[0]
-
-
-def why_offline(services: "Services") -> str | None:
-    """Why a person who tries the assistant out must make do with the offline matcher."""
-    if services.program.endpoints.command_generator.model is None:
-        return "config.yml has no command generator"
-    return missing_for_commands(services)
 
 
 def _access(written: ModelConfig, address: str | None, owner: str) -> Access:

@@ -6,8 +6,9 @@ import logging
 import random
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import httpx
 
@@ -15,9 +16,6 @@ from flowc_runtime.errors import CallError, ConfigError
 from flowc_runtime.models import Completion, Model, ToolCall
 from flowc_runtime.models.access import Access, reach
 from flowc_runtime.spec.config import ModelGroup
-
-if TYPE_CHECKING:
-    from flowc_runtime.host.services import Services
 
 log = logging.getLogger("flowc")
 
@@ -27,8 +25,10 @@ LONGEST_PAUSE = 20.0  # somebody is waiting: rather than this, the next model is
 MAX_REPLY_BYTES = 2 << 20
 
 
-def open_model(group: ModelGroup | None, services: "Services") -> Model:
-    models, problems = reach(group, services)
+def open_model(
+    group: ModelGroup | None, addresses: Mapping[str, str], closing: AsyncExitStack
+) -> Model:
+    models, problems = reach(group, addresses)
     if not models:
         raise ConfigError(problems[0])
     for problem in problems:
@@ -38,7 +38,7 @@ def open_model(group: ModelGroup | None, services: "Services") -> Model:
         timeout=None,  # each request has one deadline, for all of its parts
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
     )
-    services.closing.push_async_callback(http.aclose)
+    closing.push_async_callback(http.aclose)
     return _Group(http, models, retries)
 
 

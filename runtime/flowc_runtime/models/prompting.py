@@ -1,63 +1,70 @@
 """What every use of a model shares: the call itself, the clock and the transcript."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from flowc_runtime.engine.ports import Caller
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent, ModelEvent, UserEvent
-from flowc_runtime.models import Completion
+from flowc_runtime.models import Completion, Model
 from flowc_runtime.spec.config import ModelGroup
 
 if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
+    from flowc_runtime.models.recording import Tape
 
 USER, AI = "USER: ", "AI: "
 
 
-async def ask(
-    turn: "Turn[Any]",
-    group: ModelGroup | None,
-    purpose: Literal["commands", "rephrase", "agent"],
-    messages: Sequence[Mapping[str, Any]],
-    tools: Sequence[Mapping[str, Any]] = (),
-    agent: str | None = None,
-) -> Completion:
-    """Call a model, and record what that cost."""
-    services, started = turn.services, time.perf_counter()
+class Models(NamedTuple):
+    """An assistant's language models, as those who prompt them see them."""
 
-    async def complete() -> Completion:
-        if (tape := services.options.tape) is None:
-            return await services.model(group).complete(messages, tools)
-        return await tape.over(lambda: services.model(group)).complete(messages, tools)
+    open: Callable[[ModelGroup | None], Model]
+    tape: "Tape | None"
+    clock: Callable[[], float]
 
-    reply = await turn.outside("model", purpose, complete, repeatable=True)
-    event: ModelEvent = {
-        "event": "model",
-        "purpose": purpose,
-        "model": reply.model,
-        "input_tokens": reply.input_tokens,
-        "output_tokens": reply.output_tokens,
-        "seconds": time.perf_counter() - started,
-    }
-    if agent is not None:
-        event["agent_id"] = agent
-    turn.events.append(event)
-    return reply
+    async def ask(
+        self,
+        turn: Caller,
+        group: ModelGroup | None,
+        purpose: Literal["commands", "rephrase", "agent"],
+        messages: Sequence[Mapping[str, Any]],
+        tools: Sequence[Mapping[str, Any]] = (),
+        agent: str | None = None,
+    ) -> Completion:
+        """Call a model, and record what that cost."""
+        started = time.perf_counter()
 
+        async def complete() -> Completion:
+            if self.tape is None:
+                return await self.open(group).complete(messages, tools)
+            return await self.tape.over(lambda: self.open(group)).complete(messages, tools)
 
-def now(turn: "Turn[Any]", zone: tzinfo = UTC) -> datetime:
-    """The time that a prompt shows. A test's `mocked_datetime`, or a recording, fixes it."""
-    if mocked := turn.slots["mocked_datetime"]:
-        try:
-            moment = datetime.fromisoformat(str(mocked))
-        except ValueError:
-            raise CallError(f"mocked_datetime is not ISO 8601: {mocked!r}") from None
-    else:
-        tape = turn.services.options.tape
-        moment = tape.now if tape else datetime.now(UTC)
-    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+        reply = await turn.outside("model", purpose, complete, repeatable=True)
+        event: ModelEvent = {
+            "event": "model",
+            "purpose": purpose,
+            "model": reply.model,
+            "input_tokens": reply.input_tokens,
+            "output_tokens": reply.output_tokens,
+            "seconds": time.perf_counter() - started,
+        }
+        if agent is not None:
+            event["agent_id"] = agent
+        turn.events.append(event)
+        return reply
+
+    def now(self, turn: Caller, zone: tzinfo = UTC) -> datetime:
+        """The time that a prompt shows. A test's `mocked_datetime`, or a recording, fixes it."""
+        if mocked := turn.slots["mocked_datetime"]:
+            try:
+                moment = datetime.fromisoformat(str(mocked))
+            except ValueError:
+                raise CallError(f"mocked_datetime is not ISO 8601: {mocked!r}") from None
+        else:
+            moment = self.tape.now if self.tape else datetime.fromtimestamp(self.clock(), UTC)
+        return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def transcript(history: Iterable[UserEvent | BotEvent]) -> str:

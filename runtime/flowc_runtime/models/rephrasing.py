@@ -2,18 +2,16 @@
 
 import asyncio
 import logging
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
+from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.models import prompting
 from flowc_runtime.spec import templates
 from flowc_runtime.spec.config import Rephraser
 from flowc_runtime.spec.responses import Variation
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
-    from flowc_runtime.host.services import Services
 
 log = logging.getLogger("flowc")
 
@@ -32,17 +30,11 @@ The message to reword:
 
 
 class Rephrasing:
-    def __init__(self, services: "Services") -> None:
-        self._settings = services.program.endpoints.rephraser or Rephraser()
+    def __init__(self, settings: Rephraser, models: prompting.Models) -> None:
+        self._settings, self._models = settings, models
 
-    async def rephrase(self, turn: "Turn[Any]") -> None:
-        """Reword, in place, the turn's unsent messages that ask for it."""
-        unsent = set(map(id, turn.state.outbox))
-        chosen = [
-            (message, variation)
-            for message, variation in turn.to_rephrase
-            if id(message) in unsent and message["text"] and self._wants(variation)
-        ]
+    async def rephrase(self, turn: TurnView, drafts: Sequence[tuple[BotEvent, Variation]]) -> None:
+        chosen = [draft for draft in drafts if draft[0]["text"] and self._wants(draft[1])]
         context = self._context(turn)
         await asyncio.gather(*(self._reword(turn, *each, context) for each in chosen))
 
@@ -50,8 +42,8 @@ class Rephrasing:
         asked = variation.rephrase
         return self._settings.rephrase_all if asked is None else asked
 
-    def _context(self, turn: "Turn[Any]") -> dict[str, Any]:
-        history = turn.state.history
+    def _context(self, turn: TurnView) -> dict[str, Any]:
+        history = turn.history
         heard = [at for at, message in enumerate(history) if message["event"] == "user"]
         earlier = history[: heard[-1]] if heard else []
         kept = max(len(earlier) - 2 * self._settings.max_historical_turns, 0)
@@ -62,13 +54,13 @@ class Rephrasing:
         }
 
     async def _reword(
-        self, turn: "Turn[Any]", message: BotEvent, variation: Variation, context: dict[str, Any]
+        self, turn: TurnView, message: BotEvent, variation: Variation, context: dict[str, Any]
     ) -> None:
         template = variation.rephrase_prompt or self._settings.prompt_template or PROMPT
         variables = context | {"suggested_response": message["text"]}
         try:
             prompt = {"role": "user", "content": templates.render(template, variables)}
-            reply = await prompting.ask(turn, self._settings.model, "rephrase", [prompt])
+            reply = await self._models.ask(turn, self._settings.model, "rephrase", [prompt])
         except StoreError:
             raise
         except Exception as error:

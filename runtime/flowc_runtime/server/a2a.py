@@ -2,11 +2,11 @@
 
 import json
 import uuid
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, cast
 
-from a2a import types
+from a2a import helpers, types
 from a2a.server.context import ServerCallContext
 from a2a.server.request_handlers import RequestHandler
 from a2a.server.request_handlers.response_helpers import agent_card_to_dict
@@ -17,19 +17,19 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute
 
+from flowc_runtime.agents.a2a.parts import data_of, text_of
 from flowc_runtime.agents.card_fetching import WELL_KNOWN_PATHS
 from flowc_runtime.errors import StoreError
-from flowc_runtime.server import a2a_tasks
+from flowc_runtime.host import tasks
 from flowc_runtime.server.gateway import Gateway, json_response
 from flowc_runtime.spec.patterns import is_pattern
+from flowc_runtime.spec.values import plain
 
 PATH = "/a2a"
 
-T = TypeVar("T")
-
 
 def routes(gateway: Gateway) -> list[BaseRoute]:
-    gateway.bot._background.observers.append(a2a_tasks.note_background_turn)
+    gateway.host.background.observers.append(tasks.note_background_turn)
     [rpc] = create_jsonrpc_routes(_Handler(gateway), PATH, enable_v0_3_compat=True)
     dispatch: Callable[[Request], Awaitable[Response]] = rpc.endpoint
 
@@ -63,7 +63,7 @@ def _card(gateway: Gateway, url: str) -> types.AgentCard:
             description=entry.description or id,
             tags=[id],
         )
-        for id, entry in gateway.bot._services.program.entries.items()
+        for id, entry in gateway.host.program.entries.items()
         if not is_pattern(id) and entry.guard is not False
     ]
     card = types.AgentCard(
@@ -91,7 +91,7 @@ class _Handler(RequestHandler):
     """The SDK's own handler keeps running tasks in the process, which a replica must not."""
 
     def __init__(self, gateway: Gateway) -> None:
-        self._gateway, self._bot = gateway, gateway.bot
+        self._gateway, self._host = gateway, gateway.host
 
     async def on_message_send(
         self, params: types.SendMessageRequest, context: ServerCallContext
@@ -101,21 +101,23 @@ class _Handler(RequestHandler):
             raise errors.InvalidParamsError("a message needs an id and a part")
         context_id = message.context_id or str(uuid.uuid4())
         if message.task_id:
-            context_id = a2a_tasks.context_of(message.task_id)
-        return await self._run(
-            context_id, partial(a2a_tasks.answer, self._bot, context_id, message)
-        )
+            context_id = tasks.context_of(message.task_id)
+        parts = [part for part in data_of(message.parts) if isinstance(part, dict)]
+        data = {key: value for part in parts for key, value in part.items()}
+        ids = context_id, message.task_id, message.message_id
+        work = partial(tasks.answer, self._host, *ids, text_of(message.parts), data)
+        return await _explained(self._run(context_id, work))
 
     async def on_get_task(
         self, params: types.GetTaskRequest, context: ServerCallContext
     ) -> types.Task:
-        return await _explained(a2a_tasks.look_up(self._bot, params.id))
+        return await _explained(tasks.look_up(self._host, params.id))
 
     async def on_cancel_task(
         self, params: types.CancelTaskRequest, context: ServerCallContext
     ) -> types.Task:
-        work = partial(a2a_tasks.cancel, self._bot, params.id)
-        return await self._run(a2a_tasks.context_of(params.id), work)
+        work = partial(tasks.cancel, self._host, params.id)
+        return await _explained(self._run(tasks.context_of(params.id), work))
 
     on_list_tasks = on_get_extended_agent_card = _unsupported
     on_message_send_stream = on_subscribe_to_task = _unsupported
@@ -125,25 +127,50 @@ class _Handler(RequestHandler):
     on_delete_task_push_notification_config = _unsupported
 
     async def _run(
-        self, context_id: str, work: Callable[[], Coroutine[Any, Any, types.Task]]
-    ) -> types.Task:
-        async def turn() -> types.Task | errors.A2AError:
+        self, context_id: str, work: Callable[[], Awaitable[tasks.Record]]
+    ) -> tasks.Record:
+        async def turn() -> tasks.Record | tasks.Refusal:
             try:
                 return await work()
-            except errors.A2AError as refusal:  # the caller's mistake, and no failure to log
+            except tasks.Refusal as refusal:  # the caller's mistake, and no failure to log
                 return refusal
 
-        outcome = await _explained(self._gateway.run(a2a_tasks.conversation_of(context_id), turn))
-        if isinstance(outcome, errors.A2AError):
+        outcome = await self._gateway.run(tasks.conversation_of(context_id), turn)
+        if isinstance(outcome, tasks.Refusal):
             raise outcome
         return outcome
 
 
-async def _explained(work: Awaitable[T]) -> T:
+async def _explained(work: Awaitable[tasks.Record]) -> types.Task:
     """Left alone, the SDK would show the caller the text of any exception."""
     try:
-        return await work
+        return _as_task(await work)
+    except tasks.Refusal as refusal:
+        name, *explanation = refusal.args
+        raise getattr(errors, f"{name}Error")(*explanation) from None
     except HTTPException as error:
         raise errors.InternalError(error.detail) from None
     except StoreError:
         raise errors.InternalError("the task was not saved; try again") from None
+
+
+def _as_task(record: tasks.Record) -> types.Task:
+    task = types.Task(id=record["id"], context_id=tasks.context_of(record["id"]))
+    task.status.state = cast(types.TaskState, types.TaskState.Value(record["state"]))
+    task.status.timestamp.FromMicroseconds(int(record["time"] * 1e6))
+    if parts := [part for message in record["said"] for part in _parts(message)]:
+        message = helpers.new_message(parts, task.context_id, task.id)
+        message.message_id = f"{task.id}.{record['time']}"  # the same at every look
+        task.status.message.CopyFrom(message)
+    if record["slots"]:
+        data = helpers.new_data_part(record["slots"])
+        task.artifacts.add(artifact_id="slots", name="slots", parts=[data])
+    return task
+
+
+def _parts(message: Mapping[str, Any]) -> list[types.Part]:
+    parts = [helpers.new_text_part(message["text"])] if message["text"] else []
+    extras = ("buttons", "image", "attachment", "custom")
+    if data := {key: message[key] for key in extras if key in message}:
+        parts.append(helpers.new_data_part(plain(data)))
+    return parts

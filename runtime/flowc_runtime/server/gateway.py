@@ -43,7 +43,7 @@ def json_response(
 
 class Gateway:
     def __init__(self, bot: Bot[Any], settings: ServerSettings) -> None:
-        self.bot = bot
+        self.bot, self.host = bot, bot.host
         self.settings = settings
         self.stopping = asyncio.Event()  # endless responses must end when it is set
         self._turns: set[asyncio.Task[Any]] = set()

@@ -5,10 +5,9 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any
 
-from flowc_runtime.engine.turn import Turn
-from flowc_runtime.host.bot import current_turn
+from flowc_runtime.engine.ports import TurnView
+from flowc_runtime.host.conversations import current_turn
 from flowc_runtime.spec.values import whole
 
 MASK = "***"
@@ -54,7 +53,7 @@ class JsonFormatter(logging.Formatter):
             entry["traceback"] = self._mask(self.formatException(record.exc_info), turn)
         return json.dumps(entry, default=str)
 
-    def _mask(self, text: str, turn: Turn[Any] | None) -> str:
+    def _mask(self, text: str, turn: TurnView | None) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         text = _URL_PASSWORD.sub(rf"\1{MASK}@", text)
@@ -72,12 +71,12 @@ class JsonFormatter(logging.Formatter):
         return "".join(parts)
 
 
-def _private_values(turn: Turn[Any]) -> Iterator[str]:
+def _private_values(turn: TurnView) -> Iterator[str]:
     """Each way in which the turn's message and slots are likely to be spelt."""
     pending: list[object] = [
         turn.text,
         turn.metadata,
-        *turn.state.slots.values(),
+        *turn.stored.values(),
         *(event["value"] for event in turn.events if event["event"] == "slot"),
     ]
     while pending:

@@ -16,7 +16,7 @@ _UNKNOWN = "there is no such conversation"
 
 
 def routes(gateway: Gateway) -> list[BaseRoute]:
-    bot = gateway.bot
+    bot, host = gateway.bot, gateway.host
     probe: asyncio.Task[bool] | None = None
 
     async def health(request: Request) -> Response:
@@ -24,7 +24,7 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
 
     async def store_answers() -> bool:
         try:
-            await bot._store.read("flowc readiness probe")
+            await host.store.read("flowc readiness probe")
         except StoreError:
             return False
         return True
@@ -43,9 +43,9 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
 
     async def read(request: Request) -> Response:
         id = require_id(request.path_params["id"])
-        if (state := await bot._store.read(id)) is None:
+        if (state := await host.store.read(id)) is None:
             raise HTTPException(404, _UNKNOWN)
-        slots = bot._services.program.view(state.slots)
+        slots = host.program.view(state.slots)
         return json_response(
             {
                 "id": id,

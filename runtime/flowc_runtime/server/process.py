@@ -6,18 +6,16 @@ import ipaddress
 import logging
 import os
 import socket
-from contextlib import ExitStack, suppress
-from importlib import import_module
-from importlib.util import find_spec
+from contextlib import ExitStack
 from types import FrameType
-from typing import Any, cast
+from typing import Any
 
 import uvicorn
 
-from flowc_runtime.actions.dispatch import Dispatcher
+from flowc_runtime.engine.ports import Tracer
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.host.assistant import Assistant
-from flowc_runtime.host.services import Options, Services, Tracer
+from flowc_runtime.host.services import Options, Services
 from flowc_runtime.host.store_urls import sqlite_url
 from flowc_runtime.server import logs, telemetry, variables
 from flowc_runtime.server.app import create_app
@@ -29,7 +27,7 @@ log = logging.getLogger("flowc.server")
 
 
 def serve(assistant: Assistant[Any], settings: ServerSettings, args: argparse.Namespace) -> None:
-    program = assistant._program
+    program = assistant.program
     store = args.store or environment.address("store")
     services = Services(program, Options(offline=args.offline))
     needed = variables.references(services, store=store is None)
@@ -58,26 +56,9 @@ async def _serve(
     async with assistant.open(
         store=store, offline=args.offline, health_check=args.health_check, tracer=tracer
     ) as bot:
-        _warm_up(bot._services)
+        bot.host.services.warm_up()
         await _Server(Gateway(bot, settings), args.stop_timeout).serve([listener])
     log.info("stopped")
-
-
-def _warm_up(services: Services) -> None:
-    """Do the slow imports now: during a turn, they would hold up every other."""
-    program, endpoints = services.program, services.program.endpoints
-    if program.actions:
-        cast(Dispatcher, services.actions).prepare()
-    if endpoints.mcp_servers and find_spec("mcp"):  # a bundle has it only if a server is used
-        with suppress(ImportError):
-            import_module("httpcore2")  # which the SDK would leave to its first request
-        for server in endpoints.mcp_servers:
-            services.tools(server)
-    for name in program.agents:
-        services.agent(program.agent(name))
-    if endpoints.command_generator.model and not services.options.offline:
-        services.model(endpoints.command_generator.model)
-    _ = services.understanding
 
 
 class _Server(uvicorn.Server):

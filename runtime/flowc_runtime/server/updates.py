@@ -4,7 +4,6 @@ import asyncio
 import json
 import time
 from functools import partial
-from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -13,10 +12,8 @@ from starlette.routing import BaseRoute
 from starlette.types import Receive, Scope, Send
 
 from flowc_runtime.agents import push_tokens
-from flowc_runtime.engine.turn import Turn
 from flowc_runtime.errors import StoreError
-from flowc_runtime.events import BotEvent
-from flowc_runtime.host.bot import LOOK_AGAIN
+from flowc_runtime.host.conversations import LOOK_AGAIN
 from flowc_runtime.server import rest
 from flowc_runtime.server.gateway import Gateway, json_response, require_id
 from flowc_runtime.spec.commands import CancelFlow
@@ -25,15 +22,15 @@ KEEP_ALIVE = 15.0  # seconds of silence, after which proxies may drop a stream
 
 
 def routes(gateway: Gateway) -> list[BaseRoute]:
-    bot, streams = gateway.bot, set[Response]()
+    bot, host, streams = gateway.bot, gateway.host, set[Response]()
 
     async def update(request: Request) -> Response:
         """Its body may be early, late or a repeat, so it only prompts us to ask the agent."""
         token = request.headers.get(push_tokens.HEADER, "")
-        if (id := await push_tokens.redeem(token, bot._store)) is None:
+        if (id := await push_tokens.redeem(token, host.store)) is None:
             raise HTTPException(401, f"no open task has this {push_tokens.HEADER}")
         # Not awaited: the agent may be waiting on this before it answers the turn itself.
-        bot._background.nudge(id)
+        host.background.nudge(id)
         return json_response({"status": "ok"})
 
     async def events(request: Request) -> Response:
@@ -46,7 +43,7 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
 
     async def cancel(request: Request) -> Response:
         id = require_id(request.path_params["id"])
-        if (state := await bot._store.read(id)) is None or not state.working:
+        if (state := await host.store.read(id)) is None or not state.working:
             return json_response([])
         reply = await gateway.run(id, partial(bot.send, id, commands=[CancelFlow()]))
         return json_response(rest.items(id, reply.messages))
@@ -76,28 +73,22 @@ class _EventStream(Response):
             body = text.encode()
             await send({"type": "http.response.body", "body": body, "more_body": more})
 
-        async def take(turn: Turn[Any]) -> list[BotEvent]:
-            if gone.done():  # while another turn held the conversation
-                return []
-            messages, turn.state.outbox = turn.state.outbox, []
-            return messages
-
-        bot, sender = self._gateway.bot, self._sender
+        host, sender = self._gateway.host, self._sender
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         gone = asyncio.create_task(_disconnection(receive))
         self._streams.add(self)
         try:
             written = -KEEP_ALIVE
             while not gone.done() and not self._gateway.stopping.is_set():
-                state = await bot._store.read(sender)
-                reply = await bot._turn(sender, take) if state and state.outbox else None
+                state = await host.store.read(sender)
+                reply = await host.take(sender, gone.done) if state and state.outbox else None
                 messages = reply.messages if reply else []
                 if messages or time.monotonic() - written >= KEEP_ALIVE:
                     items = rest.items(sender, messages)
                     events = "".join(f"data: {json.dumps(it)}\n\n" for it in items)
                     await write(events or ": open\n\n")
                     written = time.monotonic()
-                await bot._background.pause(sender, LOOK_AGAIN)
+                await host.background.pause(sender, LOOK_AGAIN)
         except StoreError:
             pass  # the client connects again, and the messages are still there
         finally:

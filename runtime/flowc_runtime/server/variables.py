@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.host.services import Services
-from flowc_runtime.models import access
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.agents import ExternalAgent
 
@@ -66,7 +65,7 @@ def require(services: Services, needed: list[Reference]) -> None:
         for variable, _, owner in needed
         if variable not in os.environ
     ]
-    if not services.options.offline and (keys := access.missing(services)):
+    if keys := services.missing_keys():
         problems += [*keys[:-1], f"{keys[-1]}\n  (--offline runs without a model)"]
     if problems:
         raise ConfigError("\nerror: ".join(dict.fromkeys(problems)))

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, overload
+from typing import Any, Generic, NamedTuple, overload
 
+from flowc_runtime.spec.agents import AgentSpec
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.reply import SlotsT
 from flowc_runtime.spec.responses import Predicate, Response
 
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
-    from flowc_runtime.spec.agents import AgentSpec
-
-    Body = Callable[[Turn[SlotsT]], Awaitable["Step"]]
-    Rejector = Callable[[Turn[SlotsT]], Response | None]
+# Each takes the package's own `Turn`.
+Body = Callable[[Any], Awaitable["Step"]]
+Rejector = Callable[[Any], Response | None]
 
 
 class Place(NamedTuple):
@@ -30,7 +28,7 @@ class Collect(NamedTuple):
     ask: Response | None
     ask_action: str | None
     validate: str | None
-    reject: Rejector[Any] | None
+    reject: Rejector | None
     ask_before_filling: bool
     force: bool
     description: str | None
@@ -59,11 +57,22 @@ class Step:
     __slots__ = ("name",)
     name: str
 
+    def via(self, edge: int) -> Step:
+        """Numbers a branch, where several of one step's branches lead to the same place."""
+        return Via(self, edge)
+
+
+class Via(Step):
+    __slots__ = ("edge", "target")
+
+    def __init__(self, target: Step, edge: int) -> None:
+        self.name, self.target, self.edge = target.name, target, edge
+
 
 class FlowStep(Step):
     __slots__ = ("body", "id", "place", "wait")
 
-    def __init__(self, place: Place, id: str, body: Body[Any], wait: Wait | None) -> None:
+    def __init__(self, place: Place, id: str, body: Body, wait: Wait | None) -> None:
         self.name = place.step
         self.place = place
         self.id = id
@@ -104,23 +113,23 @@ class Flow(Generic[SlotsT]):
         self._namesakes = namesakes
 
     @overload
-    def step(self, body: Body[SlotsT], /) -> Step: ...
+    def step(self, body: Body, /) -> Step: ...
     @overload
-    def step(self, /, *, id: str) -> Callable[[Body[SlotsT]], Step]: ...
+    def step(self, /, *, id: str) -> Callable[[Body], Step]: ...
     def step(
-        self, body: Body[SlotsT] | None = None, /, *, id: str | None = None
-    ) -> Step | Callable[[Body[SlotsT]], Step]:
+        self, body: Body | None = None, /, *, id: str | None = None
+    ) -> Step | Callable[[Body], Step]:
         """A step that waits for nothing."""
         declare = self._declare(None, "step", id)
         return declare if body is None else declare(body)
 
     @overload
-    def listen(self, body: Body[SlotsT], /) -> Step: ...
+    def listen(self, body: Body, /) -> Step: ...
     @overload
-    def listen(self, /, *, id: str) -> Callable[[Body[SlotsT]], Step]: ...
+    def listen(self, /, *, id: str) -> Callable[[Body], Step]: ...
     def listen(
-        self, body: Body[SlotsT] | None = None, /, *, id: str | None = None
-    ) -> Step | Callable[[Body[SlotsT]], Step]:
+        self, body: Body | None = None, /, *, id: str | None = None
+    ) -> Step | Callable[[Body], Step]:
         """A step that runs after the user's next message."""
         declare = self._declare(Listen(), "listen", id)
         return declare if body is None else declare(body)
@@ -132,19 +141,19 @@ class Flow(Generic[SlotsT]):
         ask: Response | None = None,
         ask_action: str | None = None,
         validate: str | None = None,
-        reject: Rejector[SlotsT] | None = None,
+        reject: Rejector | None = None,
         ask_before_filling: bool = False,
         force: bool = False,
         description: str | None = None,
         id: str | None = None,
-    ) -> Callable[[Body[SlotsT]], Step]:
+    ) -> Callable[[Body], Step]:
         """A step that runs once `slot` holds a valid value."""
         wait = Collect(
             slot, ask, ask_action, validate, reject, ask_before_filling, force, description
         )
         return self._declare(wait, f"collect {slot}", id)
 
-    def call(self, flow: str, *, id: str | None = None) -> Callable[[Body[SlotsT]], Step]:
+    def call(self, flow: str, *, id: str | None = None) -> Callable[[Body], Step]:
         """A step that runs once the called flow has ended."""
         return self._declare(Call(flow), f"call {flow}", id)
 
@@ -152,17 +161,17 @@ class Flow(Generic[SlotsT]):
         self,
         agent: AgentSpec,
         *,
-        exit_if: Callable[[Turn[SlotsT]], bool] | None = None,
+        exit_if: Predicate | None = None,
         exit_slots: Sequence[str] = (),
         id: str | None = None,
-    ) -> Callable[[Body[SlotsT]], Step]:
+    ) -> Callable[[Body], Step]:
         """A step that runs once the agent has finished."""
         return self._declare(Delegate(agent, exit_if, exit_slots), f"agent {agent.name}", id)
 
     def _declare(
         self, wait: Wait | None, fingerprint: str, id: str | None
-    ) -> Callable[[Body[SlotsT]], Step]:
-        def declare(body: Body[SlotsT]) -> Step:
+    ) -> Callable[[Body], Step]:
+        def declare(body: Body) -> Step:
             name = body.__name__
             mark = f"{fingerprint} {self._namesakes.get(name, '')}".rstrip()
             step = self.steps[name] = FlowStep(Place(self.id, name, mark), id or name, body, wait)
@@ -189,6 +198,6 @@ class FlowEntry(NamedTuple):
 class Validation(NamedTuple):
     """A slot's own rules, which hold in every flow."""
 
-    reject: Rejector[Any] | None = None
+    reject: Rejector | None = None
     ask: Response | None = None
     ask_action: str | None = None

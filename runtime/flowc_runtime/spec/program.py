@@ -60,6 +60,11 @@ class Program:
         step = self.flow(place.flow).steps.get(place.step)
         return step is not None and step.place == place
 
+    def flow_name(self, flow_id: str, language: str) -> str:
+        """What to call a flow in front of the user."""
+        entry = self.entries[flow_id]
+        return entry.translations.get(language) or entry.name or flow_id
+
     def agent(self, name: str) -> AgentSpec:
         spec: AgentSpec = self.module(f"agents.{self.agents[name]}").agent
         return spec

@@ -2,7 +2,8 @@
 
 import json
 import math
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, cast
 
 from flowc_runtime.spec.slots import Slot
 
@@ -53,6 +54,15 @@ def plain(value: Any) -> Any:
     if value is None or type(value) in (str, bool, int):
         return value
     return json.loads(json.dumps(value, default=_simplify), parse_constant=lambda _: None)
+
+
+def frozen(value: Any) -> Hashable:
+    """JSON data as a key. The order of an object's fields does not count, and true is not 1."""
+    if isinstance(value, dict):
+        return frozenset((name, frozen(item)) for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return tuple(map(frozen, value))
+    return (bool, value) if isinstance(value, bool) else cast(Hashable, value)
 
 
 def _simplify(value: Any) -> Any:

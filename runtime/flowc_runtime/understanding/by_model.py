@@ -3,9 +3,8 @@
 import logging
 from functools import cached_property, partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
 
-from flowc_runtime.engine import stack
+from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.models import prompting
 from flowc_runtime.spec import templates
 from flowc_runtime.spec.command_syntax import parse_commands
@@ -13,11 +12,8 @@ from flowc_runtime.spec.commands import Command
 from flowc_runtime.spec.config import CommandGenerator
 from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.program import Program
-from flowc_runtime.understanding.prompt_context import Situation
+from flowc_runtime.understanding.prompt_context import PromptContext
 from flowc_runtime.understanding.search import FlowSearch
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 
@@ -88,17 +84,18 @@ Write the commands for the user's last message: {{ user_message | to_json_escape
 
 
 class ModelUnderstanding:
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, models: prompting.Models) -> None:
+        self._program, self._models = program, models
         self._settings = program.endpoints.command_generator
-        self._situation = Situation(program)
+        self._context = PromptContext(program)
         self._flows = [flow for flow in program.entries if not is_pattern(flow)]
         self._always = [f for f in self._flows if program.entries[f].always_include]
 
-    async def understand(self, turn: "Turn[Any]") -> list[Command]:
-        variables = self._situation.variables(turn, self._flows_on_offer(turn))
+    async def understand(self, turn: TurnView) -> list[Command]:
+        variables = self._context.variables(turn, self._flows_on_offer(turn))
+        variables["current_datetime"] = self._models.now(turn)
         prompt = templates.render(self._settings.prompt_template or PROMPT, variables)
-        reply = await prompting.ask(
+        reply = await self._models.ask(
             turn, self._settings.model, "commands", [{"role": "user", "content": prompt}]
         )
         if not (commands := parse_commands(reply.text, partial(_is_answer, turn))):
@@ -109,21 +106,18 @@ class ModelUnderstanding:
             log.debug("the model's reply was %r", reply.text[:500])
         return commands
 
-    def _flows_on_offer(self, turn: "Turn[Any]") -> list[str]:
-        def can_start(flow: str) -> bool:
-            return stack.can_start(turn, flow)
-
-        limit = self._settings.max_flows
+    def _flows_on_offer(self, turn: TurnView) -> list[str]:
+        can_start, limit = turn.can_start, self._settings.max_flows
         if limit == CommandGenerator().max_flows and len(self._flows) <= FEW_FLOWS:
             limit = None
         if limit is None or len(self._flows) <= limit:
             return list(filter(can_start, self._flows))
         # "The second one" means nothing without the exchange before it.
-        before = " ".join(m["text"] or "" for m in turn.state.history[-3:-1])
+        before = " ".join(m["text"] or "" for m in turn.history[-3:-1])
         ranked = dict(self._search.rank(turn.text, before))
         others = (flow for flow in self._flows if flow not in ranked)
         likeliest = islice(filter(can_start, chain(ranked, others)), limit)
-        begun = [root.flow for root in stack.started_flows(turn.state.stack)]
+        begun = turn.dialogue().started
         return sorted({*likeliest, *filter(can_start, self._always + begun)})
 
     @cached_property
@@ -131,10 +125,10 @@ class ModelUnderstanding:
         return FlowSearch(self._program.module("_search").WORDS)
 
 
-def _is_answer(turn: "Turn[Any]", name: str, none: str) -> bool:
+def _is_answer(turn: TurnView, name: str, none: str) -> bool:
     """Models write "none" for a null, but it also answers a question about allergies."""
     if (slot := turn.program.slots.get(name)) is None:
         return False
     if slot.type == "categorical":
         return any(str(value).lower() == none.lower() for value in slot.values)
-    return slot.type in ("text", "any") and name == stack.asked_slot(turn)
+    return slot.type in ("text", "any") and name == turn.dialogue().asked

@@ -3,17 +3,14 @@
 import logging
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from flowc_runtime.engine import delegating, stack
+from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.spec import commands as c
 from flowc_runtime.spec.program import Program
+from flowc_runtime.spec.short_answers import is_cancel, is_no, is_yes
 from flowc_runtime.spec.slots import Slot
 from flowc_runtime.understanding.search import FlowSearch, words
-from flowc_runtime.understanding.short_answers import is_cancel, is_no, is_yes
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 
@@ -34,13 +31,14 @@ class OfflineMatcher:
         self._search = FlowSearch(program.module("_search").WORDS)
         log.warning(NOTICE)
 
-    async def understand(self, turn: "Turn[Any]") -> list[c.Command]:
-        text, asked = turn.text.strip(), stack.asked_slot(turn)
+    async def understand(self, turn: TurnView) -> list[c.Command]:
+        dialogue = turn.dialogue()
+        text, asked = turn.text.strip(), dialogue.asked
         slot = turn.program.slots[asked] if asked else None
-        busy = asked or stack.started_flows(turn.state.stack)
+        busy = asked or dialogue.started
         if busy and is_cancel(text) and not (slot and text.lower() in slot.values):
             return [c.CancelFlow()]
-        if delegating.current(turn):
+        if dialogue.agent:
             return [c.ContinueAgent()]
         if not (asked and slot):
             return self._pick_flow(turn, text)
@@ -49,18 +47,16 @@ class OfflineMatcher:
         # It is no answer. Unless it asks for a flow, the slot's own refusal says why.
         return self._pick_flow(turn, text) or [c.SetSlot(asked, text)]
 
-    def _pick_flow(self, turn: "Turn[Any]", text: str) -> list[c.Command]:
+    def _pick_flow(self, turn: TurnView, text: str) -> list[c.Command]:
         if is_yes(text) or is_no(text):
             return []
-        active = [root.flow for root in stack.started_flows(turn.state.stack)[-1:]]
-        ranked = [
-            (flow, score) for flow, score in self._search.rank(text) if stack.can_start(turn, flow)
-        ]
+        dialogue, language = turn.dialogue(), turn.slots["language"]
+        ranked = [(flow, score) for flow, score in self._search.rank(text) if turn.can_start(flow)]
         for flow, _ in ranked:  # a name, said in full, settles a close call
-            if words(text) in (words(flow), words(stack.flow_name(turn, flow))):
+            if words(text) in (words(flow), words(turn.program.flow_name(flow, language))):
                 return [c.StartFlow(flow)]
         close = [flow for flow, score in ranked if score >= _CLOSE * ranked[0][1]]
-        if close == active and stack.asked_slot(turn):
+        if close == dialogue.started[-1:] and dialogue.asked:
             return []
         if len(close) > 1:
             return [c.Clarify(*close[:_MAX_CHOICES])]

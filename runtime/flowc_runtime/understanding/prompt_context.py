@@ -1,39 +1,37 @@
 """What a command prompt is told of the flows and of where the conversation stands."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from flowc_runtime.engine import delegating, stack
+from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.models import prompting
 from flowc_runtime.spec.flow import Call, Collect, Delegate, Wait
 from flowc_runtime.spec.program import Program
 
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
-
 RECENT_MESSAGES = 20
 
 
-class Situation:
+class PromptContext:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._flows: dict[str, dict[str, Any]] = {}
         self._collects: dict[str, dict[str, Collect]] = {}
 
-    def variables(self, turn: "Turn[Any]", flows: Sequence[str]) -> dict[str, Any]:
-        """Those of `prompt_variables.COMMANDS`, with `flows` as the ones on offer."""
-        frames = turn.state.stack
-        root = next(reversed(stack.started_flows(frames)), None)
-        asked, collect = stack.open_question(turn)
-        current = root.flow if root else frames[-1].flow if asked else None
+    def variables(self, turn: TurnView, flows: Sequence[str]) -> dict[str, Any]:
+        """Those of `prompt_variables.COMMANDS` but the time, with `flows` as the ones on offer."""
+        dialogue = turn.dialogue()
+        asked, collect = dialogue.asked, dialogue.collect
+        on_stack = [frame.flow for frame in dialogue.frames]
+        active = dialogue.started[-1] if dialogue.started else None
+        current = active or (on_stack[-1] if asked else None)
 
         described = {
             name: step.description
-            for name, step in (self._collects_of(root.flow) if root else {}).items()
-            if self._is_fillable(name, [frame.flow for frame in frames])
+            for name, step in (self._collects_of(active) if active else {}).items()
+            if self._is_fillable(name, on_stack)
             and (not step.ask_before_filling or turn.slots[name] is not None)
         }
-        if asked and self._is_fillable(asked, [frame.flow for frame in frames]):
+        if asked and self._is_fillable(asked, on_stack):
             described[asked] = (collect and collect.description) or described.get(asked)
         slots = [self._slot(*each) for each in described.items()]
         for slot in slots:
@@ -41,8 +39,6 @@ class Situation:
             slot["value"] = "undefined" if value is None else _one_line(value)
         question = self._slot(asked, collect and collect.description) if asked else {}
 
-        waiting = stack.waiting_for(turn) if delegating.current(turn) else None
-        passed = root.passed.values() if root else ()
         return {
             "available_flows": [self._flow(flow) for flow in flows],
             "current_flow": current,
@@ -51,17 +47,14 @@ class Situation:
             "current_slot_description": question.get("description"),
             "current_slot_type": question.get("type"),
             "current_slot_allowed_values": question.get("allowed_values"),
-            "active_agent": (
-                self._agent(waiting.agent.name) if isinstance(waiting, Delegate) else None
-            ),
+            "active_agent": dialogue.agent and self._agent(dialogue.agent),
             "completed_agents": [
-                self._agent(step.name)
-                for step in passed
-                if step.kind == "agent" and step.name in self._program.agents
+                self._agent(name)
+                for name in dialogue.finished_agents
+                if name in self._program.agents
             ],
-            "current_conversation": prompting.transcript(turn.state.history[-RECENT_MESSAGES:]),
+            "current_conversation": prompting.transcript(turn.history[-RECENT_MESSAGES:]),
             "user_message": prompting.one_line(turn.text),
-            "current_datetime": prompting.now(turn),
         }
 
     def _flow(self, flow: str) -> dict[str, Any]:

@@ -47,12 +47,12 @@ def pushing(tmp_path, tailor, port, binding="JSONRPC", **configuration):
 async def start(bot, text="hold", **options):
     """Start a task, and take what it says before it holds."""
     texts = said(await bot.send("ada", text, commands=COAT, **options))
-    assert (await bot._store.read("ada")).working
+    assert (await bot.host.store.read("ada")).working
     return texts
 
 
 async def token_of(bot):
-    state = await bot._store.read("ada")
+    state = await bot.host.store.read("ada")
     return state.stack[0].agents["tailor"]["memory"]["token"]
 
 
@@ -93,7 +93,7 @@ async def test_a_question_that_is_yet_to_be_delivered_has_no_answer(
 ):
     async with pushing(tmp_path, tailor, port, project=ASKING).open() as bot, serving(bot, port):
         await start(bot, word)
-        state = await bot._store.read("ada")
+        state = await bot.host.store.read("ada")
         tailor.set(released=True)
         await until(lambda: not state.working and state.unfinished is None and state.outbox)
         reply = await bot.send("ada", "fine", commands=commands)
@@ -137,7 +137,7 @@ async def test_wrong_repeated_and_late_updates(tmp_path, tailor, port, only_push
         texts, token = await start(bot), await token_of(bot)
         for wrong in ("", token[:-1], issue("ada"), issue("eve"), b"\xff.\xff", "AA.x"):
             assert await post(wrong) == {401}
-        assert await bot._store.read("eve") is None
+        assert await bot.host.store.read("eve") is None
         assert await post(token) == {200}
         tailor.set(released=True)
         assert texts + await rest_of(bot) == FINISHED
@@ -193,7 +193,7 @@ async def test_a_card_without_push_is_waited_for(tmp_path, tailor, port):
 async def test_messages_come_with_the_next_reply(tmp_path, tailor, port, only_pushes):
     async with pushing(tmp_path, tailor, port).open() as bot, serving(bot, port):
         texts = await start(bot)
-        state = await bot._store.read("ada")
+        state = await bot.host.store.read("ada")
         tailor.set(released=True)
         await until(lambda: not state.stack)
         texts += said(await bot.send("ada", "/StartFlow(hours)"))

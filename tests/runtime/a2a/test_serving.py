@@ -76,7 +76,7 @@ async def test_one_assistant_delegates_to_another(tmp_path, bakery, port, monkey
         assert said(reply) == ["Which flavour?"]
         reply = await bot.send("ada", "lemon", commands=[])
         assert said(reply) == ["A lemon cake for 2.", "Done."]
-        [(state, _)] = baker._store._saved.values()
+        [(state, _)] = baker.host.store._saved.values()
         assert "pin" not in state.slots, "a caller sets only the payload slots"
 
 

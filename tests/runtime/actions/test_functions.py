@@ -109,7 +109,7 @@ async def test_a_module_that_cannot_be_imported_spoils_only_its_own_actions(libr
         assert "No module named 'catalogue_client'" in cause
         assert "titles.py:1" in cause
         with pytest.raises(ConfigError, match="catalogue_client"):
-            bot._services.actions.prepare()
+            bot.host.services.own_actions.prepare()
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from starlette.responses import JSONResponse, Response
 from flowc_runtime import CallError, ConfigError, ModelConfig, ModelGroup
 from flowc_runtime.models import ToolCall, client
 from flowc_runtime.models.access import reach
-from flowc_runtime.spec.environment import address
 from tests.support.scripted_model import call
 from tests.support.servers import Server
 
@@ -22,14 +21,13 @@ SMALL, SPARE = ModelConfig("openai", "small"), ModelConfig("openai", "spare")
 
 async def complete(*models, retries=None, tools=()):
     async with AsyncExitStack() as closing:
-        services = SimpleNamespace(address=address, closing=closing)
-        group = client.open_model(ModelGroup("main", models, retries), services)
+        group = client.open_model(ModelGroup("main", models, retries), {}, closing)
         return await group.complete(HELLO, tools)
 
 
 def reached(*models):
     """Nothing is sent."""
-    return reach(ModelGroup("main", models), SimpleNamespace(address=address))
+    return reach(ModelGroup("main", models), {})
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import pytest
 from starlette.responses import Response
 
 from flowc_runtime.host.services import Options, Services
-from flowc_runtime.models.access import missing, missing_for_commands
 from flowc_runtime.spec import prompt_variables, templates
 from tests.runtime.models.bank import FLOWS, MODEL, events, said
 from tests.support.projects import build
@@ -98,12 +97,12 @@ async def test_the_message_after_an_outage_works(bank, model, caplog):
 async def test_a_missing_key(bank, caplog, monkeypatch):
     async with bank.open() as bot:
         assert said(await bot.send("ada", "pay")) == ["internal_error_rasa"]
-    services = Services(bank._program, Options())
-    assert missing(services) == [missing_for_commands(services)]
-    assert "OPENAI_API_KEY" in missing(services)[0] in caplog.text
-    assert missing(Services(bank._program, Options(offline=True))) == []
+    services = Services(bank.program, Options())
+    assert services.missing_keys() == [services.missing_for_commands()]
+    assert "OPENAI_API_KEY" in services.missing_keys()[0] in caplog.text
+    assert Services(bank.program, Options(offline=True)).missing_keys() == []
     monkeypatch.setenv("OPENAI_API_KEY", "k")
-    assert (missing(services), missing_for_commands(services)) == ([], None)
+    assert (services.missing_keys(), services.missing_for_commands()) == ([], None)
 
 
 async def test_a_projects_template_gets_every_variable(tmp_path, model):

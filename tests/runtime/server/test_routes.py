@@ -125,7 +125,7 @@ async def test_a_stream_has_one_object_a_line(serve):
 async def test_a_stream_that_has_begun_ends_with_its_error(serve):
     client = await serve()
     request = await client.begin_slow_turn(params={"stream": "true"})
-    client.gateway.bot._store._db.execute("PRAGMA query_only = true")
+    client.gateway.bot.host.store._db.execute("PRAGMA query_only = true")
     client.go_on.set()
     assert list(map(json.loads, (await request).text.splitlines())) == [
         {"recipient_id": "ada", "text": "One moment."},
@@ -136,7 +136,7 @@ async def test_a_stream_that_has_begun_ends_with_its_error(serve):
 async def test_without_its_store_it_is_alive_and_not_ready(serve):
     client = await serve(token="open-sesame")
     assert (await client.get("/ready")).json() == {"status": "ok"}
-    client.gateway.bot._store._db.close()
+    client.gateway.bot.host.store._db.close()
     assert (await client.get("/health")).status_code == 200
     assert (await client.get("/ready")).status_code == 503
     for params in ({}, {"stream": "true"}):
@@ -151,7 +151,7 @@ async def test_a_store_that_hangs_does_not_hang_the_readiness_route(serve, monke
         reads.append(id)
         await client.go_on.wait()
 
-    monkeypatch.setattr(client.gateway.bot._store, "read", read)
+    monkeypatch.setattr(client.gateway.bot.host.store, "read", read)
     with monkeypatch.context() as hasty:
         hasty.setattr(operations, "_PROBE_SECONDS", 0.01)
         assert [(await client.get("/ready")).status_code for _ in range(2)] == [503, 503]

@@ -3,8 +3,8 @@
 import asyncio
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
-from typing import TYPE_CHECKING, NamedTuple, cast
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from typing import NamedTuple, cast
 
 import httpx
 from a2a import types
@@ -18,9 +18,6 @@ from flowc_runtime.errors import CallError
 from flowc_runtime.net.credentials import Credentials
 from flowc_runtime.spec.agents import ExternalAgent
 from flowc_runtime.spec.environment import number
-
-if TYPE_CHECKING:
-    from flowc_runtime.host.services import Services
 
 REQUEST_TIMEOUT = 10.0  # to look a task up, or to cancel it
 FIRST_RETRY = 0.25  # seconds; it doubles
@@ -42,15 +39,15 @@ class Connection(NamedTuple):
 
 
 class RemoteAgent:
-    def __init__(self, spec: ExternalAgent, services: "Services") -> None:
+    def __init__(self, spec: ExternalAgent, url: str | None, closing: AsyncExitStack) -> None:
         self.owner = f"the agent `{spec.name}`"
         self._spec = spec
-        self._override = services.address("agent", spec.name)
+        self._override = url
         self._credentials = Credentials(spec.auth, self.owner)
         self._attempts = max(1, int(number(spec.max_retries, self.owner) or 0))
         self._http = open_client(self._credentials)
         self._connection: Connection | None = None
-        services.closing.push_async_callback(self._http.aclose)
+        closing.push_async_callback(self._http.aclose)
 
     def redact(self, text: str) -> str:
         """The agent's own words, fit for one line of a log."""

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import time
 import uuid
-from contextlib import aclosing
-from typing import TYPE_CHECKING, Any, cast
+from contextlib import AsyncExitStack, aclosing
+from typing import Any, cast
 
 from a2a import helpers, types
 
@@ -16,15 +16,12 @@ from flowc_runtime.agents.custom import hooks
 from flowc_runtime.agents.custom.base import A2AAgent
 from flowc_runtime.agents.custom.loading import load_agent
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentOutput, AgentStatus
+from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.errors import CallError
 from flowc_runtime.net.credentials import http_url
 from flowc_runtime.spec.agents import ExternalAgent
 from flowc_runtime.spec.environment import expand, number
 from flowc_runtime.spec.values import plain
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
-    from flowc_runtime.host.services import Services
 
 log = logging.getLogger("flowc")
 
@@ -33,10 +30,13 @@ _IDS = ("context_id", "task_id")
 
 
 class A2ARunner:
-    def __init__(self, spec: ExternalAgent, services: "Services") -> None:
+    def __init__(
+        self, spec: ExternalAgent, url: str | None, push_url: str | None, closing: AsyncExitStack
+    ) -> None:
+        """`url` and `push_url` replace the addresses in `spec`."""
         self._name = spec.name
-        self._hooks = load_agent(spec, A2AAgent, services)
-        self.remote = remote = RemoteAgent(spec, services)
+        self._hooks = load_agent(spec, A2AAgent, closing)
+        self.remote = remote = RemoteAgent(spec, url, closing)
         timeout = number(spec.timeout, remote.owner)
         polling_time = number(spec.max_polling_time, remote.owner) or 0
         self._stream_time = timeout or DEFAULT_TIMEOUT
@@ -45,11 +45,11 @@ class A2ARunner:
         self._first_pause = number(spec.polling_initial_delay, remote.owner) or 0.5
         self._push_url = ""
         if configured := spec.push_notification_url:
-            base = services.address("push") or expand(configured, remote.owner)
+            base = push_url or expand(configured, remote.owner)
             base = http_url(base, f"the push updates of {remote.owner}").rstrip("/")
             self._push_url = base.removesuffix(push_tokens.PATH) + push_tokens.PATH
 
-    async def run(self, turn: "Turn[Any]", call: AgentCall) -> AgentResult:
+    async def run(self, turn: AgentTurn, call: AgentCall) -> AgentResult:
         memory = cast(Memory, call.memory)
         task = RemoteTask(self._name, memory)
         in_hand = "sent" in memory and "task_id" in memory
@@ -70,7 +70,7 @@ class A2ARunner:
         if task_id := memory.get("task_id"):
             await self.remote.cancel_task(task_id)
 
-    async def _send(self, turn: "Turn[Any]", memory: Memory, input: AgentInput) -> AgentOutput:
+    async def _send(self, turn: AgentTurn, memory: Memory, input: AgentInput) -> AgentOutput:
         connection = await self.remote.connect()
         task = RemoteTask(self._name, memory)
         request = types.SendMessageRequest(message=_message(input, memory))
@@ -97,7 +97,7 @@ class A2ARunner:
         return self._outcome(turn, task)
 
     async def _stream(
-        self, turn: "Turn[Any]", task: RemoteTask, request: types.SendMessageRequest
+        self, turn: AgentTurn, task: RemoteTask, request: types.SendMessageRequest
     ) -> None:
         deadline = time.monotonic() + self._stream_time
         async with aclosing(self.remote.send(request, self._silence)) as events:
@@ -110,7 +110,7 @@ class A2ARunner:
                 await self._relay(turn, task)
         raise CallError(f"{self.remote.owner} closed its stream with the task undone")
 
-    async def _poll(self, turn: "Turn[Any]", task: RemoteTask, deadline: float) -> None:
+    async def _poll(self, turn: AgentTurn, task: RemoteTask, deadline: float) -> None:
         pause, failure = self._first_pause, None
         while not task.settled:
             await self._relay(turn, task)
@@ -128,7 +128,7 @@ class A2ARunner:
             else:
                 failure = None
 
-    async def _catch_up(self, turn: "Turn[Any]", task: RemoteTask) -> AgentOutput:
+    async def _catch_up(self, turn: AgentTurn, task: RemoteTask) -> AgentOutput:
         """Ask after a task in the background, or one that a crash cut us off from."""
         memory = task.memory
         turn.channel = turn.channel or memory.get("channel")
@@ -150,14 +150,13 @@ class A2ARunner:
         await turn.outside("agent", self._name, ask, repeatable=True)
         return self._outcome(turn, task)
 
-    async def _relay(self, turn: "Turn[Any]", task: RemoteTask) -> None:
+    async def _relay(self, turn: AgentTurn, task: RemoteTask) -> None:
         for text in task.progress():
             turn.say_text(text)
-        if turn.checkpointed:  # the agent has the message, so a crash need not lose the task
-            await turn.checkpoint(None)
+        await turn.checkpoint(None)  # the agent has the message, so a crash need not lose the task
         await turn.flush()
 
-    def _outcome(self, turn: "Turn[Any]", task: RemoteTask) -> AgentOutput:
+    def _outcome(self, turn: AgentTurn, task: RemoteTask) -> AgentOutput:
         for text in task.progress():
             turn.say_text(text)
         for event in turn.events:

@@ -1,25 +1,22 @@
 """How a hook speaks to the user before its agent returns."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from flowc_runtime.engine import action_events
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
+from flowc_runtime.engine.ports import AgentTurn
 
 
 class OutputChannel:
     """It serves one turn of one conversation, whatever `recipient_id` is given."""
 
-    def __init__(self, turn: "Turn[Any]") -> None:
+    def __init__(self, turn: AgentTurn) -> None:
         self._turn = turn
 
     def name(self) -> str:
         return self._turn.channel or "rest"
 
     async def send_response(self, recipient_id: str | None, message: Mapping[str, Any]) -> None:
-        await action_events.apply(self._turn, (), [message])
+        await self._turn.apply((), [message])
         await self._turn.flush()
 
     async def send_text_message(self, recipient_id: str | None, text: str, **_: Any) -> None:

@@ -5,21 +5,18 @@ import inspect
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from flowc_runtime.agents import AgentResult
 from flowc_runtime.agents.custom.base import A2AAgent, BaseAgent, Work, current_work
 from flowc_runtime.agents.custom.channel import OutputChannel
 from flowc_runtime.agents.custom.events import BotUttered, HookEvent, UserUttered
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentInputSlot, AgentOutput, AgentStatus
-from flowc_runtime.engine import action_events
+from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.errors import CallError
 from flowc_runtime.models.prompting import transcript
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.values import plain, whole
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 
@@ -28,11 +25,11 @@ RETRY_DELAYS = (0.25, 0.5, 1.0)  # seconds, after each recoverable error
 T = TypeVar("T")
 
 
-def build_input(turn: "Turn[Any]", name: str, metadata: Mapping[str, Any] = EMPTY) -> AgentInput:
+def build_input(turn: AgentTurn, name: str, metadata: Mapping[str, Any] = EMPTY) -> AgentInput:
     """All that an agent may know, before `process_input`. It shares nothing with the state."""
     said: list[UserUttered | BotUttered] = [
         UserUttered(event["text"]) if event["event"] == "user" else BotUttered(event["text"])
-        for event in turn.state.history
+        for event in turn.history
         if event["text"]
     ]
     heard = [event.text or "" for event in said if isinstance(event, UserUttered)]
@@ -49,7 +46,7 @@ def build_input(turn: "Turn[Any]", name: str, metadata: Mapping[str, Any] = EMPT
             for key, slot in turn.program.slots.items()
             if not slot.builtin
         ],
-        conversation_history=transcript(turn.state.history),
+        conversation_history=transcript(turn.history),
         events=said,
         metadata=dict(metadata),
         timestamp=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -58,7 +55,7 @@ def build_input(turn: "Turn[Any]", name: str, metadata: Mapping[str, Any] = EMPT
 
 
 async def run_agent(
-    agent: BaseAgent, turn: "Turn[Any]", input: AgentInput, work: Work
+    agent: BaseAgent, turn: AgentTurn, input: AgentInput, work: Work
 ) -> AgentResult:
     """`process_input`, then `run`, whose default is `work`, then `conclude`."""
     input = await _typed(AgentInput, agent.process_input, input)
@@ -75,7 +72,7 @@ async def run_agent(
     return await conclude(agent, turn, output)
 
 
-async def conclude(agent: BaseAgent, turn: "Turn[Any]", output: AgentOutput) -> AgentResult:
+async def conclude(agent: BaseAgent, turn: AgentTurn, output: AgentOutput) -> AgentResult:
     """Pass an output through its hook and apply its events. An error status raises."""
     if output.status != AgentStatus.WORKING:
         is_a2a = isinstance(agent, A2AAgent)
@@ -94,7 +91,7 @@ async def conclude(agent: BaseAgent, turn: "Turn[Any]", output: AgentOutput) -> 
     raise CallError(f"the agent `{agent._name}` failed: {cause}")
 
 
-async def apply_events(turn: "Turn[Any]", events: Iterable[object] | None) -> None:
+async def apply_events(turn: AgentTurn, events: Iterable[object] | None) -> None:
     """Apply a hook's events, objects and dicts alike. Anything else is dropped."""
     valid: list[Mapping[str, Any]] = []
     for event in events or ():
@@ -104,7 +101,7 @@ async def apply_events(turn: "Turn[Any]", events: Iterable[object] | None) -> No
             valid.append(event)
         else:
             log.warning("a hook returned a %s as an event", type(event).__name__)
-    await action_events.apply(turn, valid)
+    await turn.apply(valid)
 
 
 async def call_hook(hook: Callable[..., Any], *arguments: Any) -> Any:

@@ -2,7 +2,8 @@
 
 import importlib
 import inspect
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import AsyncExitStack
+from typing import TypeVar
 
 from flowc_runtime.agents.custom.base import BaseAgent
 from flowc_runtime.compat import rasa_imports
@@ -10,20 +11,17 @@ from flowc_runtime.errors import ConfigError
 from flowc_runtime.spec.agents import AgentSpec
 from flowc_runtime.spec.environment import expand
 
-if TYPE_CHECKING:
-    from flowc_runtime.host.services import Services
-
 AgentT = TypeVar("AgentT", bound=BaseAgent)
 
 
-def load_agent(spec: AgentSpec, base: type[AgentT], services: "Services") -> AgentT:
+def load_agent(spec: AgentSpec, base: type[AgentT], closing: AsyncExitStack) -> AgentT:
     """An instance of the project's class, or of `base` if it names none.
 
     Raises `ConfigError`. From now until the assistant closes, `rasa.*` can be imported.
     """
     if spec.module is None:
         return _instantiate(base, spec)
-    services.closing.enter_context(rasa_imports())
+    closing.enter_context(rasa_imports())
     owner = f"the agent `{spec.name}`"
     path = expand(spec.module, owner)
     found = _find(path, owner)

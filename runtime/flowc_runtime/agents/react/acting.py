@@ -4,16 +4,14 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from flowc_runtime.agents.custom.schemas import AgentToolContext, AgentToolResult
 from flowc_runtime.agents.react.memory import Call, Round, cut, parse_arguments
 from flowc_runtime.agents.react.tools import Completer, Tool
+from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import ToolEvent
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 
@@ -29,7 +27,7 @@ class Ready(NamedTuple):
 class Actor:
     def __init__(
         self,
-        turn: "Turn[Any]",
+        turn: AgentTurn,
         agent: str,
         tools: Mapping[str, Tool],
         confirm: frozenset[str],

@@ -3,18 +3,16 @@
 import json
 import zlib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from flowc_runtime.agents import AgentCall
 from flowc_runtime.agents.react.memory import Question
+from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.events import BotEvent
 from flowc_runtime.spec import payloads
 from flowc_runtime.spec.reply import Button
 from flowc_runtime.spec.responses import Response, Variation
-from flowc_runtime.understanding.short_answers import is_yes
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
+from flowc_runtime.spec.short_answers import is_yes
 
 Answer = Literal["yes", "no", "unanswered"]
 
@@ -33,12 +31,12 @@ _QUESTION = Response(
 
 
 def question(
-    turn: "Turn[Any]", number: int, tool: str, arguments: Mapping[str, Any]
+    turn: AgentTurn, number: int, tool: str, arguments: Mapping[str, Any]
 ) -> tuple[str, BotEvent]:
     """An id that tells this question from the conversation's others, and its message."""
     lines = [f"  {_shown(name)[1:-1]}: {_shown(value)}" for name, value in arguments.items()]
-    mark = zlib.crc32(ascii((len(turn.state.history), tool, lines)).encode())
-    id = f"{turn.state.frames}-{number}-{mark:x}"
+    mark = zlib.crc32(ascii((len(turn.history), tool, lines)).encode())
+    id = f"{turn.dialogue().frames_made}-{number}-{mark:x}"
     variables = {
         "tool": _shown(tool)[1:-1],
         "arguments": "\n".join(lines) or "  (no arguments)",
@@ -48,9 +46,9 @@ def question(
     return id, turn.render(response, variables)
 
 
-def answer(turn: "Turn[Any]", call: AgentCall, asked: Question) -> Answer:
+def answer(turn: AgentTurn, call: AgentCall, asked: Question) -> Answer:
     """Anything but a plain yes is a no. A message that cannot be a reply is neither."""
-    if call.cause != "message" or turn.overtook or not _was_last_said(turn, asked):
+    if call.cause != "message" or turn.dialogue().overtook or not _was_last_said(turn, asked):
         return "unanswered"
     button = payloads.parse(turn.text)
     if isinstance(button, payloads.Intent) and button.name in (_ALLOW, _REFUSE):
@@ -60,11 +58,11 @@ def answer(turn: "Turn[Any]", call: AgentCall, asked: Question) -> Answer:
     return "yes" if is_yes(turn.text) else "no"
 
 
-def _was_last_said(turn: "Turn[Any]", asked: Question) -> bool:
+def _was_last_said(turn: AgentTurn, asked: Question) -> bool:
     """Whether the question had been delivered, and nothing after it, when the user wrote."""
-    if any(message["text"] == asked["text"] for message in turn.state.outbox):
+    if any(message["text"] == asked["text"] for message in turn.dialogue().unsent):
         return False
-    history = turn.state.history
+    history = turn.history
     heard = [at for at, message in enumerate(history) if message["event"] == "user"]
     before = history[: heard[-1]][-1:] if heard else []
     return [(m["event"], m["text"]) for m in before] == [("bot", asked["text"])]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flowc_runtime.agents import AgentCall
 from flowc_runtime.agents.custom.channel import OutputChannel
@@ -20,13 +20,11 @@ from flowc_runtime.agents.react.acting import Actor, Ready
 from flowc_runtime.agents.react.memory import Call, Memory, Round, cut, parse_arguments
 from flowc_runtime.agents.react.toolbox import TASK_COMPLETED, Toolbox
 from flowc_runtime.agents.react.tools import Completer, Tool
+from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.models import Completion, prompting
 from flowc_runtime.spec.agents import ReActAgent
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 _REFUSED = "The user did not allow this call, so it was not made."
 _NOT_COMPLETED = "Error: not completed, because another call in this reply did not succeed."
@@ -35,15 +33,16 @@ _NOT_COMPLETED = "Error: not completed, because another call in this reply did n
 class Loop:
     def __init__(
         self,
-        turn: "Turn[Any]",
+        turn: AgentTurn,
         call: AgentCall,
         spec: ReActAgent,
         agent: MCPBaseAgent,
         toolbox: Toolbox,
+        models: prompting.Models,
         zone: tzinfo,
     ) -> None:
         self._turn, self._call, self._spec = turn, call, spec
-        self._agent, self._toolbox, self._zone = agent, toolbox, zone
+        self._agent, self._toolbox, self._models, self._zone = agent, toolbox, models, zone
         self._memory = Memory(call.memory)
         self._heard = False  # a class may run the loop twice, but a message counts once
         self._results: list[dict[str, AgentToolResult]] = []
@@ -56,7 +55,7 @@ class Loop:
         return (
             call.exit_if is not None
             and self._memory.round is None
-            and any(name in turn.state.slots for name in call.exit_slots)
+            and any(name in turn.stored for name in call.exit_slots)
             and call.exit_if(turn)
         )
 
@@ -71,7 +70,8 @@ class Loop:
             {"type": "function", "function": tool.function | {"name": name}}
             for name, tool in tools.items()
         ]
-        system = prompt.system_message(turn, self._spec, self._call, input, self._zone)
+        now = self._models.now(turn, self._zone) if self._spec.include_date_time else None
+        system = prompt.system_message(self._spec, self._call, input, now)
         context = AgentToolContext(metadata=dict(input.metadata))
         actor = Actor(turn, self._spec.name, tools, self._toolbox.confirm, context)
 
@@ -125,7 +125,7 @@ class Loop:
         self, messages: list[dict[str, Any]], tools: Sequence[dict[str, Any]] = ()
     ) -> Completion:
         spec = self._spec
-        return await prompting.ask(self._turn, spec.model, "agent", messages, tools, spec.name)
+        return await self._models.ask(self._turn, spec.model, "agent", messages, tools, spec.name)
 
     async def _fill_the_wait(self, round: Round, tools: dict[str, Tool]) -> None:
         """Send the text beside the calls, unless the agent may be about to end."""

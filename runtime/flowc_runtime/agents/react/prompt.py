@@ -1,17 +1,14 @@
 """What the model is told. All of it comes from the input that `process_input` returned."""
 
 from collections.abc import Iterator, Sequence
-from datetime import tzinfo
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
+from typing import Any
 
 from flowc_runtime.agents import AgentCall
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentInputSlot
 from flowc_runtime.models import prompting
 from flowc_runtime.spec import templates
 from flowc_runtime.spec.agents import ReActAgent
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 EARLIER_MESSAGES = 10
 
@@ -49,7 +46,7 @@ What is known so far:
 
 
 def system_message(
-    turn: "Turn[Any]", spec: ReActAgent, call: AgentCall, input: AgentInput, zone: tzinfo
+    spec: ReActAgent, call: AgentCall, input: AgentInput, now: datetime | None
 ) -> dict[str, Any]:
     resumed = call.cause == "resume"
     variables = {
@@ -58,7 +55,7 @@ def system_message(
         "slot_names": list(call.exit_slots),
         "conversation_history": input.conversation_history,
         "user_message": input.user_message,
-        "current_datetime": prompting.now(turn, zone) if spec.include_date_time else None,
+        "current_datetime": now,
         "enable_filler_messages": spec.filler_messages,
         "restarted": call.memory.setdefault("restarted", call.cause == "restart"),
         "resumed_after_interruption": resumed,

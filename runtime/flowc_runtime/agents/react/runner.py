@@ -1,8 +1,10 @@
 """An agent as all conversations share it: its class, its tools and its deadline."""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack
 from datetime import UTC, tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from flowc_runtime.agents import AgentCall, AgentResult
@@ -12,27 +14,31 @@ from flowc_runtime.agents.custom.mcp import MCPBaseAgent
 from flowc_runtime.agents.custom.schemas import AgentInput, AgentOutput
 from flowc_runtime.agents.react.loop import Loop
 from flowc_runtime.agents.react.toolbox import Toolbox
+from flowc_runtime.engine.ports import AgentTurn, ToolClient
 from flowc_runtime.errors import CallError, ConfigError
 from flowc_runtime.models import prompting
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.agents import ReActAgent
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
-    from flowc_runtime.host.services import Services
+from flowc_runtime.spec.config import McpServer
 
 
 class ReActRunner:
-    def __init__(self, spec: ReActAgent, services: "Services") -> None:
+    def __init__(
+        self,
+        spec: ReActAgent,
+        models: prompting.Models,
+        clients: Callable[[McpServer], ToolClient],
+        closing: AsyncExitStack,
+    ) -> None:
         self._owner = f"the agent `{spec.name}`"
-        self._spec = spec
+        self._spec, self._models = spec, models
         self._timeout = environment.number(spec.timeout, self._owner) or None
         self._zone = _zone(environment.expand(spec.timezone, self._owner), self._owner)
-        self._agent = load_agent(spec, MCPBaseAgent, services)
-        self._toolbox = Toolbox(spec, self._agent)
+        self._agent = load_agent(spec, MCPBaseAgent, closing)
+        self._toolbox = Toolbox(spec, self._agent, clients)
 
-    async def run(self, turn: "Turn[Any]", call: AgentCall) -> AgentResult:
-        loop = Loop(turn, call, self._spec, self._agent, self._toolbox, self._zone)
+    async def run(self, turn: AgentTurn, call: AgentCall) -> AgentResult:
+        loop = Loop(turn, call, self._spec, self._agent, self._toolbox, self._models, self._zone)
         input = hooks.build_input(turn, self._spec.name)
         written = input.user_message
 

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from flowc_runtime.agents import AgentCall
 from flowc_runtime.agents.custom.hooks import call_hook
@@ -18,12 +18,11 @@ from flowc_runtime.agents.react.tools import (
     Tool,
     legal_name,
 )
+from flowc_runtime.engine.ports import AgentTurn, ToolClient
 from flowc_runtime.errors import CallError
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.agents import ReActAgent, ToolSource
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
+from flowc_runtime.spec.config import McpServer
 
 log = logging.getLogger("flowc")
 
@@ -33,8 +32,10 @@ FIRST_PAUSE = 0.25
 
 
 class Toolbox:
-    def __init__(self, spec: ReActAgent, agent: MCPBaseAgent) -> None:
-        self._spec, self._agent = spec, agent
+    def __init__(
+        self, spec: ReActAgent, agent: MCPBaseAgent, clients: Callable[[McpServer], ToolClient]
+    ) -> None:
+        self._spec, self._agent, self._clients = spec, agent, clients
         self._owner = f"the agent `{spec.name}`"
         self.confirm, self._deny = frozenset(spec.confirm), frozenset(spec.deny)
         self._timeout = environment.number(spec.tool_timeout, self._owner)
@@ -43,7 +44,7 @@ class Toolbox:
         self._listed_until = float("-inf")
         self._warned: set[str] = set()
 
-    async def tools(self, turn: "Turn[Any]", call: AgentCall) -> dict[str, Tool]:
+    async def tools(self, turn: AgentTurn, call: AgentCall) -> dict[str, Tool]:
         """By the names that the model knows them by."""
         tools: list[Tool] = [SlotSetter(name, turn.program.slots[name]) for name in call.exit_slots]
         for definition in await call_hook(self._agent.get_custom_tool_definitions) or ():
@@ -63,7 +64,7 @@ class Toolbox:
         function = (definition or MCPOpenAgent.get_task_completed_tool())["function"]
         return Completer({**function, "name": TASK_COMPLETED})
 
-    async def _from_servers(self, turn: "Turn[Any]") -> list[Tool]:
+    async def _from_servers(self, turn: AgentTurn) -> list[Tool]:
         if time.monotonic() >= self._listed_until:
             self._listed = [
                 ServerTool(listed, source, self._timeout, self.confirm)
@@ -73,8 +74,8 @@ class Toolbox:
             self._listed_until = time.monotonic() + LISTING_SECONDS
         return self._listed
 
-    async def _list(self, turn: "Turn[Any]", source: ToolSource) -> list[dict[str, Any]]:
-        client, attempt = turn.services.tools(source.server), 0
+    async def _list(self, turn: AgentTurn, source: ToolSource) -> list[dict[str, Any]]:
+        client, attempt = self._clients(source.server), 0
         while True:
             try:
                 return await turn.outside("tool", "tools/list", client.list_tools, repeatable=True)

@@ -6,7 +6,8 @@ import logging
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import Any
 
 from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
@@ -14,13 +15,11 @@ from referencing import Registry
 
 from flowc_runtime.agents.custom.hooks import call_hook
 from flowc_runtime.agents.custom.schemas import AgentToolContext, AgentToolResult
+from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.errors import CallError, ConfigError, StoreError
 from flowc_runtime.spec.agents import ToolSource
 from flowc_runtime.spec.slots import Slot
 from flowc_runtime.spec.values import Misfit, coerce, plain, whole
-
-if TYPE_CHECKING:
-    from flowc_runtime.engine.turn import Turn
 
 log = logging.getLogger("flowc")
 
@@ -61,7 +60,7 @@ class Tool:
         return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
 
     async def run(
-        self, turn: "Turn[Any]", arguments: dict[str, Any], context: AgentToolContext
+        self, turn: AgentTurn, arguments: dict[str, Any], context: AgentToolContext
     ) -> str:
         raise NotImplementedError
 
@@ -91,7 +90,7 @@ class ServerTool(Tool):
         )
 
     async def run(
-        self, turn: "Turn[Any]", arguments: dict[str, Any], context: AgentToolContext
+        self, turn: AgentTurn, arguments: dict[str, Any], context: AgentToolContext
     ) -> str:
         raw = await turn.send_to_tool(
             self._source.server,
@@ -130,7 +129,7 @@ class CustomTool(Tool):
         self._timeout = timeout or DEFAULT_TIMEOUT
 
     async def run(
-        self, turn: "Turn[Any]", arguments: dict[str, Any], context: AgentToolContext
+        self, turn: AgentTurn, arguments: dict[str, Any], context: AgentToolContext
     ) -> str:
         result = await turn.outside(
             "tool", self.name, lambda: self._execute(plain(arguments), context), repeatable=False
@@ -189,7 +188,7 @@ class SlotSetter(Tool):
         return [] if "slot_value" in arguments else ["`slot_value` is required"]
 
     async def run(
-        self, turn: "Turn[Any]", arguments: dict[str, Any], context: AgentToolContext
+        self, turn: AgentTurn, arguments: dict[str, Any], context: AgentToolContext
     ) -> str:
         name, given = self._slot_name, arguments["slot_value"]
         try:
@@ -203,9 +202,9 @@ class SlotSetter(Tool):
         turn.slots[name] = value
         return f"`{name}` is saved."
 
-    def _rejection(self, turn: "Turn[Any]", value: Any) -> str | None:
+    def _rejection(self, turn: AgentTurn, value: Any) -> str | None:
         """What the slot's own `validation` says against `value`."""
-        name, values = self._slot_name, turn.state.slots
+        name, values = self._slot_name, turn.stored
         reject = self._slot.validated and turn.program.validations[name].reject
         if not reject:
             return None
@@ -213,7 +212,7 @@ class SlotSetter(Tool):
         values[name] = value  # on trial, so no event records it
         try:
             response = reject(turn)
-            variation = response and response.choose(turn)
+            variation = response and response.choose(turn, itemgetter(0))
         finally:
             del values[name]
             values.update(before)
@@ -233,7 +232,7 @@ class Completer(Tool):
         return []  # text beside the call serves for a missing `message`
 
     async def run(
-        self, turn: "Turn[Any]", arguments: dict[str, Any], context: AgentToolContext
+        self, turn: AgentTurn, arguments: dict[str, Any], context: AgentToolContext
     ) -> str:
         return "Done."
 

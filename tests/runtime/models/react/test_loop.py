@@ -7,12 +7,11 @@ from flowc_runtime import (
     CancelFlow,
     RestartAgent,
     SetSlot,
-    templates,
 )
 from flowc_runtime.agents.react import memory
 from flowc_runtime.agents.react.prompt import _Slots
 from flowc_runtime.models import Completion
-from flowc_runtime.spec import prompt_variables
+from flowc_runtime.spec import prompt_variables, templates
 from tests.runtime.models.bank import events, said
 from tests.support.scripted_model import call
 

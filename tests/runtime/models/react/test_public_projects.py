@@ -49,7 +49,7 @@ def office():
 def project(tmp_path, office, model):
     def open_project(name, **options):
         assistant = load(copy_of(name, tmp_path, **options), tmp_path / "compiled")
-        servers = assistant._program.endpoints.mcp_servers
+        servers = assistant.program.endpoints.mcp_servers
         return assistant.open(
             addresses={server.name: office for server in servers},
             agents={"shopping_agent": None},  # an A2A agent, which no test here reaches

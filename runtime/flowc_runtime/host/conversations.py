@@ -1,0 +1,71 @@
+"""An open assistant's conversations, as `Bot`, the server and the chat work with them."""
+
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from flowc_runtime.engine.context import TurnContext
+from flowc_runtime.engine.ports import Store
+from flowc_runtime.engine.turn import Turn
+from flowc_runtime.events import BotEvent
+from flowc_runtime.host.services import Services
+from flowc_runtime.spec.reply import Message, Reply
+
+if TYPE_CHECKING:
+    from flowc_runtime.host.background import Background
+
+LOOK_AGAIN = 0.5  # seconds, for what another process may have said
+
+# For logs: which conversation a line is about, and what it must not show.
+current_turn: ContextVar[Turn[Any]] = ContextVar("current_turn")
+
+
+class Host:
+    def __init__(self, services: Services, store: Store) -> None:
+        self.services, self.program, self.store = services, services.program, store
+
+    @cached_property
+    def background(self) -> "Background":
+        from flowc_runtime.host.background import Background
+
+        return Background(self.store, self.turn)
+
+    async def take(self, conversation_id: str, unless: Callable[[], bool] = bool) -> Reply[Any]:
+        """Empty the outbox, once any turn in progress is over, `unless` that is too late."""
+
+        async def take(ctx: TurnContext) -> list[BotEvent]:
+            if unless():
+                return []
+            messages, ctx.state.outbox = ctx.state.outbox, []
+            return messages
+
+        return await self.turn(conversation_id, take)
+
+    async def turn(
+        self, conversation_id: str, work: Callable[[TurnContext], Awaitable[list[BotEvent]]]
+    ) -> Reply[Any]:
+        """Lock the conversation, load it, `work` on it, save it and unlock it."""
+        services = self.services
+        received = services.clock()
+        lease = await self.store.lease(conversation_id)
+        ctx = TurnContext(services, lease)
+        turn: Turn[Any] = Turn(ctx, conversation_id, received)
+        ctx.turn = turn
+        outer = current_turn.set(turn)
+        try:
+            ctx.overtook = lease.waited or received < ctx.state.updated
+            if services.tracer is None:
+                messages = await work(ctx)
+            else:
+                with services.tracer.span("turn", "turn"):
+                    messages = await work(ctx)
+            snapshot = self.program.view(ctx.state.slots.copy())
+            await lease.save()
+        except BaseException:
+            await lease.release()
+            raise
+        finally:
+            current_turn.reset(outer)
+            del ctx.turn  # a cycle, which would be left to the garbage collector
+        return Reply(list(map(Message.of, messages)), snapshot, ctx.events)
