@@ -22,23 +22,23 @@ flow = Flow("eligibility", Slots, description="decides whether a member may borr
 async def action_load_member(turn: Turn) -> Step:
     await turn.run("action_load_member")
     if turn.slots.card is None:
-        return END
+        return END.via(0)
     if not matches(turn.slots.card, r"^\d{8}$"):
-        return END
+        return END.via(1)
     if is_true(turn.slots.blocked):
-        return END
+        return END.via(2)
     if turn.slots.tier == "child" and (
         less(turn.slots.age, 6) or lookup(turn.slots.member, "guardian") == UNDEFINED
     ):
-        return END
+        return END.via(3)
     if turn.slots.tier in ("adult", "senior"):
-        return END
+        return END.via(4)
     if (
         not is_empty(turn.slots.loans)
         and contains(turn.slots.loans, "atlas")
         and not turn.slots.blocked
     ):
-        return END
+        return END.via(5)
     return welcome
 
 
