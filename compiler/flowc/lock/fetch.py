@@ -13,6 +13,7 @@ from flowc_runtime.errors import FlowcError
 from flowc_runtime.net.credentials import Credentials, http_url
 from flowc_runtime.spec.config import McpServer
 from flowc_runtime.spec.environment import address, expand
+from flowc_runtime.spec.values import nests_deeper
 from flowc_runtime.tools.client import McpClient
 
 _KEPT = ("annotations", "description", "inputSchema", "outputSchema")
@@ -92,15 +93,7 @@ async def _card(agent: ir.ExternalAgent) -> dict[str, Any]:
 
 def _refuse_deep_nesting(answer: object) -> None:
     """A limit of our own, since where Python's is met differs between its versions."""
-    level = [answer]
-    for _ in range(MAX_DEPTH):
-        level = [
-            inner
-            for outer in level
-            if isinstance(outer, dict | list)
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-        ]
-    if level:
+    if nests_deeper(answer, MAX_DEPTH):
         raise RecursionError
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from flowc_runtime.net.credentials import replace_secret
+from flowc_runtime.net.redaction import redact
 from flowc_runtime.spec.environment import REFERENCE
 
 OMITTED = "(not recorded)"
@@ -63,6 +63,4 @@ def without_addresses(value: Any, key: str = "") -> Any:
 
 
 def _without(private: list[str], text: str) -> str:
-    for value in private:
-        text = replace_secret(text, value, OMITTED)
-    return text
+    return redact(text, private, OMITTED, spare_words=True)

@@ -8,6 +8,7 @@ import httpx
 
 from flowc_runtime.errors import CallError
 from flowc_runtime.net.credentials import Credentials, same_origin
+from flowc_runtime.net.http import open_client
 
 WELL_KNOWN_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 MAX_CARD_BYTES = 1 << 20
@@ -19,7 +20,7 @@ async def fetch_card(
 ) -> dict[str, Any]:
     """`url` is the card's own address, or the agent's. `owner` names it in errors."""
     try:
-        async with asyncio.timeout(seconds), httpx.AsyncClient(timeout=None) as http:
+        async with asyncio.timeout(seconds), open_client(MAX_CARD_BYTES) as http:
             cause = ""
             for place in _places(httpx.URL(url)):
                 status, body = await _get(http, place, credentials)
@@ -52,16 +53,10 @@ async def _get(
     home = str(url)
     for _ in range(MAX_REDIRECTS + 1):
         headers = await credentials.headers() if same_origin(home, str(url)) else {}
-        async with http.stream("GET", url, headers=headers) as response:
-            if response.next_request:
-                url = response.next_request.url
-                continue
-            body = bytearray()
-            async for chunk in response.aiter_bytes():
-                body += chunk
-                if len(body) > MAX_CARD_BYTES:
-                    raise CallError(f"it is larger than {MAX_CARD_BYTES >> 20} MiB")
-            return response.status_code, bytes(body)
+        response = await http.get(url, headers=headers)
+        if not response.next_request:
+            return response.status_code, response.content
+        url = response.next_request.url
     raise CallError(f"more than {MAX_REDIRECTS} redirects")
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.net.redaction import redact
 from flowc_runtime.spec.config import ApiKey, Auth, BearerToken, OAuth
 from flowc_runtime.spec.environment import expand
 
@@ -68,9 +69,7 @@ class Credentials:
 
     def redact(self, text: str) -> str:
         """`text` without any credential that a server has echoed in it."""
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            text = replace_secret(text, secret, "***")
-        return text
+        return redact(text, self.secrets, spare_words=True)
 
     def _secret(self, reference: str) -> str:
         secret = expand(reference, self._owner).strip()
@@ -116,14 +115,6 @@ class Credentials:
         # Renewed early, so that it does not expire on its way to the server.
         self._expires = asked + lifetime - min(30, lifetime / 10)
         return self._headers
-
-
-def replace_secret(text: str, secret: str, replacement: str) -> str:
-    """A short secret counts only as a whole word, or it would mangle ordinary text."""
-    if len(secret) >= 8:
-        return text.replace(secret, replacement)
-    word = rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])"
-    return re.sub(word, lambda _: replacement, text)
 
 
 def http_url(url: str, owner: str) -> str:

@@ -1,9 +1,9 @@
 """Rasa's callback channel: a message comes in here, and the answers are posted to a URL."""
 
-import asyncio
 import json
 import logging
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 from starlette.requests import Request
@@ -13,6 +13,7 @@ from starlette.routing import BaseRoute
 from flowc_runtime.events import BotEvent
 from flowc_runtime.host.delivery import Delivery
 from flowc_runtime.net.credentials import http_url
+from flowc_runtime.net.retries import Transient, retrying
 from flowc_runtime.server import rest
 from flowc_runtime.server.gateway import Gateway
 from flowc_runtime.spec.environment import expand
@@ -23,7 +24,7 @@ log = logging.getLogger("flowc.server")
 
 CHANNEL = "callback"
 TIMEOUT = 10.0
-PAUSES = (0, 0.25, 1)  # seconds, before each attempt
+ATTEMPTS = 3
 
 
 def routes(gateway: Gateway) -> list[BaseRoute]:
@@ -54,28 +55,24 @@ class _Receiver:
     async def post(self, recipient: str, message: BotEvent) -> list[BotEvent]:
         items = rest.items(recipient, [Message.of(message)])
         for index, item in enumerate(items):
-            if problem := await self._try(json.dumps(item)):
+            try:
+                await retrying(partial(self._post, json.dumps(item)), ATTEMPTS)
+            except Transient as problem:
                 extra = {"conversation_id": recipient}
                 log.error("the callback URL did not take a message: %s", problem, extra=extra)
                 # What it has taken is not sent again.
                 return list(map(_as_message, items[index:])) if index else [message]
         return []
 
-    async def _try(self, body: str) -> str | None:
-        """Post `body`, or say what went wrong."""
+    async def _post(self, body: str) -> None:
         import httpx
 
-        for pause in PAUSES:
-            await asyncio.sleep(pause)
-            try:
-                response = await self._http.post(self._url, content=body)
-            except httpx.HTTPError as error:
-                problem = type(error).__name__
-            else:
-                if response.is_success:
-                    return None
-                problem = f"HTTP {response.status_code}"
-        return problem
+        try:
+            response = await self._http.post(self._url, content=body)
+        except httpx.HTTPError as error:
+            raise Transient(type(error).__name__) from None
+        if not response.is_success:
+            raise Transient(f"HTTP {response.status_code}")
 
 
 def _as_message(item: dict[str, Any]) -> BotEvent:

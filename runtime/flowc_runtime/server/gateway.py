@@ -19,6 +19,7 @@ from starlette.routing import Route
 
 from flowc_runtime.host.bot import Bot
 from flowc_runtime.server.settings import ServerSettings
+from flowc_runtime.spec.values import nests_deeper
 from flowc_runtime.stores import check_id
 
 log = logging.getLogger("flowc.server")
@@ -96,7 +97,7 @@ class Gateway:
             raise HTTPException(400, f"the body is not JSON: {error}") from None
         if not isinstance(data, dict):
             raise HTTPException(400, "the body must be a JSON object")
-        if _is_too_deep(data):
+        if nests_deeper(data, MAX_NESTING):
             raise HTTPException(400, too_deep)
         return data
 
@@ -175,17 +176,3 @@ def _log_outcome(task: asyncio.Task[Any], conversation_id: str, seconds: float) 
 
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is no JSON value")
-
-
-def _is_too_deep(data: dict[str, Any]) -> bool:
-    level: list[Any] = [data]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return False
-    return True

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 
 from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.host.conversations import current_turn
+from flowc_runtime.net.redaction import MASK, redact
 from flowc_runtime.spec.values import whole
 
-MASK = "***"
 _FIELDS = ("conversation_id", "seconds", "url")
 # Below `warning`, these log whole URLs, headers and bodies.
 _TALKATIVE = "a2a asyncio httpcore httpcore2 httpx httpx2 mcp psycopg rasa_sdk uvicorn"
@@ -34,7 +34,7 @@ def configure(level: str, secrets: Iterable[str | None], mask_values: bool) -> N
 class JsonFormatter(logging.Formatter):
     def __init__(self, secrets: Iterable[str | None], mask_values: bool) -> None:
         super().__init__()
-        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+        self._secrets = list(secrets)
         self._mask_values = mask_values
 
     def format(self, record: logging.LogRecord) -> str:
@@ -54,8 +54,7 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(entry, default=str)
 
     def _mask(self, text: str, turn: TurnView | None) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
+        text = redact(text, self._secrets)
         text = _URL_PASSWORD.sub(rf"\1{MASK}@", text)
         text = _URL_QUERY.sub(rf"\1{MASK}", text)
         if turn is None or not self._mask_values:

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from itertools import chain
 from typing import Any, cast
 
 from flowc_runtime.spec.slots import Slot
@@ -44,9 +45,20 @@ def coerce(slot: Slot, value: Any) -> Any:
         raise Misfit from None
 
 
-def whole(value: Any) -> Any:
+def whole(value: Any, up_to: float = math.inf) -> Any:
     """4.0 as 4: there is no integer slot, yet nobody books a table for 4.0."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= up_to
+    return int(value) if is_whole else value
+
+
+def nests_deeper(value: object, limit: int) -> bool:
+    """Whether JSON data has more than `limit` arrays and objects inside one another."""
+    level: Iterable[object] = [value]
+    for _ in range(limit + 1):
+        if not (nested := [it for it in level if isinstance(it, dict | list)]):
+            return False
+        level = chain.from_iterable(it.values() if isinstance(it, dict) else it for it in nested)
+    return True
 
 
 def plain(value: Any) -> Any:

@@ -11,13 +11,13 @@ from pydantic_core import to_json
 
 from flowc_runtime.errors import CallError
 from flowc_runtime.net.credentials import Credentials, http_url
+from flowc_runtime.net.retries import back_off
 from flowc_runtime.spec.config import McpServer
 from flowc_runtime.spec.environment import address, expand
+from flowc_runtime.spec.values import whole
 from flowc_runtime.tools.connection import Cause, Connection, Failure
 
 T = TypeVar("T")
-
-RETRY_PAUSE = 0.25
 
 
 class McpClient:
@@ -42,7 +42,8 @@ class McpClient:
         repeatable: bool = False,
         timeout: float | None = None,
     ) -> dict[str, Any]:
-        sent = {name: _whole(value) for name, value in arguments.items()}
+        # 4 suits a `number` and an `integer` alike, as far as JSON holds integers exactly.
+        sent = {name: whole(value, 2**53) for name, value in arguments.items()}
         sent_meta = cast(RequestParamsMeta, dict(meta)) if meta else None
         what = f"`{tool}` on {self._name}"
         try:  # here, since in the SDK's hands it would end everyone's connection
@@ -113,7 +114,7 @@ class McpClient:
                 if not self.credentials.invalidate(headers):
                     return outcome
             elif outcome.cause is not Cause.STALE:
-                await asyncio.sleep(RETRY_PAUSE)
+                await back_off(1)
 
     def _connection(self) -> Connection:
         if self._closed:
@@ -139,10 +140,3 @@ async def _all_pages(client: Client) -> list[dict[str, Any]]:
 
 def _dump(model: BaseModel) -> dict[str, Any]:
     return model.model_dump(mode="json", by_alias=True, exclude_none=True)
-
-
-def _whole(value: Any) -> Any:
-    """Slots have no integer type. In JSON, 4 suits a `number` and an `integer` alike."""
-    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
-        return int(value)
-    return value

@@ -227,7 +227,7 @@ def test_a_cards_key_does_not_follow_a_redirect_elsewhere(project, courier):
     [
         (Response("<html>"), "it is not a card"),
         (Response(status_code=403), "HTTP 403"),
-        (Response(b" " * 2**21), "it is larger than 1 MiB"),
+        (Response(b" " * 2**21), "its reply is larger than 1 MiB"),
         (RedirectResponse("agent-card.json"), "more than 5 redirects"),
     ],
 )

@@ -251,7 +251,8 @@ class Receiver:
 
 @pytest.fixture
 def receiver(monkeypatch):
-    monkeypatch.setattr("flowc_runtime.server.callback.PAUSES", (0, 0))
+    monkeypatch.setattr("flowc_runtime.net.retries.FIRST_PAUSE", 0)
+    monkeypatch.setattr("flowc_runtime.server.callback.ATTEMPTS", 2)
     with Server(app := Receiver()) as server:
         app.files = {"credentials.yml": f"callback: {{url: '{server.url}'}}"}
         yield app

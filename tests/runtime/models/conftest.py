@@ -1,7 +1,7 @@
 import pytest
 
-from flowc_runtime.models import client
 from flowc_runtime.models.providers import PROVIDERS
+from flowc_runtime.net import retries
 from tests.support.scripted_model import ScriptedModel
 
 
@@ -12,7 +12,7 @@ def no_provider(monkeypatch):
         for variable in (*provider.key_variables, *provider.base_variables):
             monkeypatch.delenv(variable, raising=False)
     monkeypatch.delenv("AZURE_API_VERSION", raising=False)
-    monkeypatch.setattr(client, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(retries, "FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture(scope="package")

@@ -37,8 +37,8 @@ def pauses(monkeypatch):
     async def sleep(seconds):
         taken.append(seconds)
 
-    stand_in = SimpleNamespace(sleep=sleep, timeout=asyncio.timeout)
-    monkeypatch.setattr(client, "asyncio", stand_in)
+    stand_in = SimpleNamespace(sleep=sleep)
+    monkeypatch.setattr("flowc_runtime.net.retries.asyncio", stand_in)
     return taken
 
 

@@ -13,15 +13,16 @@ from a2a.utils import errors
 
 from flowc_runtime.agents import cards
 from flowc_runtime.agents.a2a.discovery import discover
-from flowc_runtime.agents.a2a.http import open_client
 from flowc_runtime.errors import CallError
 from flowc_runtime.net.credentials import Credentials
+from flowc_runtime.net.http import open_client
+from flowc_runtime.net.redaction import excerpt
+from flowc_runtime.net.retries import pause_or_raise, retrying
 from flowc_runtime.spec.agents import ExternalAgent
 from flowc_runtime.spec.environment import number
 
 REQUEST_TIMEOUT = 10.0  # to look a task up, or to cancel it
-FIRST_RETRY = 0.25  # seconds; it doubles
-MAX_PAUSE = 5.0
+MAX_REPLY_BYTES = 8 << 20  # of one reply, or of a whole stream
 
 
 class Unreachable(CallError):
@@ -45,22 +46,18 @@ class RemoteAgent:
         self._override = url
         self._credentials = Credentials(spec.auth, self.owner)
         self._attempts = max(1, int(number(spec.max_retries, self.owner) or 0))
-        self._http = open_client(self._credentials)
+        self._http = open_client(MAX_REPLY_BYTES, self._credentials, compressed=False)
         self._connection: Connection | None = None
         closing.push_async_callback(self._http.aclose)
 
     def redact(self, text: str) -> str:
         """The agent's own words, fit for one line of a log."""
-        return " ".join(self._credentials.redact(text).split())[:300]
+        return excerpt(self._credentials.redact(text))
 
     async def connect(self) -> Connection:
         """Read the card and see that the agent answers. It gets no message and no task."""
-        attempt = 0
-        while self._connection is None:
-            try:
-                self._connection = await self._open()
-            except CallError as error:
-                await self._pause_or_raise(attempt := attempt + 1, error)
+        if self._connection is None:
+            self._connection = await retrying(self._open, self._attempts, on=CallError)
         return self._connection
 
     async def send(
@@ -79,7 +76,7 @@ class RemoteAgent:
                             return
                         yield event
             except Unreachable as error:
-                await self._pause_or_raise(attempt, error)
+                await pause_or_raise(error, attempt, self._attempts)
 
     async def get_task(self, id: str, seconds: float = REQUEST_TIMEOUT) -> types.Task:
         client = (await self.connect()).client
@@ -136,11 +133,6 @@ class RemoteAgent:
                     raise
                 return False
         return True
-
-    async def _pause_or_raise(self, attempt: int, error: CallError) -> None:
-        if attempt >= self._attempts:
-            raise error
-        await asyncio.sleep(min(FIRST_RETRY * 2 ** (attempt - 1), MAX_PAUSE))
 
     @asynccontextmanager
     async def _talking(self, seconds: float) -> AsyncIterator[None]:

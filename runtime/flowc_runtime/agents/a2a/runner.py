@@ -10,7 +10,7 @@ from typing import Any, cast
 from a2a import helpers, types
 
 from flowc_runtime.agents import AgentCall, AgentResult, push_tokens
-from flowc_runtime.agents.a2a.remote import MAX_PAUSE, RemoteAgent, TaskGone
+from flowc_runtime.agents.a2a.remote import RemoteAgent, TaskGone
 from flowc_runtime.agents.a2a.task import Memory, RemoteTask
 from flowc_runtime.agents.custom import hooks
 from flowc_runtime.agents.custom.base import A2AAgent
@@ -19,6 +19,7 @@ from flowc_runtime.agents.custom.schemas import AgentInput, AgentOutput, AgentSt
 from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.errors import CallError
 from flowc_runtime.net.credentials import http_url
+from flowc_runtime.net.retries import LONGEST_BACKOFF
 from flowc_runtime.spec.agents import ExternalAgent
 from flowc_runtime.spec.environment import expand, number
 from flowc_runtime.spec.values import plain
@@ -117,7 +118,7 @@ class A2ARunner:
             if (left := deadline - time.monotonic()) <= 0:
                 raise failure or self._too_slow(self._polling_time)
             await asyncio.sleep(min(pause, left))
-            pause = min(pause * 2, MAX_PAUSE)
+            pause = min(pause * 2, LONGEST_BACKOFF)
             seconds = max(deadline - time.monotonic(), 1)
             try:
                 task.take_task(await self.remote.get_task(task.memory["task_id"], seconds))

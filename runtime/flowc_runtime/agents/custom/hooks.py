@@ -1,6 +1,5 @@
 """Running an agent inside its class's hooks, and applying what they return."""
 
-import asyncio
 import inspect
 import logging
 from collections.abc import Callable, Iterable, Mapping
@@ -15,12 +14,13 @@ from flowc_runtime.agents.custom.schemas import AgentInput, AgentInputSlot, Agen
 from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.errors import CallError
 from flowc_runtime.models.prompting import transcript
+from flowc_runtime.net.retries import back_off
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.values import plain, whole
 
 log = logging.getLogger("flowc")
 
-RETRY_DELAYS = (0.25, 0.5, 1.0)  # seconds, after each recoverable error
+RETRIES = 3  # after recoverable errors
 
 T = TypeVar("T")
 
@@ -62,10 +62,10 @@ async def run_agent(
     channel, token = OutputChannel(turn), current_work.set(work)
     try:
         output = await _typed(AgentOutput, agent.run, input, channel)
-        for delay in RETRY_DELAYS:
+        for failures in range(1, RETRIES + 1):
             if output.status != AgentStatus.RECOVERABLE_ERROR:
                 break
-            await asyncio.sleep(delay)
+            await back_off(failures)
             output = await _typed(AgentOutput, agent.run, input, channel)
     finally:
         current_work.reset(token)

@@ -1,6 +1,5 @@
 """Which tools an agent has. A call is looked up here too, so no filter can be got round."""
 
-import asyncio
 import logging
 import time
 from collections import Counter
@@ -20,6 +19,7 @@ from flowc_runtime.agents.react.tools import (
 )
 from flowc_runtime.engine.ports import AgentTurn, ToolClient
 from flowc_runtime.errors import CallError
+from flowc_runtime.net.retries import retrying
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.agents import ReActAgent, ToolSource
 from flowc_runtime.spec.config import McpServer
@@ -28,7 +28,6 @@ log = logging.getLogger("flowc")
 
 TASK_COMPLETED = "task_completed"
 LISTING_SECONDS = 60  # for which a server's list of tools is taken to hold
-FIRST_PAUSE = 0.25
 
 
 class Toolbox:
@@ -75,14 +74,12 @@ class Toolbox:
         return self._listed
 
     async def _list(self, turn: AgentTurn, source: ToolSource) -> list[dict[str, Any]]:
-        client, attempt = self._clients(source.server), 0
-        while True:
-            try:
-                return await turn.outside("tool", "tools/list", client.list_tools, repeatable=True)
-            except CallError:
-                if (attempt := attempt + 1) >= self._attempts:
-                    raise
-            await asyncio.sleep(min(FIRST_PAUSE * 2 ** (attempt - 1), 5))
+        listing = self._clients(source.server).list_tools
+        return await retrying(
+            lambda: turn.outside("tool", "tools/list", listing, repeatable=True),
+            self._attempts,
+            on=CallError,
+        )
 
     def _allowed(
         self, source: ToolSource, listed: Sequence[Mapping[str, Any]]

@@ -1,7 +1,6 @@
 import pytest
 from starlette.responses import Response
 
-from flowc_runtime.agents.react import toolbox
 from tests.runtime.models.bank import events, said
 from tests.support.mcp_mock import MockMcp, tool
 from tests.support.scripted_model import call
@@ -78,8 +77,7 @@ async def test_the_agents_own_timeout(desk, model, caplog):
 
 
 @pytest.mark.parametrize(("retries", "first"), [(3, "All done."), (2, "internal_error_rasa")])
-async def test_max_retries(desk, model, monkeypatch, retries, first):
-    monkeypatch.setattr(toolbox, "FIRST_PAUSE", 0.001)
+async def test_max_retries(desk, model, retries, first):
     mock, refusals = MockMcp(tools=[tool("track")]), [Response(status_code=403)] * 2
     mock.gate = lambda _, message: message["method"] == "tools/list" and refusals and refusals.pop()
     model.script(DONE)

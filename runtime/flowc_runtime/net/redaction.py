@@ -1,0 +1,23 @@
+"""Keeping secrets out of text that a peer has written, or that goes to a log."""
+
+import re
+from collections.abc import Iterable
+
+MASK = "***"
+
+
+def redact(
+    text: str, secrets: Iterable[str | None], mask: str = MASK, *, spare_words: bool = False
+) -> str:
+    """With `spare_words`, a short secret counts only as a whole word, so prose survives."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        if spare_words and len(secret) < 8:
+            text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", lambda _: mask, text)
+        else:
+            text = text.replace(secret, mask)
+    return text
+
+
+def excerpt(text: str) -> str:
+    """The start of `text`, on one line. Redact first: a secret that is cut no longer matches."""
+    return " ".join(text[:1000].split())[:300]
