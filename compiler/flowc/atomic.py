@@ -1,7 +1,12 @@
 """Changes to files that happen wholly or not at all."""
 
 import os
+import re
 import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
@@ -16,6 +21,39 @@ def replace_file(file: Path, content: bytes) -> None:
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch(folder: Path) -> Iterator[tuple[Path, Path]]:
+    """Places inside `folder` for old files and for new ones, which are removed afterwards."""
+    with ExitStack() as stack:
+        sweep(folder)
+        _lock(folder, stack, alone=False)
+        made = tempfile.TemporaryDirectory(prefix=".flowc-", dir=folder, ignore_cleanup_errors=True)
+        place = Path(stack.enter_context(made))
+        yield place / "old", place / "new"
+
+
+def sweep(folder: Path) -> None:
+    """Removes the scratch folders of killed processes, unless a live one has any here."""
+    with ExitStack() as stack, suppress(OSError):
+        left = [p for p in folder.glob(".flowc-*") if re.fullmatch(r"\.flowc-\w{8}", p.name)]
+        if left and _lock(folder, stack, alone=True):
+            for path in left:
+                if path.is_dir() and {*os.listdir(path)} <= {"old", "new"}:
+                    shutil.rmtree(path, ignore_errors=True)
+
+
+def _lock(folder: Path, stack: ExitStack, *, alone: bool) -> bool:
+    """Until `stack` closes or the process dies. False where folders cannot be locked."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with suppress(OSError):
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+            return True
+    return False
 
 
 def move_all(moves: list[tuple[Path, Path]]) -> None:

@@ -5,14 +5,12 @@ There is no manifest. A file is flowc's if its header says so, and names its pat
 
 import difflib
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flowc.atomic import move_all
+from flowc.atomic import move_all, scratch, sweep
 from flowc.emit import header
 
 _ENTRY_POINT = "__init__.py"
@@ -61,7 +59,13 @@ def write(files: Mapping[str, str], folder: Path) -> list[Change]:
         if not folder.exists():
             _create(files, folder.resolve())
         elif changes:
-            _replace(changes, folder)
+            try:
+                with scratch(folder) as (old, new):
+                    _replace(changes, folder, old, new)
+            finally:
+                _tidy({folder / change.path for change in changes})
+        else:
+            sweep(folder)
     except OSError as error:
         raise OutputError(_describe(error)) from None
     return changes
@@ -83,15 +87,13 @@ def _change(folder: Path, path: str, new: str | None) -> Change | None:
 
 def _create(files: Mapping[str, str], folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".flowc-", dir=folder.parent) as scratch:
-        _stage(files, Path(scratch, "new"))
-        Path(scratch, "new").rename(folder)
+    with scratch(folder.parent) as (_, new):
+        _stage(files, new)
+        new.rename(folder)
 
 
-def _replace(changes: list[Change], folder: Path) -> None:
+def _replace(changes: list[Change], folder: Path, old: Path, new: Path) -> None:
     """Writes everything aside, then swaps it in by renames that can be undone."""
-    scratch = Path(tempfile.mkdtemp(prefix=".flowc-", dir=folder))
-    old, new = scratch / "old", scratch / "new"
     moves = [(folder / c.path, old / c.path) for c in changes if c.old is not None]
     moves += [(new / c.path, folder / c.path) for c in changes if c.new is not None]
     entry_point = folder / _ENTRY_POINT
@@ -99,12 +101,8 @@ def _replace(changes: list[Change], folder: Path) -> None:
         moves += [(entry_point, old / _ENTRY_POINT), (old / _ENTRY_POINT, entry_point)]
     # Even if the process is killed, a half-replaced package cannot be imported.
     moves.sort(key=lambda move: (move[1] == entry_point) - (move[0] == entry_point))
-    try:
-        _stage({c.path: c.new for c in changes if c.new is not None}, new)
-        move_all(moves)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        _tidy({folder / change.path for change in changes})
+    _stage({c.path: c.new for c in changes if c.new is not None}, new)
+    move_all(moves)
 
 
 def _stage(files: Mapping[str, str], folder: Path) -> None:

@@ -3,9 +3,12 @@
 import errno
 import os
 import py_compile
+import subprocess
+import sys
 
 import pytest
 
+from flowc.atomic import scratch
 from flowc.cli import main
 from tests.support.projects import write_project
 
@@ -167,3 +170,29 @@ def test_a_path_of_the_wrong_kind_is_wrong_usage(compile, tmp_path, option, path
     with pytest.raises(SystemExit, match="2"):
         compile(ONE, option, str(tmp_path / "project" / path))
     assert not list(tmp_path.rglob("*.py"))
+
+
+KILLED = """
+import os, sys
+from flowc.cli import main
+os.replace = os.rename = lambda *_: os._exit(9)
+main(sys.argv[1:])
+"""
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_the_scratch_folder_of_a_killed_run_is_removed(compile, out, tmp_path, exists):
+    if exists:
+        compile(ONE)
+    other = write_project(tmp_path / "other", OTHER)
+    subprocess.run([sys.executable, "-c", KILLED, "compile", other, "-o", out], check=False)
+    assert len([*out.parent.rglob(".flowc-*")]) == 1
+    assert compile(ONE) == 0
+    assert [*out.parent.rglob(".flowc-*")] == []
+
+
+def test_a_scratch_folder_that_is_in_use_stays(compile, out):
+    compile(ONE)
+    with scratch(out) as (_, new):
+        assert compile(OTHER) == 0
+        assert new.parent.exists()
