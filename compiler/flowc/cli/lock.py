@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from flowc.analysis import analyse
     from flowc.atomic import replace_file
-    from flowc.diagnostics.text import write
+    from flowc.diagnostics.text import inert, one_line, write
     from flowc.lock import FILE_NAME, update
     from flowc.lock.drift import describe_drift
 
@@ -48,14 +48,14 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     def progress(line: str) -> None:
-        write(f"{line}\n", sys.stderr)
+        write(inert(f"{one_line(line)}\n"), sys.stderr)
 
     lock = update.refreshed(project, args.only, progress)
     if lock is None:
         progress(f"{FILE_NAME} was {'not checked' if args.check else 'left as it was'}.")
         return 1
     drift = [] if project.lock.damaged else describe_drift(project.lock, lock, project)
-    write("".join(f"{line}\n" for line in drift), sys.stdout)
+    write(inert("".join(f"{one_line(line)}\n" for line in drift)), sys.stdout)
     if not drift and not project.lock.damaged:
         print(f"{FILE_NAME} is up to date.")
         return 0

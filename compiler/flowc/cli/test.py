@@ -158,7 +158,7 @@ def _save(path: Path, text: str) -> bool:
 
 
 def _say(text: str) -> None:
-    from flowc.diagnostics.text import write
+    from flowc.diagnostics.text import inert, write
 
-    write(f"{text}\n", sys.stdout)
+    write(inert(f"{text}\n"), sys.stdout)
     sys.stdout.flush()

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from flowc import __version__
 from flowc.diagnostics.record import Code, Diagnostic, Span
-from flowc.diagnostics.text import shown_path
+from flowc.diagnostics.text import one_line, shown_path
 
 _GITHUB_MESSAGE = {ord("%"): "%25", ord("\r"): "%0D", ord("\n"): "%0A"}
 _GITHUB_PROPERTY = {**_GITHUB_MESSAGE, ord(":"): "%3A", ord(","): "%2C"}
@@ -62,16 +62,20 @@ def _annotation(diagnostic: Diagnostic, folder: str) -> str:
         f"{shown_path(note.span.file, folder)}:{note.span.line}: {note.message}"
         for note in diagnostic.notes
     ]
-    message = "\n".join([_with_help(diagnostic), *notes]).translate(_GITHUB_MESSAGE)
-    written = ",".join(f"{k}={str(v).translate(_GITHUB_PROPERTY)}" for k, v in properties.items())
-    return f"::{diagnostic.severity} {written}::{message}\n"
+    message = "\n".join(map(one_line, [*_with_help(diagnostic).split("\n"), *notes]))
+    written = ",".join(
+        f"{k}={one_line(str(v)).translate(_GITHUB_PROPERTY)}" for k, v in properties.items()
+    )
+    return f"::{diagnostic.severity} {written}::{message.translate(_GITHUB_MESSAGE)}\n"
 
 
 def _rule(code: Code) -> dict[str, Any]:
+    explanation = _message(code.explanation)
     return {
         "id": code.name,
-        "shortDescription": {"text": code.title},
-        "help": {"text": code.explanation, "markdown": code.explanation},
+        "shortDescription": _message(code.title),
+        "fullDescription": explanation,
+        "help": {**explanation, "markdown": explanation["text"]},
         "defaultConfiguration": {"level": code.severity},
     }
 
@@ -80,13 +84,18 @@ def _result(diagnostic: Diagnostic, folder: str) -> dict[str, Any]:
     return {
         "ruleId": diagnostic.code.name,
         "level": diagnostic.severity,
-        "message": {"text": _with_help(diagnostic)},
+        "message": _message(_with_help(diagnostic)),
         "locations": [_location(diagnostic.span, folder)],
         "relatedLocations": [
-            {"id": index, "message": {"text": note.message}, **_location(note.span, folder)}
+            {"id": index, "message": _message(note.message), **_location(note.span, folder)}
             for index, note in enumerate(diagnostic.notes)
         ],
     }
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF a single brace marks a placeholder."""
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
 def _location(span: Span, folder: str) -> dict[str, Any]:

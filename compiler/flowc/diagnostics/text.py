@@ -1,6 +1,7 @@
 """Diagnostics for people: a title, the marked source, and what to do."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TextIO
@@ -12,6 +13,7 @@ from flowc.diagnostics.wording import count
 
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "36", "title": "1", "frame": "2"}
 _WIDEST_LINE = 120
+_RUNNER_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|##(?=(?:vso)?\[)", re.MULTILINE)
 _ASCII = str.maketrans({"┌": "-", "─": ">", "│": "|", "…": "~"})
 
 
@@ -38,7 +40,12 @@ def render_text(
 ) -> str:
     """`folder` goes before each file's name, so that a terminal can open it."""
     page = _Page(sources, colour, folder)
-    return "".join(f"{line}\n" for each in diagnostics for line in page.lines(each))
+    return inert("".join(f"{line}\n" for each in diagnostics for line in page.lines(each)))
+
+
+def inert(text: str) -> str:
+    """`text` with nothing that a CI runner would obey, such as a line that starts `::error`."""
+    return _RUNNER_COMMAND.sub(r"\g<0> ", text)
 
 
 def summary(diagnostics: Sequence[Diagnostic]) -> str:
@@ -69,7 +76,7 @@ class _Page:
             yield self._paint(f"{margin} │", "frame")
             yield from self._excerpt(note.span, note.message, "note", margin)
         if diagnostic.help:
-            first, *rest = map(_printable, diagnostic.help.split("\n"))
+            first, *rest = map(one_line, diagnostic.help.split("\n"))
             yield self._paint(f"{margin} │", "frame")
             yield f"{margin} {self._paint('= help:', 'title')} {first}"
             yield from (f"{margin}   {line}" for line in rest)
@@ -79,8 +86,8 @@ class _Page:
         """Only the marked line: its neighbours could hold a secret."""
         place = f"{shown_path(span.file, self.folder)}:{span.line}:{span.column}"
         bar = self._paint(f"{margin} │", "frame")
-        label = _printable(label)
-        yield f"{self._paint(f'{margin} ┌─', 'frame')} {_printable(place)}"
+        label = one_line(label)
+        yield f"{self._paint(f'{margin} ┌─', 'frame')} {one_line(place)}"
         yield bar
         source = self.sources.get(span.file)
         line = masked_line(source, span.line).rstrip() if source else ""
@@ -109,10 +116,10 @@ def _window(line: str, start: int, end: int) -> tuple[str, str, str]:
             marked, after = marked[:part], "…"
         if len(after) > part:
             after = f"{after[:part]}…"
-    return _printable(before), _printable(marked), _printable(after)
+    return one_line(before), one_line(marked), one_line(after)
 
 
-def _printable(text: str) -> str:
+def one_line(text: str) -> str:
     """Control characters in a project must not drive the terminal."""
     if text.isprintable():
         return text

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from flowc.diagnostics import Span
 from flowc.diagnostics.source import Source
+from flowc.diagnostics.text import one_line
 from flowc.diagnostics.wording import count
 from flowc.testing.cases import Failure, Result
 from flowc_runtime.chat.transcript import printable, transcript
@@ -24,13 +25,13 @@ class Display:
 
     def place(self, file: str, line: int) -> str:
         """From the current folder, so that a terminal can open it."""
-        return f"{os.path.relpath(self._root / file, self._here)}:{line}"
+        return one_line(f"{os.path.relpath(self._root / file, self._here)}:{line}")
 
     def headline(self, result: Result) -> str:
         label, code = _LABELS[result.status]
         case = result.case
         place = self._paint(self.place(case.file, case.span.line), 2)
-        line = f"{self._paint(label, code)} {printable(case.name)}  {place}"
+        line = f"{self._paint(label, code)} {one_line(case.name)}  {place}"
         if result.status == "skipped":
             line += f"\n     {why_skipped(result)}"
         return line
@@ -42,7 +43,7 @@ class Display:
             for turn in result.turns
             for line in transcript(turn, details=every_turn or turn is result.turns[-1])
         ]
-        blocks = ["\n".join(lines), printable(result.log).rstrip()]
+        blocks = [printable("\n".join(lines)), printable(result.log).rstrip()]
         blocks += ["\n".join(self._failure(failure)) for failure in result.failures]
         return textwrap.indent("\n\n".join(filter(None, blocks)), "    ")
 

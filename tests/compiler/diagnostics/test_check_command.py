@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -106,7 +107,16 @@ def test_colour_only_on_a_terminal(check, monkeypatch):
 
 
 def test_a_project_cannot_drive_the_terminal(check):
-    assert "\x1b" not in check(FLOWS.replace('"amount"', '"\\e[2J"'))[1]
+    flows = FLOWS.replace('"amount"', '"\\e[2J ##[error] \\n::error"')
+    assert not re.search(r"\x1b|##\[|^ *::", check(flows)[1], re.MULTILINE)
+    [annotation] = check(flows, "--format", "github")[1].splitlines()
+    assert annotation.isprintable()
+
+
+def test_sarif_describes_each_rule_and_doubles_braces(check):
+    [run] = json.loads(check(FLOWS.replace('"amount"', '"{0}"'), "--format", "sarif")[1])["runs"]
+    assert "`{{0}}`" in run["results"][0]["message"]["text"]
+    assert "must be declared" in run["tool"]["driver"]["rules"][0]["fullDescription"]["text"]
 
 
 def test_an_ascii_terminal(check, monkeypatch):

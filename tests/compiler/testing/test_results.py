@@ -1,5 +1,6 @@
 """Failures, JUnit and coverage."""
 
+import re
 from textwrap import dedent
 from xml.etree import ElementTree
 
@@ -104,3 +105,16 @@ def test_coverage_tells_apart_branches_that_lead_to_one_step(flowc_test, laundry
         "- call: stain_expert",
     ]
     assert "Coverage: 4 of 9 steps (44%), 1 of 3 branches (33%)." in outcome.out
+
+
+def test_a_test_file_drives_neither_the_terminal_nor_the_ci_runner(flowc_test):
+    outcome = flowc_test(r"""
+        test_cases:
+          - test_case: "first\n::error::forged \e[2J"
+            steps:
+              - user: "\e[2J\n::error::forged ##[error]"
+                commands: []
+              - bot: "no\n::error::forged"
+    """)
+    assert outcome.status == 1 and "FAIL first ::error" in outcome.out
+    assert not re.search(r"\x1b|##\[|^\s*::", outcome.out + outcome.err, re.MULTILINE)
