@@ -53,7 +53,7 @@ def plan(paths: ProjectPaths, name: str) -> Bundle:
     included = data.included(project.root, wanted.include, found)
     python = code.gather(project, included)
     needs = dependencies.pin(project, python, wanted.dependencies, found)
-    found += code.unprovided(python, needs, name)
+    found += code.unprovided(python, needs, name, {d.span for d in analysis.diagnostics})
     own = {module.name.partition(".")[0] for module in python.modules}
     if name in {*own, *sys.stdlib_module_names, "flowc_runtime"} or needs.provide(name):
         raise NameTaken(f"the assistant needs another module that is named `{name}`")

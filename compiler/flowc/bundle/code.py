@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from flowc import ir
@@ -14,6 +14,7 @@ from flowc_runtime.compat.modules import is_served
 if TYPE_CHECKING:
     from flowc.bundle.dependencies import Needs
 
+_PLATFORM = ("sys.version_info", "sys.platform", "os.name")
 _CATCH_IMPORTS = {"ImportError", "ModuleNotFoundError"}
 
 
@@ -21,6 +22,7 @@ class Import(NamedTuple):
     name: str  # dotted; its last part may be a name inside a module
     span: Span
     optional: bool = False
+    fallback_for: tuple[str, ...] = ()  # it is needed only if one of these is missing
 
 
 class Python(NamedTuple):
@@ -62,17 +64,24 @@ def gather(project: ir.Project, included: Iterable[str]) -> Python:
     return Python(list(modules.values()), outside)
 
 
-def unprovided(python: Python, needs: "Needs", package: str) -> Iterator[Diagnostic]:
+def unprovided(
+    python: Python, needs: "Needs", package: str, reported: Collection[Span]
+) -> Iterator[Diagnostic]:
     """One warning for each missing package of each file."""
     always_there, seen = {package, "flowc_runtime", *sys.stdlib_module_names}, set()
-    for name, span, optional in python.outside:
+
+    def is_there(top: str) -> bool:
+        return top in always_there or needs.provide(top)
+
+    for name, span, optional, fallback_for in python.outside:
         top = name.partition(".")[0]
+        optional |= bool(fallback_for) and all(map(is_there, fallback_for))
         if top == "rasa":
-            if is_served(name) or is_served(name.rpartition(".")[0] or name):
+            if span in reported or is_served(name) or is_served(name.rpartition(".")[0] or name):
                 continue
             missing = name
             help = "a bundle never has Rasa, and flowc does not stand in for this part"
-        elif top in always_there or needs.provide(top):
+        elif is_there(top):
             continue
         else:
             missing = top
@@ -85,6 +94,7 @@ def unprovided(python: Python, needs: "Needs", package: str) -> Iterator[Diagnos
 
 def _imports(module: Module) -> Iterator[Import]:
     optional: set[ast.AST] = set()
+    fallbacks: dict[ast.AST, tuple[str, ...]] = {}
     places: list[tuple[str, ast.alias | ast.expr]] = [
         (name, alias) for _, name, alias in module.imports
     ]
@@ -92,14 +102,19 @@ def _imports(module: Module) -> Iterator[Import]:
         match node:
             case ast.If(test=test) if module.dotted(test) == "typing.TYPE_CHECKING":
                 optional.update(*map(ast.walk, node.body))
+            case ast.If(test=test) if any(module.dotted(n) in _PLATFORM for n in ast.walk(test)):
+                optional.update(ast.walk(node))
             case ast.Try(handlers=handlers) if any(map(_excuses_import, handlers)):
-                optional.update(*map(ast.walk, node.body))
+                tried = {inner for statement in node.body for inner in ast.walk(statement)}
+                optional |= tried
+                first = tuple(name.partition(".")[0] for name, at in places if at in tried)
+                fallbacks |= {inner: first for handler in handlers for inner in ast.walk(handler)}
             case ast.Call(args=[ast.Constant(value=str(name)) as literal, *_]) if module.dotted(
                 node.func
             ) == "importlib.import_module" and not name.startswith("."):
                 places.append((name, literal))
     for name, place in places:
-        yield Import(name, module.span(place), place in optional)
+        yield Import(name, module.span(place), place in optional, fallbacks.get(place, ()))
 
 
 def _excuses_import(handler: ast.ExceptHandler) -> bool:

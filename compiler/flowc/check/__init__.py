@@ -1,16 +1,19 @@
 """The check pass: one module a family of checks, each with a `check(project)`."""
 
 from flowc import ir
-from flowc.check import actions, models
+from flowc.check import confirmations, models
 from flowc.check.agents import cards, classes, configuration, permissions
 from flowc.check.conditions import branches
 from flowc.check.flows import control, data_flow, loops, rules, slot_values
+from flowc.check.python import actions, imports
+from flowc.check.python import names as python_names
 from flowc.check.responses import buttons, languages, templates, texts
 from flowc.check.tools import corrections, inputs, names, outputs
 from flowc.diagnostics import Diagnostic
 
 FAMILIES = (
-    *(actions, models),
+    *(confirmations, models),
+    *(actions, imports, python_names),
     *(cards, classes, configuration, permissions),
     *(branches,),
     *(control, data_flow, loops, rules, slot_values),

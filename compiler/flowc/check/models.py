@@ -18,6 +18,6 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
                 f"flowc does not know how to reach the provider `{provider.text}`",
                 provider.text,
                 PROVIDERS,
-                otherwise="use `provider: self-hosted`, and as `api_base` its "
-                "OpenAI-compatible address, or that of a gateway such as LiteLLM's proxy",
+                otherwise="give as `api_base` its OpenAI-compatible address, or that of a "
+                "gateway such as LiteLLM's proxy",
             )

@@ -33,6 +33,12 @@ class Tool:
         return None if schema is None else Shape.of(schema)
 
     @property
+    def needs_task(self) -> bool:
+        """Whether its server runs it only as an MCP task."""
+        execution = self.entry.get("execution")
+        return isinstance(execution, dict) and execution.get("taskSupport") == "required"
+
+    @property
     def repeatable(self) -> bool:
         """Whether the tool says that calling it twice is harmless."""
         hints = self.entry.get("annotations") or {}

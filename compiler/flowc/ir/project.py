@@ -12,7 +12,7 @@ from flowc.ir.domain import Response, Slot, Variation
 from flowc.ir.flows import CallTool, Flow, Step
 from flowc.ir.lock import Lock
 from flowc.ir.python import Definition, Python, PythonEffects
-from flowc.ir.services import Agent, Server
+from flowc.ir.services import Agent, ReActAgent, Server
 from flowc.ir.text import Name, Template
 from flowc_runtime.spec import config
 
@@ -43,7 +43,7 @@ class Project:
     agents: Mapping[str, Agent]
     servers: Mapping[str, Server]
     model_groups: Mapping[str, config.ModelGroup]
-    providers: tuple[Name, ...]  # of the models in use, as written
+    providers: tuple[Name, ...]  # as written, of the models in use that have no `api_base`
     endpoints: config.Endpoints
     settings: config.Settings
     language: Name | None
@@ -75,6 +75,14 @@ class Project:
 
     def tool_calls(self) -> Iterator[CallTool]:
         return (step for _, step in self.own_steps() if isinstance(step, CallTool))
+
+    def offering(self, server: str, tool: str) -> Iterator[tuple[ReActAgent, Span]]:
+        """The agents whose connections offer a tool, and where."""
+        for agent in self.agents.values():
+            if isinstance(agent, ReActAgent):
+                for connection in agent.connections:
+                    if connection.server.text == server and (span := connection.offers(tool)):
+                        yield agent, span
 
     def own_variations(self) -> Iterator[tuple[str, Variation]]:
         for name, response in self.responses.items():

@@ -93,6 +93,9 @@ class Module:
             return ".".join([self.name, node.id, *rest])
         return ".".join([self._imported.get(node.id, node.id), *rest])
 
+    def last_name(self, node: ast.AST) -> str:
+        return (self.dotted(node) or "").rpartition(".")[2]
+
 
 class Definition(NamedTuple):
     module: Module
@@ -163,6 +166,21 @@ class Python:
         """The project's definition that a name or attribute in `module` refers to."""
         dotted = module.dotted(node)
         return self.find(dotted) or self.find(dotted and f"{module.name}.{dotted}")
+
+    def text(self, module: Module, node: ast.expr) -> str | None:
+        """The value of a string, or of a constant in capitals that is assigned one."""
+        if module.last_name(node).isupper() and (found := self.referent(module, node)):
+            node = getattr(found.node, "value", node)
+        match node:
+            case ast.Constant(value=str(text)):
+                return text
+        return None
+
+    def mentioned(self, definition: Definition) -> set[Definition]:
+        """The project's definitions that one names."""
+        module, node = definition
+        names = (n for n in ast.walk(node) if isinstance(n, ast.Name | ast.Attribute))
+        return {found for name in names if (found := self.referent(module, name))}
 
     def lineage(self, start: Definition | None) -> Lineage | None:
         """None unless `start` is a class."""

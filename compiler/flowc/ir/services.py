@@ -21,6 +21,14 @@ class Connection(NamedTuple):
     include_tools: tuple[Name, ...] | None
     exclude_tools: tuple[Name, ...] | None
 
+    def offers(self, tool: str) -> Span | None:
+        """Where the filters let `tool` through, if they do."""
+        if any(name.text == tool for name in self.exclude_tools or ()):
+            return None
+        if self.include_tools is None:
+            return self.server.span
+        return next((name.span for name in self.include_tools if name.text == tool), None)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Agent:

@@ -1,7 +1,7 @@
 """`config.yml`: the languages, and how messages become commands."""
 
 import re
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -24,7 +24,10 @@ class FlowRetrieval(Model):
     num_flows: Integer | None = Field(None, description="How many to offer.")
 
     noun = "`flow_retrieval`"
-    unused = ("embeddings", "turns_to_embed", "should_embed_slots")
+    ignored: ClassVar = dict.fromkeys(
+        ("embeddings", "turns_to_embed", "should_embed_slots"),
+        "flows are found by the words of their names and descriptions",
+    )
 
 
 class UserInput(Model):
@@ -40,7 +43,8 @@ class CommandGenerator(Component):
     flow_retrieval: FlowRetrieval | None = Field(None, description="Which flows to offer.")
     user_input: UserInput | None = Field(None, description="Limits on messages.")
 
-    unused = ("prompt_templates",)
+    unused = ("minimize_num_calls",)  # with no classifier, there is no call to save
+    ignored: ClassVar = {"prompt_templates": "one prompt reads each message, `prompt_template`"}
 
 
 def _read_component(node: Node, context: Context) -> Component:
@@ -60,7 +64,10 @@ class Config(Model):
     policies: Components = Field([], description="How the next action is chosen.")
 
     noun = "the config file"
-    unused = ("recipe", "version", "importers", "spaces")
+    unused = ("recipe", "version")
+    ignored: ClassVar = dict.fromkeys(
+        ("importers", "spaces"), "only `data/` and the domain are read"
+    )
 
     @property
     def command_generator(self) -> CommandGenerator | None:

@@ -185,7 +185,11 @@ class Variation(Model):
     metadata: Metadata | None = Field(None, description="Templating and rewording.")
 
     noun = "a response"
-    unused = ("id", "allow_interruptions", "quick_replies", "elements")
+    unused = ("id", "allow_interruptions")
+    ignored: ClassVar = {
+        "quick_replies": "they are not sent, as `buttons` would be",
+        "elements": "they are not sent, as they would be under `custom`",
+    }
     guesses: ClassVar = {"if": "condition", "message": "text"}
 
 

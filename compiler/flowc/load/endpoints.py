@@ -99,6 +99,9 @@ class Llm(ModelConfig):
 class Router(Model):
     num_retries: Count | None = Field(None, description="Further tries after a failure.")
 
+    noun = "`router`"
+    unused = ("use_chat_completions_endpoint",)
+    ignored: ClassVar = {"routing_strategy": "models are tried in the order of the list"}
     open = True
 
 
@@ -130,7 +133,7 @@ class ActionEndpoint(Model):
     cafile: Str | None = Field(None, description="Certificates to trust.")
 
     noun = "`action_endpoint`"
-    unused = ("enable_selective_domain",)
+    ignored: ClassVar = {"enable_selective_domain": "every action can read the domain"}
 
 
 class TrackerStore(Model):
@@ -154,10 +157,13 @@ class Nlg(Model):
     rephrase_all: Flag = Field(False, description="Reword every response by default.")
     prompt: Template | None = Field(None, description="A Jinja2 file: the prompt.")
     prompt_template: Template | None = Field(None, description="The same as `prompt`.")
-    summarize_history: Flag = Field(True, description="Not used by flowc.")
     max_historical_turns: Integer = Field(5, description="Turns shown to the model.")
 
     noun = "`nlg`"
+    ignored: ClassVar = {
+        "summarize_history": "the model is shown the last `max_historical_turns` turns",
+        "model_group": "outside `llm:` it names nothing, so the default model rewords",
+    }
     open = True
 
 
@@ -171,11 +177,20 @@ class Endpoints(Model):
     nlg: Nlg | None = Field(None, description="Rewording of responses.")
 
     noun = "the endpoints file"
-    unused = (
-        *("lock_store", "event_broker", "vector_store", "tracing", "metrics", "models"),
-        *("timer_store", "interaction_handling", "a2a_server", "nlu", "privacy"),
-        *("secrets_manager", "anonymization", "version"),
-    )
+    unused = ("version",)
+    ignored: ClassVar = {
+        "lock_store": "conversations are locked in the store that holds them",
+        "event_broker": "events are published nowhere",
+        "vector_store": "nothing connects to it",
+        **dict.fromkeys(("tracing", "metrics"), "`serve` takes OpenTelemetry's `OTEL_*` variables"),
+        "models": "the assistant is the compiled package, and pulls no other",
+        "timer_store": "a session is found to have expired at its next message",
+        "interaction_handling": "it concerns voice, which flowc leaves out",
+        "a2a_server": "the assistant is an A2A agent only under `serve --a2a`",
+        "nlu": "messages go to the command generator, and to no NLU server",
+        **dict.fromkeys(("privacy", "anonymization"), "slots are stored and logged as they are"),
+        "secrets_manager": "secrets are read from the environment, as `${VAR}`",
+    }
 
 
 class Callback(Model):
@@ -191,4 +206,5 @@ class Credentials(Model):
     callback: Callback | None = Field(None, description="Deliver messages by webhook.")
 
     noun = "the credentials file"
+    unused = ("rest",)  # always served
     open = True

@@ -9,7 +9,7 @@ from flowc.load.domain import Responses
 from flowc.load.fields import SCALAR, Flag, Number, Str, Strs, mapping, read_by, ref, text
 from flowc.load.model import Definitions, Items, Model
 from flowc.load.nodes import Mapping, Node, Text, is_null, text_at
-from flowc.load.steps import Steps
+from flowc.load.steps import DIGRESSIONS, Steps
 
 
 class Intent(Model):
@@ -61,7 +61,8 @@ class Flow(Model):
 
     noun = "the flow"
     expected = ("description", "steps")
-    unused = ("block_digressions", "ask_confirm_digressions", "file_path")
+    unused = ("file_path",)
+    ignored: ClassVar = DIGRESSIONS
     guesses: ClassVar = {"guard": "if", "condition": "if"}
 
     @property

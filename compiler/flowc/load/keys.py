@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from flowc.diagnostics import Diagnostic, Fix
-from flowc.diagnostics.codes.loading import MISSING_KEY, UNKNOWN_KEY
+from flowc.diagnostics.codes.loading import IGNORED_SETTING, MISSING_KEY, UNKNOWN_KEY
 from flowc.diagnostics.suggest import Suggestion, suggest
 from flowc.diagnostics.wording import listed
 from flowc.load.context import Context, Typo
-from flowc.load.nodes import Mapping, Sequence, Text, is_null
+from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null
 
 _SECTIONS: dict[str | None, str] = {
     "flows": "a file under `data/`",
@@ -20,6 +20,7 @@ class Keys(NamedTuple):
     noun: str
     fields: dict[str, str]  # key: attribute
     unused: tuple[str, ...]
+    ignored: dict[str, str]  # those of `unused` that get a warning
     required: list[str]
     expected: tuple[str, ...]
     guesses: dict[str, str]
@@ -36,6 +37,9 @@ def match_keys(
     missing = [k for k in (*keys.required, *keys.expected) if is_null(node.get(k))]
     if not missing and node.keys() <= keys.fields.keys():
         return node, set()
+    for key in node.names():
+        if key in keys.ignored and key not in keys.fields and not is_off(node[key]):
+            context.report(ignored_key(key, keys.ignored[key]))
     strays = []
     for key in [k for k in node.names() if k not in keys.fields and k not in keys.unused]:
         if meant := meant_key(key, [k for k in missing if k not in node], keys.guesses):
@@ -58,6 +62,15 @@ def match_keys(
         if missing:
             context.report(_missing_keys(missing, subject, name, node))
     return node, {keys.fields[key] for key in missing}
+
+
+def ignored_key(key: Text, instead: str, help: str | None = None) -> Diagnostic:
+    return IGNORED_SETTING.at(key.span, f"flowc ignores `{key}`: {instead}", help=help)
+
+
+def is_off(node: Node) -> bool:
+    """Whether a setting asks for nothing: it is empty, or false."""
+    return not node or is_null(node) or (isinstance(node, Text) and node.value is False)
 
 
 def meant_key(key: str, wanted: list[str], guesses: dict[str, str]) -> str | None:

@@ -74,6 +74,7 @@ class _Loader:
         agents = ((file.agent.name, file) for file in self._agents())
         project = LoadedProject(
             root=self.files.root,
+            has_file=self.files.exists,
             own=merge(data, domains, context),
             defaults=defaults,
             config=self._single(Config, self._locate(self.paths.config, "config")),
@@ -92,8 +93,8 @@ class _Loader:
             diagnostics=context.diagnostics,
         )
         project.sources.update(default_sources)
-        if warning := left_out(project, data):
-            context.report(warning)
+        reported = {d.span for d in context.diagnostics}  # as a typo, say
+        context.diagnostics += [d for d in left_out(project, data) if d.span not in reported]
         return project
 
     def _data_and_domains(self) -> tuple[list[DataFile], list[DomainFile]]:

@@ -50,7 +50,7 @@ def _complete_schema(schema: dict[str, Any], model: "type[Model]") -> None:
             field.pop("default", None)
         if "type" in field and key not in required:
             field["type"] = [*_as_list(field["type"]), "null"]
-    for key in model.unused:
+    for key in model.keys().unused:
         schema["properties"].setdefault(key, {"description": "Not used by flowc."})
     schema["required"] = required
 
@@ -63,7 +63,8 @@ class Model(BaseModel):
     model_config = ConfigDict(defer_build=True, json_schema_extra=_complete_schema)
 
     noun: ClassVar[str] = "this entry"  # what messages call it
-    unused: ClassVar[tuple[str, ...]] = ()  # Rasa's keys that flowc has no use for
+    unused: ClassVar[tuple[str, ...]] = ()  # Rasa's keys whose absence changes nothing
+    ignored: ClassVar[dict[str, str]] = {}  # its other keys, and what happens instead
     expected: ClassVar[tuple[str, ...]] = ()  # required, but the model is kept without them
     guesses: ClassVar[dict[str, str]] = {}  # wrong keys that people try, and the right
     open: ClassVar[bool] = False  # whether any other key is welcome
@@ -121,7 +122,10 @@ class Model(BaseModel):
             if name != "written"
         }
         required = [k for k, n in fields.items() if cls.model_fields[n].is_required()]
-        return Keys(cls.noun, fields, cls.unused, required, cls.expected, cls.guesses, cls.open)
+        unused = (*cls.unused, *cls.ignored)
+        return Keys(
+            cls.noun, fields, unused, cls.ignored, required, cls.expected, cls.guesses, cls.open
+        )
 
     @model_validator(mode="wrap")
     @classmethod

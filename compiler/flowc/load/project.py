@@ -1,6 +1,6 @@
 """A whole project as it was written, merged from its files."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -41,6 +41,7 @@ class Definitions:
 @dataclass
 class LoadedProject:
     root: Path
+    has_file: Callable[[str], bool]
     own: Definitions
     defaults: Definitions  # flowc's patterns, and the slots and responses that they use
     config: Config

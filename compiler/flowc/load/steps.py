@@ -13,6 +13,10 @@ from flowc.load.keys import meant_key, misspelt_key, respelt
 from flowc.load.model import Items, Model, Written
 from flowc.load.nodes import Mapping, Node, Sequence, Text, mapping_at, plain
 
+DIGRESSIONS = dict.fromkeys(
+    ("block_digressions", "ask_confirm_digressions"),
+    "any flow may interrupt a question that lacks `force_slot_filling`",
+)
 _KIND_GUESSES = {
     **dict.fromkeys(("utter", "response", "say"), "action"),
     **dict.fromkeys(("ask", "question", "collect_information"), "collect"),
@@ -168,7 +172,8 @@ class CollectStep(Step):
     rejections: Items[Rejection] = Field([], description="Values to refuse.")
 
     noun = "a `collect` step"
-    unused = ("metadata", "silence_timeout", "dtmf", "block_digressions", "ask_confirm_digressions")
+    unused = ("metadata", "silence_timeout", "dtmf")
+    ignored: ClassVar = DIGRESSIONS
 
 
 class SetSlotsStep(Step):

@@ -57,6 +57,8 @@ def _tool_changes(old: Tool | None, new: Tool | None) -> list[str]:
         changes.append(f"it is {'now' if new.repeatable else 'no longer'} repeatable")
     elif differs("annotations"):
         changes.append("its annotations changed")
+    if old.needs_task != new.needs_task:
+        changes.append(f"it {'now' if new.needs_task else 'no longer'} runs only as a task")
     if differs("description"):
         changes.append("its description changed")
     return changes
@@ -124,13 +126,7 @@ def _tool_uses(project: ir.Project, server: str, tool: str) -> Iterator[Span]:
     for _, step in project.own_steps():
         if isinstance(step, ir.CallTool) and (step.server.text, step.tool.text) == (server, tool):
             yield step.tool.span
-    for agent in project.agents.values():
-        for use in agent.connections if isinstance(agent, ir.ReActAgent) else ():
-            included = {name.text: name.span for name in use.include_tools or ()}
-            excluded = any(name.text == tool for name in use.exclude_tools or ())
-            offered = not excluded and (tool in included or not included)
-            if use.server.text == server and offered:
-                yield included.get(tool, use.server.span)
+    yield from (span for _, span in project.offering(server, tool))
 
 
 def _used_at(spans: list[Span]) -> str:

@@ -71,11 +71,16 @@ async def _tools(server: McpServer) -> dict[str, Tool]:
     tools = (
         Tool(
             scrub.name(tool["name"]),
-            _in_order(scrub.data({key: tool[key] for key in _KEPT if key in tool})),
+            _in_order(scrub.data({key: tool[key] for key in _kept(tool)})),
         )
         for tool in listing
     )
     return {tool.name: tool for tool in tools}
+
+
+def _kept(tool: dict[str, Any]) -> list[str]:
+    """`execution` only where it matters: many servers state its default for every tool."""
+    return [key for key in _KEPT if key in tool] + ["execution"] * Tool("", tool).needs_task
 
 
 async def _card(agent: ir.ExternalAgent) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from flowc import ir
 from flowc.diagnostics import Diagnostic
 from flowc.load import LoadedProject
 from flowc.load.domain import SessionConfig
-from flowc.resolve import endpoints
+from flowc.resolve import endpoints, startup
 from flowc.resolve.agents import resolve_agent
 from flowc.resolve.domain import resolve_slot, resolve_variation
 from flowc.resolve.flows import resolve_flow, through_calls
@@ -57,7 +57,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
         agents=agents,
         servers=servers,
         model_groups={n: endpoints.resolve_group(g) for n, g in scope.model_groups.items()},
-        providers=tuple(dict.fromkeys(scope.providers)),
+        providers=endpoints.providers(scope),
         endpoints=config.Endpoints(
             mcp_servers=tuple(server.config for server in servers.values()),
             actions=endpoints.action_endpoint(actions),
@@ -82,7 +82,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
         references=tuple(scope.references),  # last: everything above adds to them
         partial=bool(loaded.hidden),
     )
-    return project, scope.diagnostics
+    return project, [*scope.diagnostics, *startup.check(scope)]
 
 
 def _settings(scope: Scope) -> config.Settings:

@@ -1,12 +1,12 @@
 """Resolves the services that an assistant uses into the runtime's own records."""
 
-from collections.abc import Iterable
-
 from flowc import ir
-from flowc.load import endpoints
+from flowc.load import Text, endpoints
 from flowc.load.fields import File
 from flowc.resolve.scope import Scope, data, name_of, string, text_of
 from flowc_runtime.spec import config
+
+_OLDER_PROVIDER_KEYS = ("type", "_type", "api_type")
 
 
 def resolve_server(scope: Scope, name: ir.Name, written: endpoints.McpServer) -> ir.Server:
@@ -53,7 +53,7 @@ def resolve_group(written: endpoints.ModelGroup) -> config.ModelGroup:
 
 def _model(written: endpoints.ModelConfig) -> config.ModelConfig:
     parameters = data(written.extra)
-    older = [parameters.pop(key, None) for key in ("type", "_type", "api_type")]
+    older = [parameters.pop(key, None) for key in _OLDER_PROVIDER_KEYS]
     return config.ModelConfig(
         str(written.provider or next(filter(None, older), "openai")),
         string(written.model or written.model_name),
@@ -71,18 +71,25 @@ def model(scope: Scope, llm: endpoints.Llm | None, inline_id: str) -> config.Mod
     if llm is None or not llm.written.node:
         return None
     if llm.model_group is None:
-        _note_providers(scope, [llm])
+        scope.models.append(llm)
         return config.ModelGroup(inline_id, (_model(llm),))
     # endpoints.yml is often kept out of version control.
     certain = scope.loaded.has_endpoints and "${" not in llm.model_group
     name = scope.use("model group", llm.model_group, None if certain else "warning").text
     found = scope.model_groups.get(name)
-    _note_providers(scope, found.models if found else [])
+    scope.models += found.models if found else []
     return resolve_group(found) if found else config.ModelGroup(name)
 
 
-def _note_providers(scope: Scope, models: Iterable[endpoints.ModelConfig]) -> None:
-    scope.providers += [name_of(each.provider) for each in models if each.provider]
+def providers(scope: Scope) -> tuple[ir.Name, ...]:
+    """Those of the models in use that do not give an address of their own."""
+    written = (
+        each.written.node.get(key)
+        for each in scope.models
+        if not (each.api_base or each.has("base_url"))
+        for key in [key for key in ("provider", *_OLDER_PROVIDER_KEYS) if each.has(key)][:1]
+    )
+    return tuple(dict.fromkeys(name_of(n) for n in written if isinstance(n, Text) and n.value))
 
 
 def template(file: File | None) -> ir.Template | None:

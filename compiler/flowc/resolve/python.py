@@ -39,7 +39,7 @@ class EffectReader:
     def __init__(self, python: Python, package: str, slots: Collection[str]) -> None:
         self._python = python
         self._slots = slots
-        self._mentions = cache(self._definitions_in)
+        self._mentions = cache(python.mentioned)
         self._made_in = cache(lambda definition: list(self._events_in(*definition)))
         self.implementations = self._actions_in(package)
 
@@ -77,7 +77,7 @@ class EffectReader:
                 for method in _methods([Definition(module, node)], "name"):
                     match method.node:
                         case ast.FunctionDef(body=[*_, ast.Return(value=ast.expr() as value)]):
-                            if name := self._text(module, value):
+                            if name := self._python.text(module, value):
                                 found[name] = Definition(module, node)
         return found
 
@@ -96,7 +96,7 @@ class EffectReader:
                         name = (
                             node.attr
                             if isinstance(node, ast.Attribute)
-                            else self._text(module, node.slice)
+                            else self._python.text(module, node.slice)
                         )
                         if name is None or name not in self._slots:
                             raise _Doubt  # computed, or the attribute of an awkward name
@@ -119,31 +119,26 @@ class EffectReader:
         """The events made in these classes, and in all of the project that they mention."""
         return [made for each in reachable(classes, self._mentions) for made in self._made_in(each)]
 
-    def _definitions_in(self, definition: Definition) -> set[Definition]:
-        module, node = definition
-        names = (n for n in ast.walk(node) if isinstance(n, ast.Name | ast.Attribute))
-        return {found for n in names if (found := self._python.referent(module, n))}
-
     def _events_in(self, module: Module, definition: ast.stmt) -> Iterator[_Effect]:
         called = set()
         for node in ast.walk(definition):
-            if isinstance(node, ast.Call) and (kind := _EVENTS.get(_last_name(module, node.func))):
+            if isinstance(node, ast.Call) and (kind := _EVENTS.get(module.last_name(node.func))):
                 called.add(node.func)
                 given = dict(zip(("name", "value"), node.args, strict=False))
                 given |= {"name" if k.arg == "key" else k.arg or "": k.value for k in node.keywords}
                 yield from self._event(module, kind, given)
             elif isinstance(node, ast.Dict):
-                keys = (key and self._text(module, key) or "" for key in node.keys)
+                keys = (key and self._python.text(module, key) or "" for key in node.keys)
                 given = dict(zip(keys, node.values, strict=True))
                 if "event" in given:
-                    yield from self._event(module, self._text(module, given["event"]), given)
-            elif _last_name(module, node) in _EVENTS and node not in called:
+                    yield from self._event(module, self._python.text(module, given["event"]), given)
+            elif module.last_name(node) in _EVENTS and node not in called:
                 raise _Doubt
 
     def _event(
         self, module: Module, kind: str | None, given: Mapping[str, ast.expr]
     ) -> Iterator[_Effect]:
-        name = self._text(module, given["name"]) if "name" in given else None
+        name = self._python.text(module, given["name"]) if "name" in given else None
         match kind, name, given.get("value"):
             case "slot", _, ast.Constant(value=None):
                 yield from (("clears", slot) for slot in self._slots if name in (slot, None))
@@ -155,14 +150,6 @@ class EffectReader:
                 yield "followups", action
             case str(other), _, _ if other != "slot" and other in _EVENTS.values():
                 yield "events", other
-
-    def _text(self, module: Module, node: ast.expr) -> str | None:
-        """The value of a string, or of a constant in capitals that is assigned one."""
-        if _last_name(module, node).isupper() and (found := self._python.referent(module, node)):
-            node = getattr(found.node, "value", node)
-        return (
-            node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
-        )
 
     def _trace_returns(self, lineage: list[Definition]) -> None:
         """Doubts an action unless every event that it returns is made in the project."""
@@ -206,10 +193,6 @@ def _methods(classes: Iterable[Definition], name: str) -> list[Definition]:
         for member in node.body
         if isinstance(member, Function) and member.name == name
     ]
-
-
-def _last_name(module: Module, node: ast.AST) -> str:
-    return (module.dotted(node) or "").rpartition(".")[2]
 
 
 def _returned_calls(function: Function) -> list[ast.Call]:

@@ -9,6 +9,7 @@ from flowc.diagnostics import Code, Diagnostic, Severity, Span
 from flowc.diagnostics.codes import names as codes
 from flowc.diagnostics.suggest import unknown_name
 from flowc.load import LoadedProject, Text
+from flowc.load.endpoints import ModelConfig
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ class Scope:
     def __init__(self, loaded: LoadedProject) -> None:
         self.loaded = loaded
         self.diagnostics: list[Diagnostic] = []
-        self.providers: list[ir.Name] = []  # of the models in use
+        self.models: list[ModelConfig] = []  # those in use
         self.references: list[ir.Reference] = []
         self.definitions: dict[ir.Symbol, Span] = {}
         own, defaults = loaded.own, loaded.defaults

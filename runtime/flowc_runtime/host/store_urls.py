@@ -1,6 +1,8 @@
 """Choosing a store by its URL, or by the project's `tracker_store`."""
 
 import math
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.host import project_folder
@@ -12,8 +14,15 @@ from flowc_runtime.stores.memory import MAX_CONVERSATIONS, MemoryStore
 _FORMS = "memory://, sqlite:///PATH or postgresql://USER@HOST/DATABASE"
 _DAY = 24 * 3600
 
+Opener = Callable[[], Awaitable[Store]]
+
 
 async def open_url(url: str) -> Store:
+    return await opener(url)()
+
+
+def opener(url: str) -> Opener:
+    """What opens the store. A wrong URL raises `ConfigError` here, before anything is touched."""
     scheme, separator, rest = url.partition("://")
     place, _, query = rest.partition("?")
     options = _Options(query)
@@ -24,11 +33,11 @@ async def open_url(url: str) -> Store:
         case "memory":
             most = options.number("max_conversations", MAX_CONVERSATIONS, least=1)
             options.refuse_others()
-            return MemoryStore(keep_seconds, int(most))
+            return partial(_open_memory, keep_seconds, int(most))
         case "sqlite":
-            return await _open_sqlite(place, options, keep_seconds)
+            return _sqlite(place, options, keep_seconds)
         case "postgresql" | "postgres":
-            return await _open_postgres(place, options, keep_seconds)
+            return _postgres(place, options, keep_seconds)
     raise ConfigError(f"a store's URL is {_FORMS}")
 
 
@@ -68,7 +77,11 @@ def sqlite_url(path: str) -> str:
     return "sqlite:///" + path.replace("%", "%25").replace("?", "%3F")
 
 
-async def _open_sqlite(place: str, options: "_Options", keep_seconds: float) -> Store:
+async def _open_memory(keep_seconds: float, most: int) -> Store:
+    return MemoryStore(keep_seconds, most)
+
+
+def _sqlite(place: str, options: "_Options", keep_seconds: float) -> Opener:
     from flowc_runtime.stores.sqlite import SYNCHRONOUS, SqliteStore
 
     if not place.startswith("/") or place in ("/", "/:memory:"):
@@ -80,21 +93,25 @@ async def _open_sqlite(place: str, options: "_Options", keep_seconds: float) -> 
         raise ConfigError(f"a store's `synchronous` is one of {', '.join(SYNCHRONOUS)}")
     options.refuse_others()
     path = project_folder.from_start(place[1:].replace("%3F", "?").replace("%25", "%"))
-    return await SqliteStore.open(path, keep_seconds, synchronous)
+    return partial(SqliteStore.open, path, keep_seconds, synchronous)
 
 
-async def _open_postgres(place: str, options: "_Options", keep_seconds: float) -> Store:
-    try:
-        from flowc_runtime.stores.postgres import PostgresStore
-    except ImportError:
-        raise ConfigError(
-            'a PostgreSQL store needs its driver: pip install "psycopg[binary,pool]"'
-        ) from None
+def _postgres(place: str, options: "_Options", keep_seconds: float) -> Opener:
     lease_seconds = options.number("lease_seconds", 8, least=0.1)
     retry_seconds = options.number("retry_seconds", 15, least=0)
     pool_size = int(options.number("pool_size", 10, least=1))
     url = f"postgresql://{place}?{options.others()}"
-    return await PostgresStore.open(url, keep_seconds, lease_seconds, retry_seconds, pool_size)
+
+    async def connect() -> Store:
+        try:
+            from flowc_runtime.stores.postgres import PostgresStore
+        except ImportError:
+            raise ConfigError(
+                'a PostgreSQL store needs its driver: pip install "psycopg[binary,pool]"'
+            ) from None
+        return await PostgresStore.open(url, keep_seconds, lease_seconds, retry_seconds, pool_size)
+
+    return connect
 
 
 def _without_driver(dialect: str) -> str:

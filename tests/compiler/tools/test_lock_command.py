@@ -279,3 +279,14 @@ def test_a_wrong_certificate_variable_is_no_traceback(project, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(project.root / "absent.pem"))
     assert project.run("lock") == 1
     assert "proxy and certificate variables" in project.err
+
+
+def test_only_a_need_for_tasks_is_recorded_of_a_tools_execution(project, bank):
+    bank.offer(send_money(execution={"taskSupport": "forbidden"}))
+    assert project.run("lock") == 0
+    assert "execution" not in project.lock.read_text()
+    bank.offer(send_money(execution={"taskSupport": "required"}))
+    assert project.run("lock") == 0
+    assert "it now runs only as a task" in project.out
+    assert project.run("check", "--strict") == 1
+    assert "uncallable-tool" in project.out

@@ -6,6 +6,7 @@ from typing import Any
 from flowc import ir
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.codes import agents as codes
+from flowc.diagnostics.codes.loading import IGNORED_SETTING
 from flowc.diagnostics.wording import some_of
 from flowc_runtime.agents import cards
 from flowc_runtime.spec.environment import address_variable
@@ -61,12 +62,22 @@ def _card(
             f"{its_card} lacks `pushNotifications`, so each turn will wait for the task",
             help="remove this line, or get a card that has the capability",
         )
+    if extensions := _required_extensions(card):
+        message = f"{its_card} requires {some_of(extensions)}, and flowc uses no A2A extension"
+        yield IGNORED_SETTING.at(source.span, message, help="the agent may refuse every message")
     if "configuration.auth" not in agent.keys and (schemes := _required_schemes(card)):
         yield codes.MISSING_AUTH.at(
             source.span,
             f"{its_card} asks for credentials ({some_of(schemes)}), and none are configured",
             help="under `configuration:`, add `auth:` with `api_key`, `token` or `oauth`",
         )
+
+
+def _required_extensions(card: Mapping[str, Any]) -> list[object]:
+    match card:
+        case {"capabilities": {"extensions": list(extensions)}}:
+            return [e.get("uri") for e in extensions if isinstance(e, dict) and e.get("required")]
+    return []
 
 
 def _required_schemes(card: Mapping[str, Any]) -> list[str]:

@@ -4,15 +4,14 @@ import ast
 from collections.abc import Iterator
 
 from flowc import ir
-from flowc.check.actions import why_unparsed
 from flowc.check.agents.configuration import lacks_protocol
+from flowc.check.python.actions import why_unparsed
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.codes import agents as agent_codes
 from flowc.diagnostics.codes import classes as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 from flowc.ir.python import Function, Lineage, Module, Python
-from flowc_runtime.compat.modules import MODULES, is_served
 
 _BASES = ("A2AAgent", "MCPOpenAgent", "MCPTaskAgent")
 _PLAIN_BASES = ("object", "abc.ABC")
@@ -180,8 +179,6 @@ def _hooks(python: Python, lineage: Lineage) -> Iterator[Diagnostic]:
             )
     yield from _blocking_calls(python, methods, list(entries))
     yield from _misspelt(lineage, [*names, *_PLAIN_HOOKS])
-    for module in dict.fromkeys(module for module, _ in lineage.classes):
-        yield from _unserved_imports(module)
 
 
 def _heading(module: Module, node: Function | ast.ClassDef) -> Span:
@@ -298,28 +295,3 @@ def _misspelt(lineage: Lineage, hooks: list[str]) -> Iterator[Diagnostic]:
                 f"`{name}` is not a hook, so it never runs",
                 help=f"did you mean `{near.name}`?",
             )
-
-
-def _unserved_imports(module: Module) -> Iterator[Diagnostic]:
-    """Imports of Rasa that will fail. One under `try` or `if` may be meant to, and is skipped."""
-    certain = [
-        alias
-        for node in module.tree.body
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for alias in node.names
-    ]
-    for _, full, alias in module.imports:
-        source, _, name = full.rpartition(".")
-        if alias not in certain or not full.startswith("rasa.") or is_served(full):
-            continue
-        if source not in MODULES or name not in (*MODULES[source], "*"):
-            near = suggest(name, MODULES.get(source, ()))
-            home = next((it for it in MODULES if name in MODULES[it]), None)
-            if home:
-                help = f"import it from `{home}`"
-            else:
-                help = (
-                    f"did you mean `{near.name}`?" if near else "remove it: flowc runs without Rasa"
-                )
-            message = f"flowc does not provide `{full}`, so this import will fail"
-            yield codes.UNSUPPORTED_IMPORT.at(module.span(alias), message, help=help)

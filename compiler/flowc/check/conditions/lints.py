@@ -20,6 +20,7 @@ Found = Iterator[Diagnostic]
 
 # `/^a+$/` or `/yes/i`, as JavaScript writes them. `/api/` may well mean its slashes.
 _SLASHED = re.compile(r"/(\^.*|.*\$)/i?|/(.+)/i")
+_OF_THE_MESSAGE = ("intent", "entities", "latest_message")
 
 
 class Lints:
@@ -75,6 +76,10 @@ class Lints:
         if word in ("slots", "context") and word not in self._slots:
             help = f"name one of its fields: `{word}.name`"
             yield code.at(span, f"`{word}` alone tests nothing", help=help)
+            return
+        if first in _OF_THE_MESSAGE and first not in self._slots and beside is None:
+            help = "conditions read slots and `context`: map the intent or entity to a slot"
+            yield code.at(span, f"a condition cannot read the message's `{first}`", help=help)
             return
         if value is not None:
             meant = literal(value, source)

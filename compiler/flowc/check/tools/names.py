@@ -17,6 +17,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     calls = list(project.tool_calls())
     yield from _unchecked_servers(project, calls)
     yield from _unknown_tools(project, calls)
+    yield from _uncallable(project, calls)
     if not project.partial:
         yield from _settings(project, calls)
 
@@ -56,6 +57,20 @@ def _unknown_tools(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Di
             otherwise=offered + IF_NEW,
             if_unsure=IF_NEW,
         )
+
+
+def _uncallable(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Diagnostic]:
+    for server, tools in project.lock.servers.items():
+        for name in (name for name, tool in tools.items() if tool.needs_task):
+            message = f"`{name}` runs only as an MCP task, so every call of it fails"
+            for call in calls:
+                if (call.server.text, call.tool.text) == (server, name):
+                    help = "ask the server's owner to make its `taskSupport` `optional`"
+                    yield codes.UNCALLABLE_TOOL.at(call.tool.span, message, help=help)
+            for agent, span in project.offering(server, name):
+                if {name, f"{server}.{name}"}.isdisjoint(each.text for each in agent.deny):
+                    help = "leave it out, with `include_tools` or `exclude_tools`"
+                    yield codes.UNCALLABLE_TOOL.at(span, message, help=help)
 
 
 def _settings(project: ir.Project, calls: list[ir.CallTool]) -> Iterator[Diagnostic]:

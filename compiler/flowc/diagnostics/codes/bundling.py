@@ -11,7 +11,8 @@ MISSING_DEPENDENCY = Code(
     "Import that nothing provides",
     "The project's Python imports a module that will not be there once the bundle is "
     "installed. Name its package under `dependencies` in `[tool.flowc.bundle]`. An "
-    "import that catches its own `ImportError` is not reported.",
+    "import that catches its own `ImportError` is not reported, nor a fallback for one that "
+    "will succeed, nor one that depends on the platform.",
 )
 UNPINNED_DEPENDENCY = Code(
     "unpinned-dependency",

@@ -64,6 +64,6 @@ UNSUPPORTED_IMPORT = Code(
     "unsupported-import",
     "warning",
     "Unsupported Rasa import",
-    "flowc stands in for the parts of Rasa that custom agents are documented to use. "
+    "flowc stands in for the parts of Rasa that custom agents and actions commonly use. "
     "Any other `rasa.*` import fails, whether or not Rasa is installed.",
 )

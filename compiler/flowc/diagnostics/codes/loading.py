@@ -89,7 +89,7 @@ UNKNOWN_KEY = Code(
     "warning",
     "Unknown key",
     "The key means nothing here and is ignored. It may be misspelt, or indented under "
-    "the wrong parent. Keys that Rasa documents are accepted, used or not. A misspelt key is "
+    "the wrong parent. A misspelt key is "
     "an error if the project needs what it holds, as with `slot:` for `slots:`; the names "
     "under it are then not reported one by one.",
 )
@@ -115,6 +115,22 @@ UNSUPPORTED = Code(
     "flowc compiles flows. It ignores stories, rules, forms, trained NLU, coexistence "
     "routing, enterprise search, NLG servers and custom slot classes. What depends on "
     "them will behave differently than under Rasa.",
+)
+IGNORED_SETTING = Code(
+    "ignored-setting",
+    "warning",
+    "Setting that has no effect",
+    "The project configures something that flowc will not do: a channel, an event broker, a "
+    "custom component, or a key that does not apply where it stands. The message says what "
+    "happens instead. Remove the setting or, if Rasa reads the same file, silence the warning.",
+)
+CANNOT_START = Code(
+    "cannot-start",
+    "warning",
+    "Setting that the assistant will refuse",
+    "The assistant fails on this when it opens: a store that flowc lacks, an address that is "
+    "not HTTP, a missing file, an import of something that the project does not have. It is "
+    "a warning because the environment may replace the setting, as `FLOWC_STORE_URL` does.",
 )
 UNKNOWN_CODE = Code(
     "unknown-code",

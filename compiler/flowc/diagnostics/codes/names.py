@@ -7,7 +7,7 @@ UNKNOWN_SLOT = Code(
     "error",
     "Unknown slot",
     "A slot must be declared under `slots:` in the domain before a step, a "
-    "condition or a mapping can use it.",
+    "condition or a mapping can use it. In the project's Python, an unknown name is a warning.",
 )
 UNKNOWN_STEP = Code(
     "unknown-step",

@@ -105,3 +105,19 @@ UNKNOWN_TOOL_IN_SETTINGS = Code(
     "An entry of `repeatable-tools` or `result-schemas` in `[tool.flowc]` names no "
     "tool of the project's servers, so it has no effect.",
 )
+UNCALLABLE_TOOL = Code(
+    "uncallable-tool",
+    "warning",
+    "Tool that cannot be called",
+    "The tool's `execution.taskSupport` is `required`: its server runs it only as an MCP task, "
+    "and flowc makes plain calls. Every call fails.",
+)
+INVALID_META_KEY = Code(
+    "invalid-meta-key",
+    "warning",
+    "`_meta` key that MCP does not allow",
+    "A key of `meta_map` is a name of letters, digits, `-`, `_` and `.` that starts and ends "
+    "with a letter or digit, after an optional prefix such as `com.example/`. `progressToken`, "
+    "and prefixes such as `io.modelcontextprotocol/`, belong to the protocol. A server may "
+    "refuse or misread any other.",
+)

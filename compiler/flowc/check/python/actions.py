@@ -15,13 +15,13 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     run.update(name for slot in project.slots.values() for name in slot.every_turn)
     needed = [name for text, name in project.actions.items() if text in run]
     package = project.actions_module
-    if not needed or package is None or "${" in package.text:
+    if package is None or "${" in package.text:
         return
     modules = project.python.under(package.text)
     if not modules:
         # Actions are often installed from elsewhere, so only a near miss is worth a word.
         known = project.python.top_level
-        if package.text not in known and suggest(package.text, known):
+        if needed and package.text not in known and suggest(package.text, known):
             message = f"the project has no module `{package.text}`, so its actions are unchecked"
             yield unknown_name(
                 codes.MODULE_NOT_IN_PROJECT, package.span, message, package.text, known

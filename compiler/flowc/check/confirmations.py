@@ -1,0 +1,213 @@
+"""Ways round a yes/no question that stands before a call with effects."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from flowc import ir
+from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.codes.confirmations import CONFIRMATION_BYPASSED, CONFIRMATION_SKIPPED
+from flowc.facts.logic import can_hold, is_one_of
+from flowc.ir.graph import components, reachable
+from flowc_grammar.conditions import Expression
+
+_CONFIRMING_NAME = re.compile(r"confirm|approv|consent|authori[sz]e|(?<![a-z])(ok|sure)(?![a-z])")
+
+
+class _Gate(NamedTuple):
+    """A yes/no question, and the steps of one flow that only a yes leads to."""
+
+    question: ir.Collect  # in that flow, or in one that it calls
+    steps: list[ir.Step]
+
+
+def check(project: ir.Project) -> Iterator[Diagnostic]:
+    skippable = {
+        step.head
+        for flow, step in project.own_steps()
+        if isinstance(step, ir.Collect) and _is_skippable(project, flow, step)
+    }
+    has_agents = any(isinstance(agent, ir.ReActAgent) for agent in project.agents.values())
+    if project.partial or not (skippable or has_agents):
+        return
+    gates = [*_gates(project)]
+    yield from _skipped(project, [gate for gate in gates if gate.question.head in skippable])
+    if has_agents:
+        yield from _bypassed(project, gates)
+
+
+def _answers(project: ir.Project, step: ir.Collect) -> tuple[Any, Any] | None:
+    """The values for yes and no, if the step asks a yes/no question."""
+    if not (slot := project.slots.get(step.slot.text)):
+        return None
+    if slot.type == "bool" or (slot.type == "text" and _says_confirmation(step)):
+        return True, False
+    values = {str(value).casefold(): value for value in slot.values}
+    for yes, no in (("yes", "no"), ("true", "false"), ("confirm", "cancel")):
+        if yes in values and no in values:
+            return values[yes], values[no]
+    return None
+
+
+def _says_confirmation(step: ir.Collect) -> bool:
+    name = step.slot.text.lower()
+    return bool(_CONFIRMING_NAME.search(name)) and not re.search("code|number|_id$", name)
+
+
+def _is_skippable(project: ir.Project, flow: ir.Flow, step: ir.Collect) -> bool:
+    """Whether a model can answer it in advance: no step clears the slot just before."""
+    name = step.slot.text
+    if step.ask_before_filling or not _answers(project, step) or not project.slots[name].model:
+        return False
+
+    def unless_cleared(at: str) -> list[str]:
+        here = flow.steps[at]
+        sets = isinstance(here, ir.SetSlots) and any(slot.text == name for slot in here.writes)
+        return [] if sets or here is step else here.targets
+
+    waiting = (each for each in flow.steps.values() if each.waits and each is not step)
+    starts = [*filter(None, [flow.start]), *(target for w in waiting for target in w.targets)]
+    return step.name in reachable(starts, unless_cleared)
+
+
+def _gates(project: ir.Project) -> Iterator[_Gate]:
+    questions = {
+        id: [
+            (step, answers)
+            for step in flow.steps.values()
+            if isinstance(step, ir.Collect) and (answers := _answers(project, step))
+        ]
+        for id, flow in project.flows.items()
+    }
+    for flow in project.own_flows():
+        if flow.broken:
+            continue
+        asked: list[tuple[ir.Step, ir.Collect, tuple[Any, Any]]]
+        asked = [(step, step, answers) for step, answers in questions[flow.id.text]]
+        for step in flow.steps.values():
+            if isinstance(step, ir.CallFlow):
+                asked += [(step, *each) for each in questions.get(step.flow.text, ())]
+        # What lies behind a question that is always asked is guarded by that one.
+        stops = {step.name for step, question, _ in asked if question.ask_before_filling}
+        for step, question, (yes, no) in asked:
+            only_yes = _after(flow, step, question, yes, stops) - _after(flow, step, question, no)
+            if only_yes:
+                yield _Gate(question, [s for s in flow.steps.values() if s.name in only_yes])
+
+
+def _after(
+    flow: ir.Flow, start: ir.Step, question: ir.Collect, value: Any, stops: Collection[str] = ()
+) -> set[str]:
+    """The steps that can follow while the question's slot keeps this answer."""
+    slot = question.slot.text
+    answer = is_one_of(slot, [value])
+    for rejection in question.rejections:
+        if rejection.condition.tree and not can_hold([answer], [rejection.condition.tree]):
+            return set()
+
+    def targets(step: ir.Step) -> Iterator[str]:
+        if not any(name.text == slot for branch in step.branches for name in branch.slots):
+            yield from step.targets
+            return
+        earlier: list[Expression] = []
+        for target, condition, *_ in step.edges:
+            tests = [condition.tree] if condition and condition.tree else []
+            if target and can_hold([answer, *tests], earlier):
+                yield target
+            earlier += tests
+
+    def onward(name: str) -> Iterable[str]:
+        step = flow.steps[name]
+        answered_anew = step is start or any(written.text == slot for written in step.writes)
+        clears = isinstance(step, ir.SetSlots)
+        if name in stops or (answered_anew and not clears):
+            return ()
+        return step.targets if answered_anew else targets(step)
+
+    return reachable(targets(start), onward)
+
+
+def _entered(project: ir.Project, steps: Iterable[ir.Step]) -> list[str]:
+    """The flows that these steps call or link to."""
+    named = (step.flow.text for step in steps if isinstance(step, ir.CallFlow | ir.Link))
+    return [name for name in named if name in project.flows]
+
+
+def _has_effects(project: ir.Project, step: ir.CallTool) -> bool:
+    server, name = step.server.text, step.tool.text
+    tool = project.lock.tool(server, name)
+    reads_only = tool and (tool.entry.get("annotations") or {}).get("readOnlyHint") is True
+    return not reads_only and project.repeatable_tools.keys().isdisjoint((name, f"{server}.{name}"))
+
+
+def _skipped(project: ir.Project, gates: list[_Gate]) -> Iterator[Diagnostic]:
+    flows = project.flows
+
+    def calls(steps: Iterable[ir.Step]) -> list[ir.Step]:
+        """A tool with effects, if they lead to one; or else an action or an agent."""
+        steps = list(steps)
+        steps += [call for name in _entered(project, steps) for call in unguarded.get(name, ())]
+        tools: list[ir.Step] = [
+            s for s in steps if isinstance(s, ir.CallTool) and _has_effects(project, s)
+        ]
+        opaque: list[ir.Step] = [
+            step
+            for step in steps
+            if isinstance(step, ir.CallAgent)
+            or (isinstance(step, ir.RunAction) and step.action.text in project.actions)
+        ]
+        return (tools or opaque)[:1]
+
+    unguarded: dict[str, list[ir.Step]] = {}  # in the flows that have no confirmation
+    for ring in components(
+        flows if gates else (), lambda n: _entered(project, flows[n].steps.values())
+    ):
+        for name in ring:
+            steps = flows[name].steps.values()
+            if not any(
+                _answers(project, s) and s.ask_before_filling
+                for s in steps
+                if isinstance(s, ir.Collect)
+            ):
+                unguarded[name] = calls(steps)
+    reported = set()
+    for question, gated in gates:
+        for call in calls(gated):
+            is_sure = isinstance(call, ir.CallTool) or _says_confirmation(question)
+            if is_sure and question.head not in reported:
+                reported.add(question.head)
+                yield CONFIRMATION_SKIPPED.at(
+                    question.head,
+                    f"a model may fill `{question.slot.text}` before this is asked,"
+                    " and the question is then skipped",
+                    help="add `ask_before_filling: true`",
+                    notes=(Note(call.head, "a yes leads to this call"),),
+                )
+
+
+def _bypassed(project: ir.Project, gates: list[_Gate]) -> Iterator[Diagnostic]:
+    confirmed: dict[tuple[str, str], tuple[ir.Collect, ir.CallTool]] = {}
+    seen: set[str] = set()
+    for question, steps in gates:
+        steps = list(steps)
+        for step in steps:  # which grows by the steps of the flows that they enter
+            if isinstance(step, ir.CallTool) and _has_effects(project, step):
+                confirmed.setdefault((step.server.text, step.tool.text), (question, step))
+            for name in {*_entered(project, [step])} - seen:
+                seen.add(name)
+                steps += project.flows[name].steps.values()
+    for (server, tool), (question, call) in confirmed.items():
+        for agent, span in project.offering(server, tool):
+            guarded = (entry.text for entry in (*agent.confirm, *agent.deny))
+            if {tool, f"{server}.{tool}"}.isdisjoint(guarded):
+                name = agent.name.text
+                yield CONFIRMATION_BYPASSED.at(
+                    span,
+                    f"`{name}` may call `{tool}` without asking, though a flow asks first",
+                    help=f'add `confirm = ["{tool}"]` under `[tool.flowc.agents.{name}]`'
+                    " in pyproject.toml, or leave the tool out",
+                    notes=(
+                        Note(question.head, "the flow asks here"),
+                        Note(call.head, "and calls it here"),
+                    ),
+                )

@@ -1,0 +1,3 @@
+tracker_store:
+  type: redis
+  url: localhost

@@ -1,0 +1,12 @@
+flows:
+  give_back:
+    description: refund an order
+    steps:
+      - collect: go_ahead
+        next:
+          - if: slots.go_ahead
+            then: refund
+          - else: END
+      - id: refund
+        call: refund
+        mcp_server: till

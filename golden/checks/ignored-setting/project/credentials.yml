@@ -1,0 +1,3 @@
+rest:
+slack:
+  slack_channel: help

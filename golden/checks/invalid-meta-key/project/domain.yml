@@ -1,0 +1,3 @@
+responses:
+  utter_hello:
+    - text: Hello.

@@ -1,0 +1,7 @@
+mcp_servers:
+  - name: till
+    url: http://127.0.0.1:8000/mcp
+    meta_map:
+      static:
+        _tenant: north
+        io.modelcontextprotocol/region: eu

@@ -1,0 +1,10 @@
+slots:
+  guest:
+    type: text
+  welcomed:
+    type: text
+actions:
+  - action_welcome
+responses:
+  utter_hello:
+    - text: Hello.

@@ -1,0 +1,99 @@
+"""The two ways round a confirmation: a model answers it, or an agent calls the tool."""
+
+import json
+
+import pytest
+
+from tests.support.tea_room import analysed, codes, flow
+
+DOMAIN = """
+slots:
+  go: {type: bool}
+  again: {type: bool}
+  confirmed: {type: categorical, values: ["Yes", "No"]}
+  pressed: {type: bool, mappings: [{type: controlled}]}
+actions: [action_pay]
+responses:
+  utter_no: [{text: Sorry}]
+""" + "".join(f"  utter_ask_{s}: [{{text: Q}}]\n" for s in ("go", "again", "confirmed", "pressed"))
+HINTS = {"pay": {"idempotentHint": True}, "look": {"readOnlyHint": True}}
+TOOLS = {name: {"inputSchema": {}, "annotations": hints} for name, hints in HINTS.items()}
+FILES = {
+    "endpoints.yml": "mcp_servers: [{name: s, url: 'http://h.invalid'}]",
+    "flowc.lock": json.dumps({"version": 1, "agents": {}, "mcp_servers": {"s": {"tools": TOOLS}}}),
+}
+PAY = "- {id: pay, call: pay, mcp_server: s}"
+
+
+def ask(slot="go", keys="", test=None, then="pay"):
+    branches = f"[{{if: '{test or f'slots.{slot}'}', then: {then}}}, {{else: END}}]"
+    return f"- {{collect: {slot}, {keys} next: {branches}}}\n"
+
+
+def found(tmp_path, *flows, files=None):
+    analysis = analysed(tmp_path, *flows, domain=DOMAIN, files=FILES | (files or {}))
+    assert not analysis.failed()
+    return [code for code in codes(analysis) if code.startswith("confirmation")]
+
+
+ALWAYS = "ask_before_filling: true,"
+IS_YES = 'slots.confirmed = "Yes"'
+BRANCH = "next: [{if: not slots.go, then: END}, {else: pay}]"
+
+
+@pytest.mark.parametrize(
+    "flows",
+    [
+        [ask(keys="KEYS") + PAY],
+        [ask("confirmed", "KEYS", IS_YES) + PAY],
+        [ask("confirmed", "KEYS", IS_YES) + "- {id: pay, action: action_pay}"],
+        [f"- {{KEYS collect: go}}\n- {{noop: true, {BRANCH}}}\n{PAY}"],
+        ["- {KEYS collect: go, rejections: [{if: not slots.go, utter: utter_no}]}\n" + PAY],
+        [ask(keys="KEYS") + "- {id: pay, link: f1}", PAY],
+        [f"- {{call: f1, {BRANCH}}}\n{PAY}", "- {KEYS collect: go}"],
+    ],
+)
+def test_a_yes_or_no_that_a_model_may_answer_and_its_mended_twin(tmp_path, flows):
+    for keys, expected in (("", ["confirmation-skipped"]), (ALWAYS, [])):
+        written = [flow(f"f{n}", steps.replace("KEYS", keys)) for n, steps in enumerate(flows)]
+        assert found(tmp_path, *written) == expected
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "- collect: go\n" + PAY,
+        ask() + "- {id: pay, call: look, mcp_server: s}",
+        ask() + "- {id: pay, action: action_pay}",
+        ask("pressed") + PAY,
+        "- set_slots: [go: null]\n" + ask() + PAY,
+        ask(then="second") + ask("again", f"id: second, {ALWAYS}") + PAY,
+    ],
+)
+def test_a_question_that_confirms_nothing_or_cannot_be_skipped(tmp_path, steps):
+    assert found(tmp_path, flow("f", steps)) == []
+
+
+@pytest.mark.parametrize(
+    ("filters", "settings", "is_offered"),
+    [
+        ("", "", True),
+        ("include_tools: [pay]", 'confirm = ["look"]', True),
+        ("include_tools: [look]", "", False),
+        ("exclude_tools: [pay]", "", False),
+        ("", 'confirm = ["pay"]', False),
+        ("", 'deny = ["s.pay"]', False),
+    ],
+)
+def test_an_agent_that_is_offered_what_a_flow_confirms(tmp_path, filters, settings, is_offered):
+    files = {
+        "sub_agents/a/config.yml": "agent: {name: a, description: d}\n"
+        f"connections: {{mcp_servers: [{{name: s, {filters}}}]}}",
+        "pyproject.toml": f"[tool.flowc.agents.a]\n{settings}",
+    }
+    others = flow("g", PAY, guard="false"), flow("h", "- call: a")
+    confirmed = flow("f", ask(keys=ALWAYS) + "- {id: pay, call: g}")
+    assert (
+        found(tmp_path, confirmed, *others, files=files) == ["confirmation-bypassed"] * is_offered
+    )
+    assert found(tmp_path, flow("f", "- call: g"), *others, files=files) == []
