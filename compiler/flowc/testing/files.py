@@ -106,7 +106,7 @@ class ActionStub(Model):
 
 
 class ToolStub(Model):
-    structured: Data = Field(None, alias="structuredContent")
+    structured: Table | None = Field(None, alias="structuredContent")
     content: Data = None
     is_error: Flag = Field(False, alias="isError")
 
