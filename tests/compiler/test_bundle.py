@@ -149,7 +149,7 @@ def test_an_import_that_nothing_provides_is_a_warning_even_a_late_one(tmp_path):
     settings = 'dependencies = ["PyYAML", "python-dateutil==0.0.1"]'
     bundled = bundle(tmp_path, {"actions/more.py": code}, settings)
     assert messages(bundled) == [
-        "nothing in the bundle provides `rasa.engine.graph`",
+        "flowc does not provide `rasa.engine.graph`, so this import will fail",
         "nothing in the bundle provides `lark`",
     ]
     assert {f"pyyaml=={version('pyyaml')}", "python-dateutil==0.0.1"} <= {*bundled.requirements}

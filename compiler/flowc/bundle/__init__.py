@@ -70,13 +70,16 @@ def plan(paths: ProjectPaths, name: str) -> Bundle:
     files |= _packaging(name, needs, files)
     files[MANIFEST] = manifest(files)
 
-    sources = other_sources(found, analysis.sources, Files(project.root, {}))
+    sources = {
+        **other_sources(found, analysis.sources, Files(project.root, {})),
+        **analysis.sources,
+    }
     ignored = {str(ignore): ignore.span for ignore in settings.ignore}
     ours = [d for d in unsilenced(found, sources, ignored) if d in found]
     analysis = replace(
         analysis,
         diagnostics=sorted([*analysis.diagnostics, *ours], key=lambda d: d.span),
-        sources={**sources, **analysis.sources},
+        sources=sources,
     )
     return Bundle(analysis, {} if analysis.failed() else files, taken, needs.required)
 
