@@ -61,18 +61,21 @@ class DatabaseStore(ABC):
     @abstractmethod
     async def _working(self, since: float) -> list[str]: ...
 
+    @abstractmethod
+    async def _entries(self, id: str, after: int, limit: int) -> list[tuple[int, str]]:
+        """Empty in a database that has no journal."""
+
     async def lease(self, conversation_id: str) -> "DatabaseLease":
         lease, revision = await self._take(conversation_id)
         try:
-            conversation = self._cache.pop(conversation_id, None)
-            if conversation is None or conversation.revision != revision:
-                row = await self._load(conversation_id) if revision else None
-                conversation = Conversation.of(row) if row else Conversation()
+            conversation = await self._conversation(conversation_id, revision)
+            if revision and conversation.saved < self._oldest():  # and the sweep is yet to come
+                await self._erase(conversation_id)
+                await self._unclaim(conversation_id, lease.claim)
+                conversation = await self._conversation(conversation_id, await self._wait(lease))
         except BaseException:
             await lease.release()
             raise
-        if revision and conversation.saved < self._oldest():
-            conversation.state = State()
         lease.conversation, lease.state = conversation, conversation.state
         return lease
 
@@ -85,6 +88,16 @@ class DatabaseStore(ABC):
         if row is None or row.saved < self._oldest():
             return None
         return Conversation.of(row).state
+
+    async def journal(self, conversation_id: str, after: int, limit: int) -> list[tuple[int, str]]:
+        try:
+            check_id(conversation_id)
+        except ValueError:
+            return []
+        row = await self._load(conversation_id)  # not parsed: a damaged one has its journal
+        if row is None or row.saved < self._oldest():
+            return []
+        return await self._entries(conversation_id, after, limit)
 
     async def delete(self, conversation_id: str) -> bool:
         lease, _ = await self._take(conversation_id)
@@ -106,16 +119,28 @@ class DatabaseStore(ABC):
     async def _take(self, id: str) -> tuple["DatabaseLease", int]:
         check_id(id)
         waited = await self._queues.enter(id)
-        lease, pause = DatabaseLease(self, id, next(self._numbers), waited), 0.002
+        lease = DatabaseLease(self, id, next(self._numbers), waited)
         try:
-            while (revision := await self._claim(id, lease.claim)) is None:
-                lease.waited = True
-                await asyncio.sleep(pause)
-                pause = min(pause * 2, _LONGEST_POLL)
+            return lease, await self._wait(lease)
         except BaseException:
             await lease.release()
             raise
-        return lease, revision
+
+    async def _wait(self, lease: "DatabaseLease") -> int:
+        """Claim the conversation as soon as no other process has it, and give its revision."""
+        pause = 0.002
+        while (revision := await self._claim(lease.id, lease.claim)) is None:
+            lease.waited = True
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_POLL)
+        return revision
+
+    async def _conversation(self, id: str, revision: int) -> Conversation:
+        cached = self._cache.pop(id, None)
+        if cached is not None and cached.revision == revision:
+            return cached
+        row = await self._load(id) if revision else None
+        return Conversation.of(row) if row else Conversation()
 
     def _oldest(self) -> float:
         return time.time() - self._keep_seconds
@@ -143,8 +168,8 @@ class DatabaseLease:
     async def checkpoint(self) -> None:
         await self._write(final=False)
 
-    async def save(self) -> None:
-        await self._write(final=True)
+    async def save(self, entry: str | None = None) -> None:
+        await self._write(final=True, entry=entry)
         store, self._held = self._store, False
         store._cache[self.id] = self.conversation
         if len(store._cache) > CACHED:
@@ -159,9 +184,9 @@ class DatabaseLease:
             finally:
                 self._store._queues.leave(self.id)
 
-    async def _write(self, final: bool) -> None:
+    async def _write(self, final: bool, entry: str | None = None) -> None:
         revision = next(self._store._numbers)
-        change = self.conversation.change(final=final)
+        change = self.conversation.change(final=final, entry=entry)
         if not (self._held and await self._store._write(self, change, revision, final)):
             raise LeaseLost("this turn no longer holds its conversation")
         self.conversation.note_written(change, revision, time.time())

@@ -22,8 +22,8 @@ class MemoryStore:
     ) -> None:
         self._keep_seconds = keep_seconds
         self._max_conversations = max_conversations
-        # With the times at which they expire, the soonest first.
-        self._saved: OrderedDict[str, tuple[State, float]] = OrderedDict()
+        # With the times at which they expire, the soonest first, and their journals.
+        self._saved: OrderedDict[str, tuple[State, float, list[str]]] = OrderedDict()
         self._working: set[str] = set()  # and some that have been forgotten since
         self._queues = Queues()
 
@@ -47,6 +47,13 @@ class MemoryStore:
         self._working = {id for id in self._working if (s := self._find(id)) and s.working}
         return list(self._working)
 
+    async def prepare_journal(self) -> None:
+        pass
+
+    async def journal(self, conversation_id: str, after: int, limit: int) -> list[tuple[int, str]]:
+        entries = self._saved[conversation_id][2] if self._find(conversation_id) else []
+        return list(enumerate(entries[after : after + limit], after + 1))
+
     async def close(self) -> None:
         pass
 
@@ -56,13 +63,14 @@ class MemoryStore:
 
     def _put(self, id: str, state: State) -> None:
         saved, now = self._saved, time.time()
-        is_new = saved.pop(id, None) is None
-        while is_new and saved:
-            _, expires = next(iter(saved.values()))
+        earlier = saved.pop(id, None)
+        while earlier is None and saved:
+            _, expires, _ = next(iter(saved.values()))
             if len(saved) < self._max_conversations and expires > now:
                 break
             saved.popitem(last=False)
-        saved[id] = state, now + self._keep_seconds
+        journal = earlier[2] if earlier and earlier[0] is state else []
+        saved[id] = state, now + self._keep_seconds, journal
         if state.working:
             self._working.add(id)
 
@@ -79,8 +87,10 @@ class MemoryLease:
             raise LeaseLost("this turn no longer holds its conversation")
         self._store._put(self._id, self.state)
 
-    async def save(self) -> None:
+    async def save(self, entry: str | None = None) -> None:
         await self.checkpoint()
+        if entry is not None:
+            self._store._saved[self._id][2].append(entry)
         await self.release()
 
     async def release(self) -> None:

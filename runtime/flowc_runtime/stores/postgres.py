@@ -54,6 +54,22 @@ CREATE TABLE IF NOT EXISTS flowc_history (
     PRIMARY KEY (id, page)
 );
 """
+# It cascades, so that a release which knows of no journal deletes it too.
+_JOURNAL_SCHEMA = """
+DO $$ BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('flowc_conversations'));
+    CREATE TABLE IF NOT EXISTS flowc_journal (
+        id text REFERENCES flowc_conversations ON DELETE CASCADE,
+        turn integer,
+        entry text NOT NULL,
+        PRIMARY KEY (id, turn)
+    );
+END $$
+"""
+_MAY_JOURNAL = """
+SELECT has_table_privilege(t, 'SELECT') AND has_table_privilege(t, 'INSERT')
+FROM to_regclass('flowc_journal') t WHERE t IS NOT NULL
+"""
 _CLAIM = """
 INSERT INTO flowc_conversations AS c (id, claim, claimed_until)
 SELECT %(id)s, %(claim)s, now() + make_interval(secs => %(seconds)s)
@@ -90,16 +106,22 @@ SET revision = %(revision)s, saved = %(saved)s, working = %(working)s, paged = %
 WHERE id = %(id)s AND (claim = %(claim)s OR revision = %(revision)s)
 RETURNING id
 """
-_WRITE_PAGES = f"""
-WITH written AS ({_WRITE}), dropped AS (
+_PAGES = """, dropped AS (
     DELETE FROM flowc_history WHERE id IN (SELECT id FROM written) AND page < %(first_page)s
 ), added AS (
     INSERT INTO flowc_history (id, page, messages)
     SELECT * FROM written, unnest(%(numbers)s::integer[], %(pages)s::text[])
     ON CONFLICT DO NOTHING
-)
-SELECT id FROM written
-"""
+)"""
+# It sees the row as it was before `written`, so a second try adds nothing.
+_ENTRY = """, appended AS (
+    INSERT INTO flowc_journal (id, turn, entry)
+    SELECT id, 1 + coalesce((SELECT max(turn) FROM flowc_journal WHERE id = %(id)s), 0), %(entry)s
+    FROM written WHERE NOT EXISTS (
+        SELECT FROM flowc_conversations WHERE id = %(id)s AND revision = %(revision)s
+    )
+    ON CONFLICT DO NOTHING
+)"""
 _SWEEP = """
 DELETE FROM flowc_conversations WHERE id IN (
     SELECT id FROM flowc_conversations
@@ -161,6 +183,12 @@ class PostgresStore(DatabaseStore):
         store._heartbeat.start()
         return store
 
+    async def prepare_journal(self) -> None:
+        if not await self._run(_MAY_JOURNAL):
+            await self._run(_JOURNAL_SCHEMA)
+        if await self._run(_MAY_JOURNAL) != [(True,)]:
+            raise StoreError("PostgreSQL: this role needs SELECT and INSERT on flowc_journal")
+
     async def close(self) -> None:
         self._heartbeat.stopping.set()
         await super().close()
@@ -186,8 +214,9 @@ class PostgresStore(DatabaseStore):
     async def _write(
         self, lease: DatabaseLease, change: Change, revision: int, final: bool
     ) -> bool:
+        more = _PAGES * (change.first_page is not None) + _ENTRY * (change.entry is not None)
         written = await self._run(
-            _WRITE if change.first_page is None else _WRITE_PAGES,
+            f"WITH written AS ({_WRITE}){more} SELECT id FROM written" if more else _WRITE,
             **change._asdict(),
             numbers=[number for number, _ in change.new_pages],
             pages=[page for _, page in change.new_pages],
@@ -200,6 +229,13 @@ class PostgresStore(DatabaseStore):
         if final:
             self._heartbeat.claims.pop(lease.claim, None)
         return bool(written)
+
+    async def _entries(self, id: str, after: int, limit: int) -> list[tuple[int, str]]:
+        if not await self._run(_MAY_JOURNAL):
+            return []
+        query = """SELECT turn, entry FROM flowc_journal
+                   WHERE id = %(id)s AND turn > %(after)s ORDER BY turn LIMIT %(limit)s"""
+        return await self._run(query, id=id, after=after, limit=limit)
 
     async def _erase(self, id: str) -> float | None:
         query = "DELETE FROM flowc_conversations WHERE id = %(id)s RETURNING saved"

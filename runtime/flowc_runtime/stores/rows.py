@@ -33,6 +33,7 @@ class Change(NamedTuple):
     working: bool
     new_pages: list[tuple[int, str]]
     first_page: int | None  # those before it go; None if the pages stay as they are
+    entry: str | None  # for the journal
 
 
 class Conversation:
@@ -65,7 +66,7 @@ class Conversation:
             self._last_paged = older[-1]
         return self
 
-    def change(self, *, final: bool) -> Change:
+    def change(self, *, final: bool, entry: str | None = None) -> Change:
         """Only a `final` one fills pages: until its turn ends, a message may be reworded."""
         history, paged = self.state.history, self._count_paged()
         pages: list[tuple[int, str]] = []
@@ -77,7 +78,7 @@ class Conversation:
         data = self.state.to_json()
         data["history"] = history[paged:]
         moved = first if pages or first != self._first else None
-        return Change(_as_json(data), paged, self.state.working, pages, moved)
+        return Change(_as_json(data), paged, self.state.working, pages, moved, entry)
 
     def note_written(self, change: Change, revision: int, saved: float) -> None:
         self.revision, self.saved = revision, saved

@@ -39,6 +39,21 @@ CREATE TABLE IF NOT EXISTS flowc_history (
     PRIMARY KEY (id, page)
 );
 """
+# A trigger, so that a release which knows of no journal deletes it too.
+_JOURNAL_SCHEMA = """
+CREATE TABLE IF NOT EXISTS flowc_journal (
+    id TEXT NOT NULL,
+    turn INTEGER NOT NULL,
+    entry TEXT NOT NULL,
+    PRIMARY KEY (id, turn)
+);
+CREATE TRIGGER IF NOT EXISTS flowc_journal_deleted AFTER DELETE ON flowc_conversations
+BEGIN DELETE FROM flowc_journal WHERE id = old.id; END;
+"""
+_APPEND = """
+INSERT INTO flowc_journal (id, turn, entry)
+VALUES (:id, 1 + coalesce((SELECT max(turn) FROM flowc_journal WHERE id = :id), 0), :entry)
+"""
 _INSERT = """
 INSERT OR IGNORE INTO flowc_conversations (revision, saved, working, paged, state, id)
 VALUES (?, ?, ?, ?, ?, ?)
@@ -78,6 +93,9 @@ class SqliteStore(DatabaseStore):
             raise
         return store
 
+    async def prepare_journal(self) -> None:
+        await self._run(self._db.executescript, _JOURNAL_SCHEMA)
+
     async def close(self) -> None:
         await super().close()
         self._db.close()
@@ -111,7 +129,8 @@ class SqliteStore(DatabaseStore):
     async def _write(
         self, lease: DatabaseLease, change: Change, revision: int, final: bool
     ) -> bool:
-        write = self._write_row if change.first_page is None else self._write_pages
+        row_only = change.first_page is None and change.entry is None
+        write = self._write_row if row_only else self._write_all
         written = await self._run(write, lease, change, revision)
         if written and final:
             self._locks.release(lease.id, lease.claim)
@@ -124,11 +143,15 @@ class SqliteStore(DatabaseStore):
             return self._db.execute(_UPDATE, (*row, loaded)).rowcount == 1
         return self._db.execute(_INSERT, row).rowcount == 1
 
-    def _write_pages(self, lease: DatabaseLease, change: Change, revision: int) -> bool:
+    def _write_all(self, lease: DatabaseLease, change: Change, revision: int) -> bool:
         with self._db as db:
             db.execute("BEGIN IMMEDIATE")
             if not self._write_row(lease, change, revision):
                 return False
+            if change.entry is not None:
+                db.execute(_APPEND, {"id": lease.id, "entry": change.entry})
+            if change.first_page is None:
+                return True
             db.execute(
                 "DELETE FROM flowc_history WHERE id = ? AND page < ?", (lease.id, change.first_page)
             )
@@ -137,6 +160,13 @@ class SqliteStore(DatabaseStore):
                 [(lease.id, *page) for page in change.new_pages],
             )
         return True
+
+    async def _entries(self, id: str, after: int, limit: int) -> list[tuple[int, str]]:
+        if not await self._run(self._select, "PRAGMA table_info(flowc_journal)"):
+            return []
+        query = """SELECT turn, entry FROM flowc_journal
+                   WHERE id = ? AND turn > ? ORDER BY turn LIMIT ?"""
+        return await self._run(self._select, query, id, after, limit)
 
     async def _erase(self, id: str) -> float | None:
         return (await self._run(self._delete, [id])).get(id)

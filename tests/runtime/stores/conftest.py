@@ -51,3 +51,12 @@ async def put(store, id, **slots):
     lease = await store.lease(id)
     lease.state.slots.update(slots)
     await lease.save()
+
+
+async def write_entry(store, id, entry, **slots):
+    lease = await store.lease(id)
+    lease.state.slots.update(slots)
+    try:
+        await lease.save(entry)
+    finally:
+        await lease.release()

@@ -3,12 +3,13 @@
 import asyncio
 import json
 import random
+import time
 
 import pytest
 
 from flowc_runtime import LeaseLost
 from flowc_runtime.engine.state import MAX_HISTORY, Frame
-from tests.runtime.stores.conftest import put
+from tests.runtime.stores.conftest import put, write_entry
 
 pytestmark = [
     pytest.mark.anyio,
@@ -174,3 +175,46 @@ async def test_the_history_is_what_the_last_turn_left(connect, url):
         expected = json.loads(json.dumps(history))
         await lease.save()
         assert (await store.read("ada")).history == expected
+
+
+async def test_a_journal_has_each_saved_entry_once_and_in_order(connect):
+    store = await connect()
+    await put(store, "ada")
+    assert await store.journal("ada", 0, 10) == []
+    await store.prepare_journal()
+    await store.prepare_journal()
+    for number in range(1, 6):
+        lease = await store.lease("ada")
+        lease.state.history += [{"event": "user", "text": "fills pages"} for _ in range(9)]
+        await lease.checkpoint()
+        await lease.save(f"entry {number} %s")
+        with pytest.raises(LeaseLost):
+            await lease.save("too late")
+        await put(store, "ada")
+    await write_entry(store, "bob", "his")
+
+    assert await store.journal("ada", 0, 10) == [(n, f"entry {n} %s") for n in range(1, 6)]
+    assert [number for number, _ in await store.journal("ada", 2, 2)] == [3, 4]
+    assert await store.journal("bob", 0, 10) == [(1, "his")]
+    for id in ("nobody", "a\0b"):
+        assert await store.journal(id, 0, 10) == []
+
+
+async def test_a_journal_is_deleted_with_its_conversation(connect):
+    store = await connect()
+    await store.prepare_journal()
+    await write_entry(store, "ada", "old")
+    await store.delete("ada")
+    await write_entry(store, "ada", "new")
+    assert await store.journal("ada", 0, 10) == [(1, "new")]
+
+
+async def test_a_journal_expires_with_its_conversation(connect, monkeypatch):
+    store = await connect("expire_days=1")
+    await store.prepare_journal()
+    await write_entry(store, "ada", "old")
+    later = time.time() + 2 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert await store.journal("ada", 0, 10) == []
+    await write_entry(store, "ada", "new")
+    assert await store.journal("ada", 0, 10) == [(1, "new")]

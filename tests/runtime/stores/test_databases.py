@@ -14,7 +14,7 @@ from flowc_runtime import LeaseLost, StoreError
 from flowc_runtime.engine.state import MAX_HISTORY
 from flowc_runtime.host.store_urls import open_url
 from flowc_runtime.stores import database
-from tests.runtime.stores.conftest import databases, only, put
+from tests.runtime.stores.conftest import databases, only, put, write_entry
 from tests.support.postgres import own_schema
 
 pytestmark = pytest.mark.anyio
@@ -274,3 +274,36 @@ async def test_a_row_that_cannot_be_read_is_kept_until_deleted(connect, url, sta
         await store.lease("ada")
     assert sql(url, "SELECT state FROM flowc_conversations") == [(state,)]
     assert await store.delete("ada")
+
+
+@only("postgresql")
+async def test_an_entry_that_is_sent_again_is_kept_once(connect):
+    store, other = await connect(), await connect()
+    await store.prepare_journal()
+    lease = await store.lease("ada")
+    change = lease.conversation.change(final=True, entry="paid")
+    assert await store._write(lease, change, 77, True)
+    await other.lease("ada")
+    assert await store._write(lease, change, 77, True)
+    assert await other.journal("ada", 0, 10) == [(1, "paid")]
+
+
+@databases
+async def test_an_entry_that_cannot_be_written_takes_the_state_with_it(connect, url):
+    store = await connect()
+    await store.prepare_journal()
+    await write_entry(store, "ada", "first", city="Oslo")
+    sql(url, "ALTER TABLE flowc_journal RENAME COLUMN entry TO gone")
+    with pytest.raises(StoreError):
+        await write_entry(store, "ada", "second", city="Rome")
+    assert (await store.lease("ada")).state.slots == {"city": "Oslo"}
+
+
+@databases
+async def test_whoever_deletes_a_conversations_row_deletes_its_journal(connect, url):
+    store = await connect()
+    await store.prepare_journal()
+    for id in ("ada", "bob"):
+        await write_entry(store, id, "said")
+    sql(url, "DELETE FROM flowc_conversations WHERE id = 'ada'")
+    assert sql(url, "SELECT id FROM flowc_journal") == [("bob",)]
