@@ -9,32 +9,41 @@ from pathlib import Path
 from benchmarks.measuring import FLOWC, run
 
 TRANSFER = Path(__file__).with_name("transfer")
-FLOWS_A_FILE = 10
 
 
 def many_flows(folder, count):
-    """The transfer project, and copies of its flow with their own slots and responses."""
+    """The transfer project, and copies of its flow in two files each: steps and domain.
+
+    Each copy has its own slots, responses and conditions, so none is parsed for another.
+    """
     if folder.exists():
         return folder
     shutil.copytree(TRANSFER / "data", folder / "data")
     (folder / "domain").mkdir()
     shutil.copy(TRANSFER / "domain.yml", folder / "domain")
-    for first in range(1, count, FLOWS_A_FILE):
-        numbers = range(first, min(first + FLOWS_A_FILE, count))
-        for source, target in (("data/flows.yml", "data"), ("domain.yml", "domain")):
-            text = _numbered_copies(TRANSFER / source, numbers)
-            (folder / target / f"more_{first}.yml").write_text(text)
+    names = re.compile(r"\b(transfer|recipient|amount|confirmed|utter_\w+)\b")
+    for source, target in (("data/flows.yml", "data"), ("domain.yml", "domain")):
+        text = re.sub(r"  utter_can_do.*\n.*\n", "", (TRANSFER / source).read_text())
+        for n in range(1, count):
+            copy = names.sub(rf"\1_{n}", text).replace("> 1000", f"> {1000 + n}")
+            (folder / target / f"transfer_{n}.yml").write_text(copy)
     return folder
 
 
-def _numbered_copies(file, numbers):
-    """Each top-level section of `file`, with its entries repeated under new names."""
-    names = r"\b(transfer|recipient|amount|confirmed|utter_(?!can_do)\w+)\b"
-    text = re.sub(r"  utter_can_do.*\n.*\n", "", file.read_text())
-    return "".join(
-        heading + "".join(re.sub(names, rf"\1_{n}", entries) for n in numbers)
-        for heading, entries in re.findall(r"(\w+:\n)((?: .*\n)+)", text)
-    )
+def chain(folder, count):
+    """Flows that each ask for a slot of their own, and call the next."""
+    flows, slots, responses = [], [], []
+    for n in range(count):
+        guard = "    if: false\n" * (n > 0)
+        call = f"      - call: link_{n + 1}\n" * (n + 1 < count)
+        steps = f"    steps:\n      - collect: answer_{n}\n{call}"
+        flows.append(f"  link_{n}:\n    description: asks question {n}\n{guard}{steps}")
+        slots.append(f"  answer_{n}:\n    type: text\n")
+        responses.append(f"  utter_ask_answer_{n}:\n    - text: Question {n}?\n")
+    (folder / "data").mkdir(parents=True)
+    (folder / "data/flows.yml").write_text(f"flows:\n{''.join(flows)}")
+    (folder / "domain.yml").write_text(f"slots:\n{''.join(slots)}responses:\n{''.join(responses)}")
+    return folder
 
 
 def long_flow(folder, steps):
