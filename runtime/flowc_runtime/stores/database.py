@@ -62,6 +62,9 @@ class DatabaseStore(ABC):
     async def _working(self, since: float) -> list[str]: ...
 
     @abstractmethod
+    async def _recent(self, prefix: str, limit: int, since: float) -> list[str]: ...
+
+    @abstractmethod
     async def _entries(self, id: str, after: int, limit: int) -> list[tuple[int, str]]:
         """Empty in a database that has no journal."""
 
@@ -110,6 +113,10 @@ class DatabaseStore(ABC):
 
     async def working(self) -> list[str]:
         return await self._working(self._oldest())
+
+    async def recent(self, prefix: str, limit: int) -> list[str]:
+        """The conversations whose ids start with `prefix`, the last saved first."""
+        return await self._recent(prefix, limit, self._oldest())
 
     async def close(self) -> None:
         if self._sweeper is not None:

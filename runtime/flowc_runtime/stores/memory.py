@@ -5,6 +5,7 @@ A turn changes the one copy that there is, so `release` undoes nothing.
 
 import time
 from collections import OrderedDict
+from itertools import islice
 
 from flowc_runtime.engine.state import State
 from flowc_runtime.errors import LeaseLost
@@ -46,6 +47,11 @@ class MemoryStore:
     async def working(self) -> list[str]:
         self._working = {id for id in self._working if (s := self._find(id)) and s.working}
         return list(self._working)
+
+    async def recent(self, prefix: str, limit: int) -> list[str]:
+        """The conversations whose ids start with `prefix`, the last saved first."""
+        ids = (id for id in reversed(self._saved) if id.startswith(prefix) and self._find(id))
+        return list(islice(ids, limit))
 
     async def prepare_journal(self) -> None:
         pass

@@ -250,6 +250,12 @@ class PostgresStore(DatabaseStore):
         query = "SELECT id FROM flowc_conversations WHERE working AND saved >= %(since)s"
         return [id for (id,) in await self._run(query, since=since)]
 
+    async def _recent(self, prefix: str, limit: int, since: float) -> list[str]:
+        query = """SELECT id FROM flowc_conversations
+                   WHERE starts_with(id, %(prefix)s) AND revision <> 0 AND saved >= %(since)s
+                   ORDER BY saved DESC LIMIT %(limit)s"""
+        return [id for (id,) in await self._run(query, prefix=prefix, since=since, limit=limit)]
+
     async def _run(self, query: str, **parameters: object) -> list[Any]:
         deadline, pause = time.monotonic() + self._retry_seconds, 0.005
         while True:

@@ -200,6 +200,12 @@ class SqliteStore(DatabaseStore):
         query = "SELECT id FROM flowc_conversations WHERE working AND saved >= ?"
         return [id for (id,) in await self._run(self._select, query, since)]
 
+    async def _recent(self, prefix: str, limit: int, since: float) -> list[str]:
+        query = """SELECT id FROM flowc_conversations WHERE id >= ? AND id < ? AND saved >= ?
+                   ORDER BY saved DESC LIMIT ?"""
+        found = await self._run(self._select, query, prefix, f"{prefix}\U0010ffff", since, limit)
+        return [id for (id,) in found]
+
     def _select(self, query: str, *parameters: object) -> list[Any]:
         return self._db.execute(query, parameters).fetchall()
 

@@ -218,3 +218,12 @@ async def test_a_journal_expires_with_its_conversation(connect, monkeypatch):
     assert await store.journal("ada", 0, 10) == []
     await write_entry(store, "ada", "new")
     assert await store.journal("ada", 0, 10) == [(1, "new")]
+
+
+async def test_recent_conversations_are_listed_by_prefix(connect):
+    store = await connect()
+    for id in ("a2a_1", "a2a_2", "a2ax", "A2A_3", "a2a_ü", "a2a_1"):
+        await put(store, id)
+    await store.lease("a2a_unsaved")
+    assert await store.recent("a2a_", 10) == ["a2a_1", "a2a_ü", "a2a_2"]
+    assert await store.recent("", 1) == ["a2a_1"]
