@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
+from flowc.testing.conversation import Call
 from flowc_runtime.actions import ActionResult, Actions
 from flowc_runtime.agents import AgentCall, AgentResult, AgentRunner
 from flowc_runtime.engine.ports import AgentTurn, TurnView
@@ -17,19 +18,6 @@ from flowc_runtime.spec.commands import Command
 from flowc_runtime.spec.config import McpServer
 from flowc_runtime.tools import ToolClient
 from flowc_runtime.understanding import Understanding
-
-
-@dataclass
-class Call:
-    kind: Literal["understanding", "action", "tool", "agent"]
-    name: str = ""
-    server: str | None = None
-    arguments: Mapping[str, Any] | None = None
-    nested: bool = False  # made by an agent or an action
-    resumed: bool = False  # an agent that had asked something, after a digression
-    result: Any = None
-    error: str | None = None
-    events: Sequence[Event] = ()  # what it did to the turn by itself
 
 
 @dataclass

@@ -2,18 +2,17 @@
 
 import itertools
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import yaml
+from typing import NamedTuple
 
 from flowc.diagnostics.text import render_text
-from flowc.inspector.as_test import as_test
-from flowc.inspector.workspace import Refusal, Running, Workspace
+from flowc.inspector.workspace import Exchange, Refusal, Running, Workspace
+from flowc.testing.conversation import Conversation, Played
 from flowc.testing.loading import load_suite
 from flowc.testing.runner import Runner
+from flowc.testing.writing import write_tests
 from flowc_runtime.spec.patterns import is_pattern
-from flowc_runtime.spec.values import plain
 
 
 class Saved(NamedTuple):
@@ -30,15 +29,25 @@ async def save_test(workspace: Workspace) -> Saved:
         if event["event"] == "flow_started" and not is_pattern(event["flow_id"])
     )
     flows = list(started) or ["conversation"]
-    test = as_test(", ".join(flows), workspace.exchanges, running.analysis.project)
-    if not test["test_cases"][0]["steps"]:
+    if not (turns := list(_turns(workspace.exchanges))):
         raise Refusal("There is nothing to save: no message has been understood yet.")
-    text = yaml.dump(plain(test), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    text = write_tests([Conversation(", ".join(flows), turns)], running.analysis.project)
     try:
         path = _write_new(root / "tests", re.sub(r"\W", "_", flows[0])[:80], text)
     except OSError as error:
         raise Refusal(f"Cannot write to {root / 'tests'}: {error.strerror}.") from None
     return Saved(path.relative_to(root).as_posix(), await _failure(running, path))
+
+
+def _turns(exchanges: Sequence[Exchange]) -> Iterator[Played]:
+    """A message that the model failed to read is left out, as is a turn that is not over."""
+    for exchange in exchanges:
+        calls, events = exchange.recording.calls, exchange.recording.events
+        readings = [call for call in calls if call.kind == "understanding"]
+        finished = all(call.result is not None or call.error is not None for call in calls)
+        if finished and not any(call.error for call in readings):
+            commands = readings[0].result if readings else exchange.commands
+            yield Played(exchange.text, commands, calls=calls, events=events)
 
 
 def _write_new(folder: Path, stem: str, text: str) -> Path:
@@ -62,15 +71,3 @@ async def _failure(running: Running, path: Path) -> str | None:
     result = await Runner(project, running.build.assistant).run(suite.cases[0])
     lines = (f"line {each.span.line}: {each.message}" for each in result.failures)
     return "\n".join(lines) or None
-
-
-class _Dumper(yaml.SafeDumper):
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)
-
-    def represent_data(self, data: Any) -> yaml.Node:
-        if not isinstance(data, str):
-            return super().represent_data(data)
-        # PyYAML knows YAML 1.1, and would leave bare what 1.2 reads as a number: 1e3, 089.
-        style = "|" if "\n" in data else '"' if re.match(r"[-+.]*\d", data) else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)

@@ -15,6 +15,7 @@ from flowc.load.context import Context, Unusable
 from flowc.load.fields import Data, Str, Strs, Table, one_of, read_by
 from flowc.load.model import Items, Model
 from flowc.load.nodes import Mapping, Node, Sequence, Text, is_null, plain
+from flowc.testing import exact
 from flowc.testing import expectations as expect
 from flowc.testing.expectations import ANY, Expectation
 
@@ -72,6 +73,22 @@ class ToolCall(Model):
     arguments: Table | None = None
 
     noun = "this assertion"
+
+
+class Happening(Model):
+    bot: Annotated[Text | None, read_by(fields.text, fields.SCALAR)] = None
+    utter: Str | None = None
+    tool: Str | None = None
+    action: Str | None = None
+    agent: Str | None = None
+    buttons: Items[Table] | None = None
+    image: Str | None = None
+    attachment: Data = None
+    custom: Data = None
+    arguments: Table | None = None
+
+    noun = "an item of `exactly`"
+    guesses: ClassVar = {"text": "bot", "response": "utter", "tool_called": "tool"}
 
 
 def items(node: Node) -> list[Node]:
@@ -148,12 +165,12 @@ def _uttered(absent: bool, node: Node, context: Context) -> Iterator[Expectation
     yield expect.uttered(node.span, wanted.utter_name, wanted.text_matches, buttons, absent=absent)
 
 
-def _tool_called(node: Node, context: Context) -> Iterator[Expectation]:
+def _tool_called(absent: bool, node: Node, context: Context) -> Iterator[Expectation]:
     if isinstance(node, Text):
-        yield expect.tool_called(fields.text(node, context), {})
+        yield expect.tool_called(fields.text(node, context), {}, absent=absent)
     else:
         call = ToolCall.read(node, context)
-        yield expect.tool_called(call.name, call.arguments or {})
+        yield expect.tool_called(call.name, call.arguments or {}, absent=absent)
 
 
 def _of_text(make: Callable[[Text], Expectation]) -> Reader:
@@ -170,7 +187,8 @@ ASSERTIONS: dict[str, Reader] = {
     "action_executed": _of_text(expect.action_ran),
     "bot_uttered": partial(_uttered, False),
     "bot_did_not_utter": partial(_uttered, True),
-    "tool_called": _tool_called,
+    "tool_called": partial(_tool_called, False),
+    "tool_not_called": partial(_tool_called, True),
 }
 JUDGED = ("generative_response_is_relevant", "generative_response_is_grounded")
 
@@ -200,6 +218,24 @@ def read_assertion(node: Node, context: Context) -> list[Expectation]:
         else:
             found += ASSERTIONS[key](entry[key], context)
     return found
+
+
+def read_exactly(node: Node, context: Context) -> exact.Exactly:
+    return exact.Exactly(node.span, [(it.span, _happening(it, context)) for it in items(node)])
+
+
+def _happening(node: Node, context: Context) -> exact.Item:
+    read = Happening.read(node, context)
+    if read.broken:
+        raise Unusable
+    if len(kinds := [kind for kind in exact.KINDS if read.has(kind)]) != 1:
+        raise fields.invalid(node, f"this needs one of {listed([*exact.KINDS], 'or')}", context)
+    kind, name = kinds[0], getattr(read, kinds[0]) or ""
+    parts = {"bot": exact.PARTS, "tool": ("arguments",)}.get(kind, ())
+    for key in (*exact.PARTS, "arguments"):
+        if read.has(key) and key not in parts:
+            raise fields.invalid(node, f"`{kind}` does not go with `{key}`", context)
+    return {kind: name.strip()} | {key: it for key in parts if (it := getattr(read, key))}
 
 
 def _unknown_assertion(key: Text, context: Context) -> Unusable:

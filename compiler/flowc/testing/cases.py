@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from flowc.diagnostics import Span
+from flowc.load.nodes import Text
+from flowc.testing.exact import Exactly
 from flowc.testing.expectations import Expectation
 from flowc.testing.files import ActionStub, AgentStub, ToolStub
 from flowc_runtime import Command, Event
@@ -14,14 +16,18 @@ Status = Literal["passed", "failed", "skipped"]
 
 @dataclass
 class Exchange:
-    """A user's message and what is expected of its turn."""
+    """A user's message, or what happens between two, and what is expected of its turn."""
 
     span: Span
-    text: str | None  # None for the session's opening, before any message
+    text: str | None  # None for the session's opening, and between messages
     commands: list[Command] | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     expected: list[Sequence[Expectation]] = field(default_factory=list)  # by assertion
     ordered: bool = False
+    exactly: Exactly | None = None
+    channel: str | None = None
+    set_slots: Mapping[Text, Any] | None = None  # by the application
+    meanwhile: str | None = None
 
 
 class Stubs(NamedTuple):

@@ -78,6 +78,10 @@ def _first(test: Test) -> Finder:
     return lambda events: next((i for i, e in enumerate(events) if test(e)), None)
 
 
+def _none(test: Test) -> Finder:
+    return lambda events: None if any(map(test, events)) else 0
+
+
 def flow_started(flows: Sequence[Text], span: Span) -> Expectation:
     """Any one of `flows`."""
     about = _is("flow_started")
@@ -157,14 +161,24 @@ def action_ran(action: Text) -> Expectation:
     return Expectation(action.span, wanted, find, _is("action"), (("action", action),))
 
 
-def tool_called(tool: Text, arguments: Mapping[Text, Any]) -> Expectation:
+def tool_called(tool: Text, arguments: Mapping[Text, Any], *, absent: bool = False) -> Expectation:
     """Arguments that the test does not name may be anything."""
-    called = _is("tool", name=tool)
+
+    def matches(event: Event) -> bool:
+        return (
+            event["event"] == "tool"
+            and tool in (event["name"], f"{event['server']}.{event['name']}")
+            and _includes(event["arguments"] or {}, arguments)
+        )
+
     return Expectation(
         tool.span,
-        f"a call of `{tool}`" + (f" with {literal(arguments)}" if arguments else ""),
-        _first(lambda e: called(e) and _includes(e["arguments"] or {}, arguments)),
-        _is("tool"),
+        f"{'no' if absent else 'a'} call of `{tool}`"
+        + (f" with {literal(arguments)}" if arguments else ""),
+        _none(matches) if absent else _first(matches),
+        matches if absent else _is("tool"),
+        (("tool", tool),) if absent else (),  # misspelt, it would always hold
+        absent,
     )
 
 
@@ -197,9 +211,6 @@ def uttered(
             )
         )
 
-    def none(events: Sequence[Event]) -> int | None:
-        return None if any(map(matches, events)) else 0
-
     wanted = [
         "no" if absent else "the" if response else "a",
         f"response `{response}`" if response else "message",
@@ -209,7 +220,7 @@ def uttered(
     return Expectation(
         span,
         " ".join(part for part in wanted if isinstance(part, str)),
-        none if absent else _first(matches),
+        _none(matches) if absent else _first(matches),
         matches if absent else _is("bot"),
         (("response", response),) if response else (),
         absent,

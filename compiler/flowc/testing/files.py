@@ -1,6 +1,6 @@
 """The models of a test file."""
 
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
 from pydantic import BeforeValidator, Field
 
@@ -10,13 +10,15 @@ from flowc.load.context import Context, Unusable
 from flowc.load.fields import Data, Flag, Str, Strs, Table, one_of, read_by
 from flowc.load.model import Definitions, Items, Model
 from flowc.load.nodes import Node, Sequence, Text, is_null, mapping_at, plain, sequence_at
-from flowc.testing.assertions import PLAIN_STEPS, items, read_assertion
+from flowc.testing.assertions import PLAIN_STEPS, items, read_assertion, read_exactly
+from flowc.testing.conversation import Meanwhile
 from flowc.testing.expectations import Expectation
 from flowc_runtime import Command
 from flowc_runtime.spec.command_syntax import parse_command
 
 T = TypeVar("T")
 Values = dict[Text, Any]
+_STATUSES = ("completed", "input_required", "working", "failed")
 
 
 def _commands(node: Node, context: Context) -> list[tuple[Text, Command]]:
@@ -71,6 +73,10 @@ class Step(Model):
     metadata: Str | None = None
     assertions: Items[Annotated[Any, read_by(read_assertion, {})]] = Field([])
     assertion_order_enabled: Flag = False
+    exactly: Annotated[Any, read_by(read_exactly, {})] = None
+    channel: Str | None = None
+    set_slots: Table | None = None
+    meanwhile: Annotated[Text | None, one_of("what may happen", *get_args(Meanwhile))] = None
 
     noun = "a step"
     unused = tuple(PLAIN_STEPS)  # read by `plain_checks`
@@ -86,17 +92,6 @@ class Step(Model):
         ]
 
 
-class Case(Model):
-    test_case: Str
-    steps: Items[Step]
-    fixtures: Strs = Field([])
-    metadata: Str | None = None
-
-    noun = "a test case"
-    unused = ("description",)
-    guesses: ClassVar = {"name": "test_case"}
-
-
 class ActionStub(Model):
     events: Items[Table] = Field([])
     responses: Items[Table] = Field([])
@@ -109,31 +104,46 @@ class ToolStub(Model):
     structured: Table | None = Field(None, alias="structuredContent")
     content: Data = None
     is_error: Flag = Field(False, alias="isError")
+    error: Str | None = None
 
     noun = "a tool's stub"
     guesses: ClassVar = {"text": "content", "result": "structuredContent"}
 
 
 class AgentStub(Model):
-    status: Annotated[Text | None, one_of("a status", "completed", "input_required", "failed")] = (
-        None
-    )
+    status: Annotated[Text | None, one_of("a status", *_STATUSES)] = None
     message: Str | None = None
     resumed: Flag = False
     buttons: Items[Table] = Field([])
     slots: Table | None = None
+    responses: Items[Table] = Field([])
+    events: Items[Table] = Field([])
 
     noun = "an agent's stub"
     guesses: ClassVar = {"text": "message"}
 
 
-class CaseFile(Model):
-    test_cases: Items[Case] = Field([])
-    fixtures: NamedValues = Field({})
-    metadata: NamedValues = Field({})
+class WithStubs(Model):
     stub_custom_actions: Definitions[Replies[ActionStub]] | None = None
     stub_mcp_tools: Definitions[Replies[ToolStub]] | None = None
     stub_agents: Definitions[Replies[AgentStub]] | None = None
+
+
+class Case(WithStubs):
+    test_case: Str
+    steps: Items[Step]
+    fixtures: Strs = Field([])
+    metadata: Str | None = None
+
+    noun = "a test case"
+    unused = ("description",)
+    guesses: ClassVar = {"name": "test_case"}
+
+
+class CaseFile(WithStubs):
+    test_cases: Items[Case] = Field([])
+    fixtures: NamedValues = Field({})
+    metadata: NamedValues = Field({})
 
     noun = "a test file"
     unused = ("version", "llm_judge")

@@ -22,7 +22,7 @@ from flowc.testing.assertions import PLAIN_STEPS
 from flowc.testing.cases import Case, Exchange, Stubs
 from flowc.testing.files import CaseFile
 
-_STEP_KINDS = ("user", *PLAIN_STEPS)
+_STEP_KINDS = ("user", "set_slots", "meanwhile", *PLAIN_STEPS)
 T = TypeVar("T")
 
 
@@ -112,6 +112,7 @@ class _Loader:
             slots: dict[Text, Any] = {}
             for fixture in case.fixtures:
                 slots |= self._look_up("fixture", fixture, [f.fixtures for f in scope])
+            stubbing = [*scope, case]
             yield Case(
                 str(title),
                 title.span,
@@ -119,9 +120,9 @@ class _Loader:
                 {str(k): v for k, v in slots.items() if k in self.project.slots},
                 self._exchanges(case, scope),
                 Stubs(
-                    _stubs_for(title, (f.stub_custom_actions for f in scope)),
-                    _stubs_for(title, (f.stub_mcp_tools for f in scope)),
-                    _stubs_for(title, (f.stub_agents for f in scope)),
+                    _stubs_for(title, (f.stub_custom_actions for f in stubbing)),
+                    _stubs_for(title, (f.stub_mcp_tools for f in stubbing)),
+                    _stubs_for(title, (f.stub_agents for f in stubbing)),
                 ),
             )
 
@@ -161,12 +162,17 @@ class _Loader:
         if not case.steps and not case.broken:
             self._error(case.at_key("steps"), "this test case has no steps")
         for step in case.steps:
-            if step.has("user"):
+            if step.has("exactly") and step.exactly is None and "exactly" not in step.broken:
+                self._error(step.at_key("exactly"), "`exactly` has no value; write `[]` for none")
+            turns = [key for key in _STEP_KINDS[:3] if step.has(key)]
+            if turns[1:]:
+                self._error(step.at_key(turns[1]), f"`{turns[1]}` needs a step of its own")
+            elif turns:
                 asserted = bool(step.assertions)
                 exchanges.append(
                     self._exchange(step, {**metadata(case.metadata), **metadata(step.metadata)})
                 )
-            elif step.assertions or step.commands is not None:
+            elif step.assertions or step.exactly or step.commands is not None:
                 self._error(step.span, "this belongs on a `user` step, without a dash")
             elif not any(step.has(key) or _near(key, step) for key in _STEP_KINDS):
                 self._error(step.span, "a step needs `user`, or something to check")
@@ -184,11 +190,15 @@ class _Loader:
             self.names.check_command(text, command)
         return Exchange(
             step.at("user"),
-            str(step.user or ""),
+            str(step.user or "") if step.has("user") else None,
             None if step.commands is None else [pair[1] for pair in step.commands],
             {str(key): value for key, value in metadata.items()},
             list(step.assertions),
             step.assertion_order_enabled,
+            step.exactly,
+            step.channel and str(step.channel),
+            (step.set_slots or {}) if step.has("set_slots") else None,
+            step.meanwhile,
         )
 
     def _look_up(
@@ -232,7 +242,7 @@ def _has_cases(document: nodes.Node) -> bool:
 
 
 def _stubs_for(case: str, tables: Iterable[Mapping[Text, T] | None]) -> dict[str, T] | None:
-    """A nearer file wins, and within a file `<case>::<name>` wins over `<name>`."""
+    """The nearer table wins, and within a file `<case>::<name>` wins over `<name>`."""
     stubs: dict[str, T] | None = None
     for table in tables:
         if table is not None:

@@ -13,7 +13,7 @@ from flowc.diagnostics.suggest import unknown_name
 from flowc.load.context import Context
 from flowc.load.nodes import Text
 from flowc.testing.cases import Exchange
-from flowc.testing.files import ActionStub, CaseFile, ToolStub
+from flowc.testing.files import ActionStub, CaseFile, ToolStub, WithStubs
 from flowc.testing.stubs import misfit
 from flowc_runtime import Clarify, Command, SetSlot, StartFlow
 from flowc_runtime.engine.builtins import ACTIONS
@@ -36,8 +36,14 @@ class Names:
             "action": (codes.UNKNOWN_ACTION, actions),
             "agent": (codes.UNKNOWN_AGENT, project.agents),
         }
+        if all(server in project.lock.servers for server in project.servers):
+            locked = [(s, tool) for s in project.servers for tool in project.lock.servers[s]]
+            tools = [name for s, tool in locked for name in (tool, f"{s}.{tool}")]
+            self._known["tool"] = (UNKNOWN_TOOL, tools)
 
     def check_exchange(self, exchange: Exchange) -> None:
+        for slot in exchange.set_slots or ():
+            self._check("slot", slot, slot.span, strict=True)
         for group in exchange.expected:
             for expectation in group:
                 for kind, name in expectation.names:
@@ -57,19 +63,23 @@ class Names:
         for fixture in file.fixtures.values():
             for slot in fixture:
                 self._check("slot", slot, slot.span)
-        for key, stubs in (file.stub_custom_actions or {}).items():
+        for owner in (file, *file.test_cases):
+            self._check_stubs(owner, file)
+
+    def _check_stubs(self, owner: WithStubs, file: CaseFile) -> None:
+        for key, stubs in (owner.stub_custom_actions or {}).items():
             self._check("action", *self._stubbed(key, file))
             for stub in stubs:
                 self._check_action_stub(stub)
-        for key, results in (file.stub_mcp_tools or {}).items():
+        for key, results in (owner.stub_mcp_tools or {}).items():
             self._check_tool_stub(*self._stubbed(key, file), results)
-        for key, replies in (file.stub_agents or {}).items():
+        for key, replies in (owner.stub_agents or {}).items():
             self._check("agent", *self._stubbed(key, file), strict=True)
             for slot in (slot for reply in replies for slot in reply.slots or ()):
                 self._check("slot", slot, slot.span, strict=True)
 
     def _check(self, kind: str, name: str, span: Span, strict: bool = False) -> None:
-        code, known = self._known[kind]
+        code, known = self._known.get(kind, (INVALID_VALUE, [name]))
         if name not in known:
             found = unknown_name(code, span, f"no {kind} is named `{name}`", name, known)
             self._report(replace(found, severity="error" if strict else "warning"))
@@ -107,7 +117,7 @@ class Names:
             self._report(unknown_name(UNKNOWN_TOOL, span, message, name, known))
         for found in locked:
             for result in results:
-                if not result.is_error and "outputSchema" in found.entry:
+                if not (result.is_error or result.error) and "outputSchema" in found.entry:
                     self._check_result(tool, found.entry["outputSchema"], result)
 
     def _check_result(self, tool: str, schema: object, result: ToolStub) -> None:

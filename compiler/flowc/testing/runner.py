@@ -3,19 +3,22 @@
 import io
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from flowc import ir
+from flowc.testing import exact
 from flowc.testing.cases import Case, Exchange, Failure, Result
 from flowc.testing.expectations import Unmet, unmet
 from flowc.testing.recordings import Recordings
 from flowc.testing.scoring import Examiner
+from flowc.testing.stage import Stage
 from flowc.testing.stubs import stand_ins
 from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError
 from flowc_runtime.chat.transcript import describe, log_sent_to
 from flowc_runtime.models.recording import Tape
 from flowc_runtime.spec import payloads
+from flowc_runtime.spec.values import plain
 from flowc_runtime.understanding.offline import NOTICE
 
 CONVERSATION = "test"
@@ -59,7 +62,7 @@ class Runner:
         elif not mode.live:
             tape = self._recordings.replayer(case)
         result.replayed = tape is not None and not tape.recording
-        play = _Play(result, tape, Examiner(result) if mode.live else None)
+        play = _Play(self._project, result, tape, Examiner(result) if mode.live else None)
         asking = [n for n, each in enumerate(case.exchanges) if self._asks_model(each)]
         async with self._assistant.open(
             store="memory://",
@@ -104,7 +107,10 @@ _WITHOUT_A_MODEL = (
 class _Play:
     """One case in progress. It stops at the first turn that goes wrong."""
 
-    def __init__(self, result: Result, tape: Tape | None, examiner: Examiner | None) -> None:
+    def __init__(
+        self, project: ir.Project, result: Result, tape: Tape | None, examiner: Examiner | None
+    ) -> None:
+        self._project = project
         self._result = result
         self._tape = tape
         self.examiner = examiner
@@ -116,17 +122,16 @@ class _Play:
 
     async def through(self, bot: Bot[Any], exchanges: Sequence[Exchange]) -> None:
         result = self._result
+        stage = Stage(bot, CONVERSATION)
         for exchange in exchanges:
-            events = await self._send(bot, exchange)
+            stage.expected = exchange.exactly
+            events = await self._send(bot, stage, exchange)
             result.turns.append(events)
             if self._tape is not None and self._tape.failure:
                 self._complaints.append(self._tape.failure)
             # What the test lacks explains the rest, so it is all that is reported.
             failures = [Failure(exchange.span, text) for text in self._complaints[:1]]
-            failures = failures or [
-                _failure(miss, events)
-                for miss in unmet(exchange.expected, events, exchange.ordered)
-            ]
+            failures = failures or list(self._unmet(exchange, events))
             result.failures += failures
             result.unjudged += (
                 each for group in exchange.expected for each in group if not each.find
@@ -134,7 +139,21 @@ class _Play:
             if failures:
                 return
 
-    async def _send(self, bot: Bot[Any], exchange: Exchange) -> list[Event]:
+    def _unmet(self, exchange: Exchange, events: list[Event]) -> Iterator[Failure]:
+        if exchange.exactly and (found := exact.mismatch(exchange.exactly, events, self._project)):
+            got = map(exact.phrase, exact.outline(events, self._project))
+            yield Failure(*found, list(got) or ["nothing"])
+        for miss in unmet(exchange.expected, events, exchange.ordered):
+            yield _failure(miss, events)
+
+    async def _send(self, bot: Bot[Any], stage: Stage, exchange: Exchange) -> list[Event]:
+        if exchange.meanwhile == "session_expires":
+            stage.let_session_expire()
+            return []
+        if exchange.meanwhile == "agent_reports":
+            return await stage.hear_agent()
+        if exchange.set_slots is not None:
+            return (await bot.set_slots(CONVERSATION, plain(exchange.set_slots))).events
         if exchange.text is None:
             if not (slots := self._result.case.slots) and not exchange.expected:
                 return []  # the first message opens the session, with its metadata
@@ -143,7 +162,11 @@ class _Play:
         if self.examiner and exchange.text.strip() and not payloads.parse(exchange.text):
             self.examiner.exchange, commands = exchange, None
         reply = await bot.send(
-            CONVERSATION, exchange.text, commands=commands, metadata=exchange.metadata
+            CONVERSATION,
+            exchange.text,
+            commands=commands,
+            metadata=exchange.metadata,
+            channel=exchange.channel,
         )
         return reply.events
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, cycle
 from typing import Any, TypeVar
 
@@ -43,10 +44,11 @@ class _Action:
         self._replies = _in_turn(replies)
         self._complain = complain
 
-    def __call__(self, turn: Turn[Any]) -> ActionResult:
+    async def __call__(self, turn: Turn[Any]) -> ActionResult:
         if (stub := next(self._replies, None)) is None:
             raise self._complain(f"the action `{self._name}` has no stub in `stub_custom_actions`")
         if stub.error is not None:
+            await turn.apply((), plain(stub.responses))
             raise CallError(f"the action {self._name} failed: {stub.error}")
         return ActionResult(plain(stub.events), plain(stub.responses))
 
@@ -82,6 +84,8 @@ class _Server:
                 return _result(f"invalid arguments: {problem}", None, failed=True)
         if (stub := next(self._stubs.get(tool, iter(())), None)) is None:
             raise self._complain(f"the tool `{tool}` has no stub in `stub_mcp_tools`")
+        if stub.error is not None:
+            raise CallError(str(stub.error))
         return _result(plain(stub.content), plain(stub.structured), stub.is_error)
 
     async def list_tools(self) -> list[dict[str, Any]]:
@@ -118,18 +122,37 @@ class _Agent:
             return AgentResult("input_required", call.last_question)
         self._next = next(self._replies)
         message = None if stub.message is None else str(stub.message)
-        if stub.status == "failed":
-            raise CallError(message or f"the agent {self._name} failed, as stubbed")
+        await turn.apply((), plain(stub.responses))
+        for event in plain(stub.events):
+            await self._act(turn, event)
         for name, value in (stub.slots or {}).items():
             turn.slots[str(name)] = plain(value)
+        if stub.status == "failed":
+            raise CallError(message or f"the agent {self._name} failed, as stubbed")
         if stub.status == "input_required":
             return AgentResult("input_required", message, plain(stub.buttons))
+        if stub.status == "working":
+            return AgentResult("working", message)
         if call.exit_if is not None and not call.exit_if(turn):
             raise self._complain(
                 f"the stub of `{self._name}` completes, but `exit_if` does not hold;"
                 " give it the `slots` that the real agent would set"
             )
         return AgentResult("completed", message, plain(stub.buttons))
+
+    async def _act(self, turn: Turn[Any], event: Mapping[str, Any]) -> None:
+        if event.get("event") != "tool":
+            await turn.apply([event])
+            return
+        servers = turn.program.endpoints.mcp_servers
+        named = [it for it in servers if event.get("server") in (it.name, None)]
+        if len(named) != 1 or not isinstance(event.get("name"), str):
+            raise self._complain(
+                f"a `tool` event in the stub of `{self._name}` needs a `name`, and the `server`"
+            )
+        with suppress(CallError):  # an agent goes on after a tool has failed
+            arguments = event.get("arguments") or {}
+            await turn.send_to_tool(named[0], event["name"], arguments, repeatable=False)
 
     async def cancel(self, memory: dict[str, Any]) -> None:
         pass

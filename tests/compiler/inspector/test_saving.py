@@ -47,9 +47,8 @@ def test_awkward_text_survives(inspector, kiosk):
         inspector.say(note)
     steps = saved_test(inspector, kiosk)["test_cases"][0]["steps"][1::2]
     assert [step["user"] for step in steps] == notes
-    assert [step["assertions"][0] for step in steps] == [
-        {"slot_was_set": [{"name": "note", "value": note}]} for note in notes
-    ]
+    for step, note in zip(steps, notes, strict=True):
+        assert any(note in item.get("bot", "") for item in step["exactly"])
 
 
 def test_no_file_is_overwritten(inspector, kiosk):
@@ -67,7 +66,7 @@ def test_no_file_is_overwritten(inspector, kiosk):
 def test_it_says_so_if_the_project_no_longer_behaves_that_way(inspector, kiosk):
     inspector.say("start flow leave_note; set slot note hi", as_commands=True)
     inspector.edit(kiosk / "data/flows.yml", "utter_noted", "utter_counting")
-    assert "expected the response `utter_noted`" in inspector.save()["failure"]
+    assert "expected the message" in inspector.save()["failure"]
 
 
 @pytest.fixture
@@ -127,5 +126,5 @@ def test_absent_servers_are_errors_in_the_turn_and_in_the_test(tmp_path, monkeyp
                 entries = inspector.say(commands, as_commands=True)
                 assert cause in next(e["text"] for e in entries if e["kind"] == "error")
             test = saved_test(inspector, root)
-    assert test["stub_mcp_tools"]["shop.quote_rental"]["isError"]
+    assert test["stub_mcp_tools"]["shop.quote_rental"]["error"]
     assert test["stub_agents"]["workshop"]["status"] == "failed"
