@@ -40,6 +40,8 @@ def pin(project: ir.Project, python: Python, own: Iterable[Text], found: list[Di
     for text in own:
         if requirement := _read(text, found):
             found += _add(pins, requirement, text.span)
+    if python.imports("httpx") and "httpx" not in pins.lines:  # no project has had to list it
+        pins.add(Requirement("httpx"))
     if python.imports("rasa_sdk") and "rasa-sdk" not in pins.lines:
         first = next(i for i in python.outside if i.name.startswith("rasa_sdk"))
         found += _add(pins, Requirement(_RASA_SDK), first.span)
@@ -59,11 +61,14 @@ def _for_runtime(project: ir.Project) -> Iterator[str]:
     endpoints, agents = project.endpoints, project.agents.values()
     reacting = [agent for agent in agents if isinstance(agent, ir.ReActAgent)]
     yield from ("jinja2", "starlette", "uvicorn")
-    yield "httpx"  # the environment can add a model, an action server or a callback
+    yield "httpx2"  # the environment can add a model, an action server or a callback
     if any(isinstance(step, ir.CallTool) for _, step in project.own_steps()) or any(
         agent.connections for agent in reacting
     ):
         yield "mcp"
+    services = [endpoints, *(a.auth for a in agents if isinstance(a, ir.ExternalAgent))]
+    if re.search(r"auth_method='\w+_jwt'", repr(services)):
+        yield "pyjwt[crypto]"
     if agents:
         yield "pydantic"
     if reacting:

@@ -19,6 +19,8 @@ from flowc.load.fields import (
 from flowc.load.model import Items, Model
 from flowc.load.nodes import Text
 
+_METHODS = ("client_secret_basic", "client_secret_post", "client_secret_jwt", "private_key_jwt")
+
 
 class OAuth(Model):
     """The client-credentials grant."""
@@ -29,6 +31,11 @@ class OAuth(Model):
     scope: Strs = Field([], description="The scopes to ask for.")
     audience: Str | None = Field(None, description="The audience to ask for.")
     timeout: Seconds | None = Field(None, description="Seconds to wait for a token.")
+    resource: Str | None = Field(None, description="Default, for an MCP server: its URL.")
+    token_endpoint_auth_method: (
+        Annotated[Text, one_of("a way to authenticate", *_METHODS)] | None
+    ) = Field(None, description="Default: HTTP Basic, then the form.")
+    key_id: Str | None = Field(None, description="The `kid` of a signed assertion.")
 
     noun = "`oauth`"
 
@@ -122,15 +129,20 @@ class BasicAuth(Model):
     noun = "`basic_auth`"
 
 
-class ActionEndpoint(Model):
-    url: Str | None = Field(None, description="The action server's webhook.")
-    actions_module: Str | None = Field(None, description="A package to run in process.")
+class HttpOptions(Model):
+    """What is sent with each request to a URL."""
+
     headers: StrsByName = Field({}, description="Headers to send.")
     params: StrsByName = Field({}, description="Query parameters to send.")
     token: Str | None = Field(None, description="Sent in the query. Should be `${VAR}`.")
     token_name: Str | None = Field(None, description="The token's parameter.")
     basic_auth: BasicAuth | None = Field(None, description="HTTP basic credentials.")
     cafile: Str | None = Field(None, description="Certificates to trust.")
+
+
+class ActionEndpoint(HttpOptions):
+    url: Str | None = Field(None, description="The action server's webhook.")
+    actions_module: Str | None = Field(None, description="A package to run in process.")
 
     noun = "`action_endpoint`"
     ignored: ClassVar = {"enable_selective_domain": "every action can read the domain"}
@@ -193,7 +205,7 @@ class Endpoints(Model):
     }
 
 
-class Callback(Model):
+class Callback(HttpOptions):
     url: Str = Field(description="Where the assistant posts its messages.")
 
     noun = "the `callback` channel"

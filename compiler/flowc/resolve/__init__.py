@@ -65,6 +65,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
             command_generator=generator,
             rephraser=rephraser,
             callback_url=str(callback.url) if callback else None,
+            callback_options=endpoints.http_options(callback),
         ),
         settings=_settings(scope),
         language=name_of(language) if language else None,

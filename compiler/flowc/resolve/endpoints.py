@@ -34,6 +34,9 @@ def auth(written: endpoints.Auth | None) -> config.Auth | None:
             " ".join(oauth.scope) or None,
             string(oauth.audience),
             data(oauth.timeout),
+            string(oauth.resource),
+            string(oauth.token_endpoint_auth_method),
+            string(oauth.key_id),
         )
     if written.api_key:
         key = config.ApiKey(str(written.api_key))
@@ -130,10 +133,17 @@ def rephraser(scope: Scope) -> tuple[config.Rephraser | None, ir.Template | None
 def action_endpoint(written: endpoints.ActionEndpoint | None) -> config.ActionEndpoint | None:
     if written is None:
         return None
+    options = http_options(written) or config.ActionEndpoint()
+    return options._replace(url=string(written.url), module=string(written.actions_module))
+
+
+def http_options(written: endpoints.HttpOptions | None) -> config.ActionEndpoint | None:
+    if written is None:
+        return None
     basic = written.basic_auth
-    return config.ActionEndpoint(
-        string(written.url),
-        string(written.actions_module),
+    options = config.ActionEndpoint(
+        None,
+        None,
         data(written.headers),
         data(written.params),
         string(written.token),
@@ -141,6 +151,7 @@ def action_endpoint(written: endpoints.ActionEndpoint | None) -> config.ActionEn
         (str(basic.username), str(basic.password)) if basic else None,
         string(written.cafile),
     )
+    return options if options != config.ActionEndpoint() else None
 
 
 def tracker_store(written: endpoints.TrackerStore | None) -> config.TrackerStore | None:

@@ -87,7 +87,9 @@ class Dispatcher:
     def _webhook(self) -> "Webhook":
         from flowc_runtime.actions.webhook import Webhook
 
-        webhook = Webhook(self._endpoint._replace(url=self._url))
+        webhook = Webhook(
+            self._endpoint._replace(url=self._url), self._program.settings.action_timeout
+        )
         self._closing.push_async_callback(webhook.close)
         return webhook
 

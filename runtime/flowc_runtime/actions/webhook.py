@@ -2,16 +2,16 @@
 
 import hashlib
 import json
-import ssl
 from typing import Any
 
-import httpx
+import httpx2
 
 from flowc_runtime.actions import ActionResult
 from flowc_runtime.actions.tracker import tracker_of
 from flowc_runtime.engine.ports import TurnView
-from flowc_runtime.errors import CallError, ConfigError
-from flowc_runtime.spec import environment
+from flowc_runtime.errors import CallError
+from flowc_runtime.net.endpoints import open_endpoint
+from flowc_runtime.net.http import deadline
 from flowc_runtime.spec.config import ActionEndpoint
 
 PROTOCOL_VERSION = "3.16.0"
@@ -22,25 +22,8 @@ _OWNER = "the action server"
 
 
 class Webhook:
-    def __init__(self, endpoint: ActionEndpoint) -> None:
-        endpoint = ActionEndpoint(*environment.expand_all(endpoint, _OWNER))
-        params = dict(endpoint.params)
-        if endpoint.token:
-            params[endpoint.token_name] = endpoint.token
-        login = endpoint.basic_auth
-        try:
-            self._url = httpx.URL(endpoint.url or "").copy_merge_params(params)
-            self._client = httpx.AsyncClient(
-                headers=dict(endpoint.headers),
-                auth=httpx.BasicAuth(*login) if login else None,
-                verify=_trusting(endpoint.cafile),
-                timeout=httpx.Timeout(None, connect=10),
-                limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
-            )
-        except (httpx.InvalidURL, ValueError):
-            raise ConfigError(f"the URL or a header of {_OWNER} is invalid") from None
-        if self._url.scheme not in ("http", "https"):
-            raise ConfigError(f"the URL of {_OWNER} must start with http or https")
+    def __init__(self, endpoint: ActionEndpoint, timeout: float) -> None:
+        self._client, self._url = open_endpoint(endpoint, _OWNER, patience=timeout / 2)
         self._server = f"{_OWNER} at {self._url.netloc.decode()}"  # holds no secret
         self._digest = ""
         self._large = False
@@ -66,17 +49,14 @@ class Webhook:
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _post(self, name: str, request: dict[str, Any]) -> httpx.Response:
+    async def _post(self, name: str, request: dict[str, Any]) -> httpx2.Response:
         try:
-            return await self._client.post(
-                self._url, content=json.dumps(request), headers={"Content-Type": "application/json"}
-            )
-        except httpx.HTTPError as error:  # its text may quote a header
-            raise CallError(
-                f"{self._server} did not answer for {name} ({type(error).__name__})"
-            ) from None
+            async with deadline(None):  # the dispatcher has one for every kind of action
+                return await self._client.post(self._url, content=json.dumps(request))
+        except CallError as error:
+            raise CallError(f"{self._server} did not answer for {name}: {error}") from None
 
-    def _result(self, name: str, response: httpx.Response) -> ActionResult:
+    def _result(self, name: str, response: httpx2.Response) -> ActionResult:
         try:
             body = response.json()
         except (ValueError, RecursionError):
@@ -99,10 +79,3 @@ class Webhook:
 
 def _is_list_of_objects(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
-
-
-def _trusting(cafile: str | None) -> ssl.SSLContext | bool:
-    try:
-        return ssl.create_default_context(cafile=cafile) if cafile else True
-    except OSError as error:
-        raise ConfigError(f"the `cafile` of {_OWNER} is unusable: {error}") from None

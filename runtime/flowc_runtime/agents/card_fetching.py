@@ -1,18 +1,16 @@
 """Fetching an A2A agent's card over HTTP, as plain data."""
 
-import asyncio
 import json
 from typing import Any
 
-import httpx
+import httpx2
 
 from flowc_runtime.errors import CallError
 from flowc_runtime.net.credentials import Credentials, same_origin
-from flowc_runtime.net.http import open_client
+from flowc_runtime.net.http import MAX_REDIRECTS, Client, deadline, refusal
 
 WELL_KNOWN_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 MAX_CARD_BYTES = 1 << 20
-MAX_REDIRECTS = 5
 
 
 async def fetch_card(
@@ -20,42 +18,40 @@ async def fetch_card(
 ) -> dict[str, Any]:
     """`url` is the card's own address, or the agent's. `owner` names it in errors."""
     try:
-        async with asyncio.timeout(seconds), open_client(MAX_CARD_BYTES) as http:
+        async with deadline(seconds), Client(MAX_CARD_BYTES, patience=seconds / 2) as http:
             cause = ""
-            for place in _places(httpx.URL(url)):
-                status, body = await _get(http, place, credentials)
-                if status == 200 and (card := _card(body)):
+            for place in _places(httpx2.URL(url)):
+                response = await _get(http, place, credentials)
+                status = response.status_code
+                if status == 200 and (card := _card(response.content)):
                     return card
+                if "Retry-After" in response.headers:
+                    raise refusal(response, f"HTTP {status}")
+                if response.next_request:
+                    raise CallError(f"more than {MAX_REDIRECTS} redirects")
                 problem = "it is not a card" if status == 200 else f"HTTP {status}"
                 cause = problem if cause in ("", "HTTP 404") else cause
-    except TimeoutError:
-        cause = f"no answer within {seconds:g} s"
-    except httpx.ConnectError as error:
-        cause = f"cannot connect ({error})"
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause = type(error).__name__  # its text may quote the address
+        raise CallError(cause)
     except CallError as error:
-        cause = str(error)
-    raise CallError(f"fetching the card of {owner} failed: {cause}")
+        error.args = (f"fetching the card of {owner} failed: {error}",)
+        raise
 
 
-def _places(url: httpx.URL) -> list[httpx.URL]:
+def _places(url: httpx2.URL) -> list[httpx2.URL]:
     if url.path.endswith(".json"):
         return [url]
     base = url.path.rstrip("/")
     return [*(url.copy_with(path=base + path) for path in WELL_KNOWN_PATHS), url]
 
 
-async def _get(
-    http: httpx.AsyncClient, url: httpx.URL, credentials: Credentials
-) -> tuple[int, bytes]:
-    """Redirects are followed by hand: httpx would take a custom key header along."""
+async def _get(http: Client, url: httpx2.URL, credentials: Credentials) -> httpx2.Response:
+    """A card may be kept on another server, which gets no credentials."""
     home = str(url)
     for _ in range(MAX_REDIRECTS + 1):
         headers = await credentials.headers() if same_origin(home, str(url)) else {}
         response = await http.get(url, headers=headers)
-        if not response.next_request:
-            return response.status_code, response.content
+        if not response.next_request or same_origin(str(url), str(response.next_request.url)):
+            return response
         url = response.next_request.url
     raise CallError(f"more than {MAX_REDIRECTS} redirects")
 

@@ -1,6 +1,5 @@
 """A model group over HTTP: deadlines, backoff, and falling over to the next model."""
 
-import asyncio
 import json
 import logging
 from collections.abc import Mapping, Sequence
@@ -8,14 +7,12 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
 
-import httpx
-
 from flowc_runtime.errors import CallError, ConfigError
 from flowc_runtime.models import Completion, Model, ToolCall
 from flowc_runtime.models.access import Access, reach
-from flowc_runtime.net.http import open_client, retry_after
+from flowc_runtime.net.http import Client, deadline, refusal
 from flowc_runtime.net.redaction import excerpt, redact
-from flowc_runtime.net.retries import Transient, retrying
+from flowc_runtime.net.retries import retrying
 from flowc_runtime.spec.config import ModelGroup
 
 log = logging.getLogger("flowc")
@@ -33,13 +30,13 @@ def open_model(
     for problem in problems:
         log.warning("a model is left out: %s", problem)
     retries = RETRIES if group is None or group.retries is None else group.retries
-    http = open_client(MAX_REPLY_BYTES)
+    http = Client(MAX_REPLY_BYTES, patience=0)  # the group counts its own retries
     closing.push_async_callback(http.aclose)
     return _Group(http, models, retries)
 
 
 class _Group:
-    def __init__(self, http: httpx.AsyncClient, models: Sequence[Access], retries: int) -> None:
+    def __init__(self, http: Client, models: Sequence[Access], retries: int) -> None:
         self._http = http
         self._models = models
         self._retries = retries
@@ -67,21 +64,11 @@ class _Group:
 
     async def _request(self, access: Access, body: str) -> Completion:
         headers = {"Content-Type": "application/json", **access.headers}
-        try:
-            async with asyncio.timeout(access.timeout):
-                response = await self._http.post(access.url, content=body, headers=headers)
-        except TimeoutError:
-            raise CallError(f"no answer within {access.timeout:g} s") from None
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            cause = _excerpt(str(error), access) or type(error).__name__
-            raise Transient(f"it cannot be reached ({cause})") from None
-
-        text, status = response.content.decode(errors="replace"), response.status_code
+        async with deadline(access.timeout):
+            response = await self._http.post(access.url, content=body, headers=headers)
+        text = response.content.decode(errors="replace")
         if not response.is_success:
-            message = f"HTTP {status} {_excerpt(text, access)}".strip()
-            if status in (408, 429) or status >= 500:
-                raise Transient(message, retry_after(response))
-            raise CallError(message)
+            raise refusal(response, f"HTTP {response.status_code} {_excerpt(text, access)}".strip())
         try:
             return _completion(json.loads(text), access.model)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -1,21 +1,19 @@
 """Credentials as "the headers to send now", for any HTTP client."""
 
 import asyncio
-import base64
 import math
 import re
 import time
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import urlsplit
 
 from flowc_runtime.errors import CallError, ConfigError
-from flowc_runtime.net.redaction import redact
+from flowc_runtime.net.oauth import TokenService
+from flowc_runtime.net.redaction import excerpt, redact
 from flowc_runtime.spec.config import ApiKey, Auth, BearerToken, OAuth
-from flowc_runtime.spec.environment import expand
+from flowc_runtime.spec.environment import expand, expand_all, number
 
-TOKEN_TIMEOUT = 10.0
 _HEADER_NAME = r"[\w!#$%&'*+.^`|~-]+"
 _HEADER_VALUE = r"[!-~]([ -~]*[!-~])?"
 
@@ -23,15 +21,15 @@ _HEADER_VALUE = r"[!-~]([ -~]*[!-~])?"
 class Credentials:
     """Reads its variables at once, so that an unset one is a `ConfigError` here.
 
-    `owner` names the service in errors: "the MCP server `bank`". Send the headers
-    with redirects off, or only to addresses for which `same_origin` holds.
+    `owner` names the service in errors: "the MCP server `bank`". `resource` is what an OAuth
+    token is asked for, where the grant does not say.
     """
 
-    def __init__(self, auth: Auth | None, owner: str) -> None:
+    def __init__(self, auth: Auth | None, owner: str, resource: str | None = None) -> None:
         self._owner = owner
         self._headers: Mapping[str, str] | None = {}
         self._expires = math.inf
-        self._grant: OAuth | None = None
+        self._issuer: TokenService | None = None
         self._fetch: asyncio.Task[Mapping[str, str]] | None = None
         self._configured: list[str] = []
         self._tokens: deque[str] = deque(maxlen=4)
@@ -43,7 +41,8 @@ class Credentials:
                 value = f"Bearer {self._secret(token)}"
                 self._headers = self._header("Authorization", value)
             case OAuth():
-                self._grant = self._expand_grant(auth)
+                self._issuer = TokenService(self._expand_grant(auth), resource, owner)
+                self._configured += self._issuer.secrets
                 self._headers = None
 
     async def headers(self) -> Mapping[str, str]:
@@ -59,9 +58,9 @@ class Credentials:
 
     def invalidate(self, refused: Mapping[str, str]) -> bool:
         """Notes a 401 for what `headers` gave. True if asking again may give better."""
-        if self._grant is not None and refused is self._headers:
+        if self._issuer is not None and refused is self._headers:
             self._headers = None
-        return self._grant is not None
+        return self._issuer is not None
 
     @property
     def secrets(self) -> list[str]:
@@ -85,31 +84,28 @@ class Credentials:
             f"the credential for {self._owner} has a character that a header cannot hold"
         )
 
-    def _expand_grant(self, grant: OAuth) -> OAuth:
+    def _expand_grant(self, written: OAuth) -> OAuth:
         owner = self._owner
-        try:
-            timeout = float(expand(str(grant.timeout or TOKEN_TIMEOUT), owner))
-        except ValueError:
-            raise ConfigError(f"the OAuth timeout of {owner} is no number") from None
-        grant = OAuth(
-            http_url(expand(grant.token_url, owner), f"the token service of {owner}"),
-            expand(grant.client_id, owner),
-            self._secret(grant.client_secret),
-            grant.scope and expand(grant.scope, owner),
-            grant.audience and expand(grant.audience, owner),
-            timeout,
+        grant = OAuth(*expand_all(written, owner))
+        return grant._replace(
+            token_url=http_url(grant.token_url, f"the token service of {owner}"),
+            client_secret=self._secret(written.client_secret),
+            timeout=number(written.timeout, f"the OAuth timeout of {owner}"),
         )
-        self._configured.append(_basic(grant))
-        return grant
 
     async def _renew(self) -> Mapping[str, str]:
-        assert self._grant is not None
-        asked = time.monotonic()
+        assert self._issuer is not None
+        asked, problem = (
+            time.monotonic(),
+            f"no OAuth token for {self._owner} from its token service",
+        )
         try:
-            token, lifetime = await _request_token(self._grant)
+            token, lifetime = await self._issuer.token()
         except CallError as error:
-            cause = self.redact(str(error))
-            raise CallError(f"no OAuth token for {self._owner}: {cause}") from None
+            error.args = (f"{problem}: {excerpt(self.redact(str(error)))}",)
+            raise
+        if not re.fullmatch(_HEADER_VALUE, token):
+            raise CallError(f"{problem}: its answer has no usable `access_token`")
         self._tokens.append(token)
         self._headers = {"Authorization": f"Bearer {token}"}
         # Renewed early, so that it does not expire on its way to the server.
@@ -140,43 +136,3 @@ def _origin(url: str) -> tuple[str, str | None, int]:
     parts = urlsplit(url)
     default_port = 443 if parts.scheme == "https" else 80
     return parts.scheme, parts.hostname, parts.port or default_port
-
-
-def _basic(grant: OAuth) -> str:
-    pair = f"{grant.client_id}:{grant.client_secret}"
-    return base64.b64encode(pair.encode()).decode()
-
-
-async def _request_token(grant: OAuth) -> tuple[str, float]:
-    """An access token, and the seconds for which it is good."""
-    import httpx
-
-    form = {"grant_type": "client_credentials", "scope": grant.scope, "audience": grant.audience}
-    headers = {"Authorization": f"Basic {_basic(grant)}", "Accept": "application/json"}
-    try:
-        async with (
-            asyncio.timeout(float(grant.timeout or TOKEN_TIMEOUT)),
-            httpx.AsyncClient(timeout=None) as http,
-        ):
-            response = await http.post(
-                grant.token_url,
-                data={key: value for key, value in form.items() if value},
-                headers=headers,
-            )
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-        cause = type(error).__name__
-        raise CallError(f"the token service did not answer ({cause})") from None
-    try:
-        answer: dict[str, Any] = {**response.json()}
-    except (ValueError, TypeError):
-        answer = {}
-    if not response.is_success:
-        code = f" ({answer['error']})" if "error" in answer else ""
-        raise CallError(f"the token service answered HTTP {response.status_code}{code}")
-    token = answer.get("access_token")
-    if not isinstance(token, str) or not re.fullmatch(_HEADER_VALUE, token):
-        raise CallError("the token service's answer has no usable `access_token`")
-    try:
-        return token, float(answer["expires_in"])
-    except (KeyError, TypeError, ValueError):
-        return token, math.inf  # until a server refuses it

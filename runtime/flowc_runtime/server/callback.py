@@ -10,12 +10,13 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute
 
+from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.host.delivery import Delivery
-from flowc_runtime.net.credentials import http_url
-from flowc_runtime.net.retries import Transient, retrying
-from flowc_runtime.server import rest
+from flowc_runtime.net.retries import retrying
+from flowc_runtime.server import operations, rest
 from flowc_runtime.server.gateway import Gateway
+from flowc_runtime.spec.config import ActionEndpoint
 from flowc_runtime.spec.environment import expand
 from flowc_runtime.spec.reply import Message
 from flowc_runtime.spec.values import plain
@@ -29,35 +30,37 @@ ATTEMPTS = 3
 
 def routes(gateway: Gateway) -> list[BaseRoute]:
     host, owner = gateway.host, "the callback channel"
-    url = host.services.address(CHANNEL) or expand(host.program.endpoints.callback_url or "", owner)
-    if not url:
+    endpoints = host.program.endpoints
+    url = host.services.address(CHANNEL) or endpoints.callback_url
+    if not url or not expand(url, owner):
         return []
-    channel = Delivery(host, CHANNEL, _Receiver(http_url(url, owner), host.services.closing).post)
+    endpoint = (endpoints.callback_options or ActionEndpoint())._replace(url=url)
+    channel = Delivery(host, CHANNEL, _Receiver(endpoint, owner, host.services.closing).post)
 
     async def webhook(request: Request) -> Response:
         message = await rest.read_message(gateway, request)
         await gateway.run(message["conversation_id"], lambda: channel.answer(**message))
         return PlainTextResponse("success")
 
-    return [gateway.route("POST", "/webhooks/callback/webhook", webhook)]
+    return [
+        gateway.route("POST", "/webhooks/callback/webhook", webhook),
+        gateway.route("GET", "/webhooks/callback/", operations.health, "public"),
+    ]
 
 
 class _Receiver:
-    def __init__(self, url: str, closing: AsyncExitStack) -> None:
-        import httpx
+    def __init__(self, endpoint: ActionEndpoint, owner: str, closing: AsyncExitStack) -> None:
+        from flowc_runtime.net.endpoints import open_endpoint
 
-        self._url = url
-        self._http = httpx.AsyncClient(
-            timeout=TIMEOUT, headers={"Content-Type": "application/json"}
-        )
+        self._http, self._url = open_endpoint(endpoint, owner, patience=0)  # `post` retries
         closing.push_async_callback(self._http.aclose)
 
     async def post(self, recipient: str, message: BotEvent) -> list[BotEvent]:
         items = rest.items(recipient, [Message.of(message)])
         for index, item in enumerate(items):
             try:
-                await retrying(partial(self._post, json.dumps(item)), ATTEMPTS)
-            except Transient as problem:
+                await retrying(partial(self._post, json.dumps(item)), ATTEMPTS, on=CallError)
+            except CallError as problem:
                 extra = {"conversation_id": recipient}
                 log.error("the callback URL did not take a message: %s", problem, extra=extra)
                 # What it has taken is not sent again.
@@ -65,14 +68,17 @@ class _Receiver:
         return []
 
     async def _post(self, body: str) -> None:
-        import httpx
+        from flowc_runtime.net import http
 
-        try:
-            response = await self._http.post(self._url, content=body)
-        except httpx.HTTPError as error:
-            raise Transient(type(error).__name__) from None
-        if not response.is_success:
-            raise Transient(f"HTTP {response.status_code}")
+        async with (
+            http.deadline(TIMEOUT),
+            self._http.stream("POST", self._url, content=body) as response,
+        ):
+            if not response.is_success:
+                raise http.refusal(response, f"HTTP {response.status_code}")
+            # The message is taken. Only a short reply is worth reading, to keep the connection.
+            if int(response.headers.get("Content-Length", 1 << 20)) < 1 << 16:
+                await response.aread()
 
 
 def _as_message(item: dict[str, Any]) -> BotEvent:

@@ -15,12 +15,13 @@ _CONVERSATION = "/conversations/{id:path}"
 _UNKNOWN = "there is no such conversation"
 
 
+async def health(request: Request) -> Response:
+    return json_response({"status": "ok"})
+
+
 def routes(gateway: Gateway) -> list[BaseRoute]:
     bot, host = gateway.bot, gateway.host
     probe: asyncio.Task[bool] | None = None
-
-    async def health(request: Request) -> Response:
-        return json_response({"status": "ok"})
 
     async def store_answers() -> bool:
         try:

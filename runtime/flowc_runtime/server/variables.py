@@ -48,8 +48,10 @@ def references(services: Services, *, store: bool) -> list[Reference]:
         )
     owners["the action server"] = fields(endpoints.actions, url=services.address("actions"))
     owners["the tracker_store"] = fields(endpoints.store if store else None)
+    callback = fields(endpoints.callback_options)
     if not services.address("callback"):
-        owners["the callback channel"] = {"url": endpoints.callback_url}
+        callback["url"] = endpoints.callback_url
+    owners["the callback channel"] = callback
     return [
         Reference(variable, field, owner)
         for owner, given in owners.items()

@@ -29,6 +29,9 @@ class OAuth(NamedTuple):
     scope: str | None = None
     audience: str | None = None
     timeout: float | str | None = None
+    resource: str | None = None
+    token_endpoint_auth_method: str | None = None  # None tries those that send the secret
+    key_id: str | None = None
 
 
 Auth = ApiKey | BearerToken | OAuth
@@ -110,6 +113,7 @@ class Endpoints(NamedTuple):
     command_generator: CommandGenerator = CommandGenerator()
     rephraser: Rephraser | None = None
     callback_url: str | None = None  # the `callback` channel of credentials.yml
+    callback_options: ActionEndpoint | None = None  # its headers and credentials
 
 
 class Settings(NamedTuple):

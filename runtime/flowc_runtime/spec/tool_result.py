@@ -25,9 +25,10 @@ class ToolResult(Generic[T_co]):
 
     @cached_property
     def text(self) -> str:
-        """The text blocks, one a line; where there are none, the data as JSON."""
+        """The text blocks and text resources, one a line; with none, the data as JSON."""
         blocks = self.raw.get("content") or ()
-        texts = [block["text"] for block in blocks if block.get("type") == "text"]
+        parts = (block.get("resource", block) for block in blocks)
+        texts = [part["text"] for part in parts if "text" in part]
         data = self.raw.get("structuredContent")
         if not texts and data is not None:
             return json.dumps(data, ensure_ascii=False)

@@ -3,21 +3,24 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar, cast
+from urllib.parse import urlsplit
 
-from mcp import Client
-from mcp_types import RequestParamsMeta
-from pydantic import BaseModel
+from mcp import Client, MCPError
+from mcp_types import INVALID_PARAMS, RequestParamsMeta
 from pydantic_core import to_json
 
 from flowc_runtime.errors import CallError
 from flowc_runtime.net.credentials import Credentials, http_url
-from flowc_runtime.net.retries import back_off
+from flowc_runtime.net.retries import LONGEST_RETRY_AFTER, Transient, back_off
 from flowc_runtime.spec.config import McpServer
 from flowc_runtime.spec.environment import address, expand
 from flowc_runtime.spec.values import whole
-from flowc_runtime.tools.connection import Cause, Connection, Failure
+from flowc_runtime.tools.connection import MAX_REPLY_BYTES, Cause, Connection, Failure
+from flowc_runtime.tools.tolerance import listed
 
 T = TypeVar("T")
+
+MAX_PAGES = 1000
 
 
 class McpClient:
@@ -27,7 +30,7 @@ class McpClient:
         self._name = f"the MCP server `{server.name}`"
         url = url or address("mcp", server.name) or expand(server.url, self._name)
         self.url = http_url(url, self._name)
-        self.credentials = Credentials(server.auth, self._name)
+        self.credentials = Credentials(server.auth, self._name, _resource(self.url))
         self._timeout = server.timeout
         # The last is the current one. Others are finishing their calls, or closing.
         self._connections: list[Connection] = []
@@ -56,7 +59,7 @@ class McpClient:
             repeatable,
             timeout or self._timeout,
         )
-        result = _dump(answer)
+        result = answer.model_dump(mode="json", by_alias=True, exclude_none=True)
         if answer.is_error:  # its text goes to the log, and to agents' models
             for block in result["content"]:
                 if "text" in block:
@@ -86,19 +89,20 @@ class McpClient:
 
         try:
             async with asyncio.timeout(seconds):
-                outcome = await self._persist(attempt, repeatable)
+                outcome = await self._persist(
+                    attempt, repeatable, min(seconds / 2, LONGEST_RETRY_AFTER)
+                )
         except TimeoutError:
             outcome = Failure(Cause.INTERRUPTED, f"no answer within {seconds:g} s")
         if not isinstance(outcome, Failure):
             return outcome
         unsure = outcome.cause is Cause.INTERRUPTED and connected and not repeatable
-        raise CallError(
-            f"{what} failed: {self.credentials.redact(outcome.message)}"
-            + ("; the tool may have run" if unsure else "")
-        )
+        message = f"{what} failed: {self.credentials.redact(outcome.message)[:1000]}"
+        message += "; the tool may have run" if unsure else ""
+        raise Transient(message, outcome.retry_after) if outcome.retry_after else CallError(message)
 
     async def _persist(
-        self, send: Callable[[Client], Awaitable[T]], repeatable: bool
+        self, send: Callable[[Client], Awaitable[T]], repeatable: bool, patience: float
     ) -> T | Failure:
         """Tries again once for each cause of failure after which that is safe."""
         retries = {Cause.UNREACHABLE, Cause.STALE, Cause.UNAUTHORIZED}
@@ -109,34 +113,47 @@ class McpClient:
             outcome = await self._connection().request(send, headers)
             if not isinstance(outcome, Failure) or outcome.cause not in retries:
                 return outcome
+            if outcome.retry_after > patience:
+                return outcome
             retries.remove(outcome.cause)
             if outcome.cause is Cause.UNAUTHORIZED:
                 if not self.credentials.invalidate(headers):
                     return outcome
             elif outcome.cause is not Cause.STALE:
-                await back_off(1)
+                await back_off(1, outcome.retry_after)
 
     def _connection(self) -> Connection:
         if self._closed:
             raise CallError(f"the connection to {self._name} has been closed")
         if not self._connections or self._connections[-1].retired:
             unfinished = [c for c in self._connections if not c.owner.done()]
-            self._connections = [*unfinished, Connection(self.url)]
+            self._connections = [*unfinished, Connection(self.url, self._timeout / 2)]
         return self._connections[-1]
 
 
+def _resource(url: str) -> str:
+    """The server's canonical URI, for which MCP has a client ask its token."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2].lower()
+    return f"{parts.scheme}://{host}{'' if parts.path == '/' else parts.path}"
+
+
 async def _all_pages(client: Client) -> list[dict[str, Any]]:
-    tools = {}
-    cursor = None
-    seen = {None, ""}
+    tools: dict[str, dict[str, Any]] = {}
+    size = 0
+    cursor: str | None = None
+    seen = {cursor}  # any text is a cursor, the empty one too
     while True:
-        page = await client.list_tools(cursor=cursor)
-        tools.update({tool.name: _dump(tool) for tool in page.tools})
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except MCPError as error:
+            if cursor == "" and error.code == INVALID_PARAMS:  # it was this server's word for none
+                return list(tools.values())
+            raise
+        if (size := size + len(page.model_dump_json())) > MAX_REPLY_BYTES or len(seen) > MAX_PAGES:
+            raise ValueError(f"its list is over {MAX_REPLY_BYTES >> 20} MiB or {MAX_PAGES} pages")
+        tools.update({tool.name: listed(tool) for tool in page.tools})
         cursor = page.next_cursor
         if cursor in seen:  # some servers repeat their last cursor for ever
             return list(tools.values())
         seen.add(cursor)
-
-
-def _dump(model: BaseModel) -> dict[str, Any]:
-    return model.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -6,24 +6,23 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextvars import Context, ContextVar
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError
-from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp_types import INVALID_REQUEST, UNSUPPORTED_PROTOCOL_VERSION
 from pydantic import ValidationError
 
+from flowc_runtime.net import http
+from flowc_runtime.tools.tolerance import tolerate
+
 T = TypeVar("T")
 
-MAX_EVENT_BYTES = 16 << 20
+MAX_REPLY_BYTES = 16 << 20
 CLOSING_SECONDS = 2
 _FAILURES = (MCPError, RuntimeError, ValueError, OSError, httpx2.HTTPError, httpx2.InvalidURL)
 _NOT_UNDERSTOOD = (INVALID_REQUEST, UNSUPPORTED_PROTOCOL_VERSION)
-# Idle sockets are dropped before common servers drop them (5 s): a request sent on
-# one that is closing cannot be told from a request that ran.
-LIMITS = httpx2.Limits(max_keepalive_connections=32, keepalive_expiry=4)
 
 
 class Cause(Enum):
@@ -37,6 +36,7 @@ class Cause(Enum):
 class Failure(NamedTuple):
     cause: Cause
     message: str  # may hold text from the server
+    retry_after: float = 0.0
 
 
 @dataclass(slots=True)
@@ -46,22 +46,22 @@ class _Exchange:
     status: int = 0
     accepted: bool = False
     had_session: bool = False
+    retry_after: float = 0.0
 
 
 # The SDK sends each request in the context of the task that made it.
 _exchange: ContextVar[_Exchange | None] = ContextVar("exchange", default=None)
 
-# These log URLs and messages, and ours may hold a key or a slot's value.
-for _logger in ("httpx2", "mcp.client.streamable_http"):
-    logging.getLogger(_logger).addFilter(lambda record: _exchange.get() is None)
+# It logs URLs and messages, and ours may hold a key or a slot's value.
+logging.getLogger("mcp.client.streamable_http").addFilter(lambda _: _exchange.get() is None)
 
 
 class Connection:
     """Any task may use it. The SDK wants it opened and closed in one: that is `owner`."""
 
-    def __init__(self, url: str) -> None:
-        self._http = httpx2.AsyncClient(
-            timeout=None, limits=LIMITS, event_hooks={"response": [_observe]}
+    def __init__(self, url: str, patience: float) -> None:
+        self._http = http.Client(
+            MAX_REPLY_BYTES, patience=patience, event_hooks={"response": [_observe]}
         )
         self._headers: Mapping[str, str] = {}
         self._outcome: Client | Failure | None = None
@@ -112,11 +112,11 @@ class Connection:
             url,
             http_client=self._http,
             keep_open_on_network_error=True,
-            max_sse_event_size=MAX_EVENT_BYTES,
+            max_sse_event_size=MAX_REPLY_BYTES,
         )
         # Results are not validated: the tool has run by then, and mappings allow for
         # absent fields.
-        client = Client(transport, validate_tool_results=False, cache=None, middleware=[_tolerate])
+        client = Client(transport, validate_tool_results=False, cache=None, middleware=[tolerate])
         try:
             async with asyncio.timeout(None) as closing, self._http, client:
                 self._outcome = client
@@ -124,10 +124,10 @@ class Connection:
                 await self._stop.wait()
                 closing.reschedule(asyncio.get_running_loop().time() + CLOSING_SECONDS)
         except* _FAILURES as group:
-            cause, message = _explain(group, _Exchange(exchange.status))
+            failure = _explain(group, _Exchange(exchange.status))
             # No tool runs while connecting, so it is always safe to try again.
-            cause = Cause.UNREACHABLE if cause is Cause.INTERRUPTED else cause
-            self._outcome = Failure(cause, message)
+            cause = Cause.UNREACHABLE if failure.cause is Cause.INTERRUPTED else failure.cause
+            self._outcome = Failure(cause, failure.message, exchange.retry_after)
         finally:
             self.retired = True
             self._settled.set()
@@ -138,15 +138,8 @@ async def _observe(response: httpx2.Response) -> None:
     if exchange and response.request.method == "POST":
         exchange.status = response.status_code
         exchange.accepted |= response.is_success
+        exchange.retry_after = http.retry_after(response)
         exchange.had_session = MCP_SESSION_ID in response.request.headers
-
-
-async def _tolerate(message: MCPMessage[Any], send: SendNext) -> dict[str, Any]:
-    """Some servers leave `content` out of a structured result; the SDK insists on it."""
-    result = await send(message)
-    if "structuredContent" in result and result.get("content") is None:
-        return {**result, "content": []}
-    return result
 
 
 def _explain(error: BaseException, exchange: _Exchange) -> Failure:
@@ -154,8 +147,10 @@ def _explain(error: BaseException, exchange: _Exchange) -> Failure:
         error = error.exceptions[0]
     if isinstance(error, ValidationError):  # its text would quote the data
         return Failure(Cause.REFUSED, "its answer is not valid MCP")
+    if isinstance(error.__cause__, http.ReplyTooLarge):
+        return Failure(Cause.REFUSED, str(error.__cause__))
     if isinstance(error, ConnectionClosedError):
-        unsent = isinstance(error.__cause__, httpx2.ConnectError)
+        unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
         if unsent and not exchange.accepted:
             return Failure(Cause.UNREACHABLE, f"cannot connect ({error.__cause__})")
         return Failure(Cause.INTERRUPTED, "the connection was lost before the answer")
@@ -163,7 +158,7 @@ def _explain(error: BaseException, exchange: _Exchange) -> Failure:
         return Failure(Cause.REFUSED, str(error))
     message = f"it answered HTTP {exchange.status} ({error})"
     if exchange.accepted or exchange.status >= 500 or exchange.status == 429:
-        return Failure(Cause.INTERRUPTED, message)
+        return Failure(Cause.INTERRUPTED, message, exchange.retry_after)
     if exchange.status == 401:
         return Failure(Cause.UNAUTHORIZED, "it answered HTTP 401: check the credentials")
     # A lost session is a 404 by the specification, and a 400 from older servers.

@@ -190,7 +190,7 @@ def test_one_failure_leaves_the_file_and_one_service_can_be_refreshed(project, b
     bank.offer(send_money(), tool("new"))
     courier.server.stop()
     assert project.run("lock") == 1
-    assert "the card of the agent `courier` failed: cannot connect" in project.err
+    assert "the card of the agent `courier` failed: it cannot be reached" in project.err
     assert project.lock.read_text() == before
 
     assert project.run("lock", "--only", "bank") == 0

@@ -51,8 +51,8 @@ FAULTS = {
     "oversized": (lambda: Response(b" " * (9 << 20)), "larger than 8 MiB"),
     "a huge text": (lambda: JSONResponse(task("completed", "x" * 100_001)), "100,000 characters"),
     "compressed": (
-        lambda: Response(gzip.compress(b"{}"), headers={"Content-Encoding": "gzip"}),
-        "compressed",
+        lambda: Response(gzip.compress(b" " * (9 << 20)), headers={"Content-Encoding": "gzip"}),
+        "larger than 8 MiB",
     ),
     "an echoed key": (
         lambda: JSONResponse(rpc(error={"code": -32603, "message": f"bad {SECRET}"})),

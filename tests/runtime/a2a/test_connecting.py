@@ -141,7 +141,7 @@ async def test_credentials_stay_at_the_agents_origin(tmp_path, tailor):
 
     with Server(app) as server:
         for folder, card, cause in [
-            ("a", {"name": "T", "url": server.url}, "redirects are not followed"),
+            ("a", {"name": "T", "url": server.url}, "redirect is not followed"),
             ("b", server.url, "credentials do not follow"),
         ]:
             with pytest.raises(ConfigError, match=cause):

@@ -159,7 +159,7 @@ async def never(_):
         [Response(status_code=500)] * 3,
         [Response(status_code=429, headers={"Retry-After": "3600"})],
         [Response(status_code=401)],
-        [Response(status_code=307, headers={"Location": "/elsewhere"})],
+        [Response(status_code=302, headers={"Location": "/elsewhere"})],
         [Response("<html>")],
         [JSONResponse({"choices": []})],
         [Response(b" " * (client.MAX_REPLY_BYTES + 1))],

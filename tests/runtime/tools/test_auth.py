@@ -47,9 +47,9 @@ async def test_one_token_serves_all_callers(mock, connect, issuer):
     client = connect(mock.url, auth=issuer.grant)
     await asyncio.gather(*(client.call("book", {}) for _ in range(10)))
     await client.call("book", {})
-    basic = base64.b64encode(f"shop:{SECRET}".encode()).decode()
+    basic = base64.b64encode(b"shop:s3cret-%7B0%7D-value").decode()
     form = {"grant_type": "client_credentials", "scope": "read write", "audience": "bookings"}
-    assert issuer.requests == [(f"Basic {basic}", form)]
+    assert issuer.requests == [(f"Basic {basic}", form | {"resource": mock.url})]
     assert {h["authorization"] for h in mock.headers} == {"Bearer token-0001"}
 
 
@@ -84,10 +84,10 @@ async def test_a_server_that_refuses_every_token_ends_the_call(mock, connect, is
 @pytest.mark.parametrize(
     ("refusal", "message"),
     [
-        (JSONResponse({"error": f"bad {SECRET}"}, 401), r"HTTP 401 \(bad \*\*\*\)"),
+        (JSONResponse({"error": f"bad {SECRET}"}, 500), r"HTTP 500 \(bad \*\*\*\)"),
         (JSONResponse(["token"]), "no usable `access_token`"),
         (Response("<html>"), "no usable `access_token`"),
-        (RedirectResponse("/elsewhere"), "HTTP 307"),
+        (RedirectResponse("/login", 302), "HTTP 302"),
     ],
 )
 async def test_a_failed_fetch_is_shared_and_not_remembered(issuer, refusal, message):

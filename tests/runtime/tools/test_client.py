@@ -1,4 +1,6 @@
 import asyncio
+import json
+import time
 
 import pytest
 from mcp.server.mcpserver import Context, MCPServer
@@ -267,3 +269,102 @@ async def test_an_argument_that_cannot_be_sent_fails_its_call_alone(mock, connec
         await client.call("book", {"note": value})
     await client.call("book", {})
     assert (mock.handshakes, len(mock.calls)) == (1, 1)
+
+
+async def test_an_empty_cursor_is_a_cursor(mock, connect):
+    mock.pages = {None: {"tools": [tool("a")], "nextCursor": ""}, "": {"tools": [tool("b")]}}
+    client = connect(mock.url)
+    assert [t["name"] for t in await client.list_tools()] == ["a", "b"]
+    refusal = {"jsonrpc": "2.0", "id": None, "error": {"code": -32602, "message": "no cursor"}}
+    mock.pages[""] = JSONResponse(refusal)
+    assert [t["name"] for t in await client.list_tools()] == ["a"]
+
+
+async def test_pages_without_end_are_refused(mock, connect):
+    page = {"tools": [tool("a", description="x" * (1 << 20))]}
+    mock.pages = {str(n) if n else None: {**page, "nextCursor": str(n + 1)} for n in range(99)}
+    with pytest.raises(CallError, match="its list is over 16 MiB"):
+        await connect(mock.url).list_tools()
+
+
+async def test_an_odd_tool_takes_no_other_down(mock, connect):
+    either = {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    careless = {"type": "dict", "properties": {"a": "string"}, "required": True}
+    mock.pages[None]["tools"] = [
+        {"name": "either", "inputSchema": either, "outputSchema": {"type": "array"}},
+        {"name": "careless", "inputSchema": careless, "outputSchema": "?", "description": 7},
+        {"name": "bare", "annotations": [], "icons": [{}]},
+        {"description": "nameless"},
+        None,
+        tool("fine"),
+    ]
+    object = {"type": "object"}
+    assert await connect(mock.url).list_tools() == [
+        {"name": "either", "inputSchema": either | object, "outputSchema": {"type": "array"}},
+        {"name": "careless", "inputSchema": object | {"properties": {"a": {}}}},
+        {"name": "bare", "inputSchema": object},
+        tool("fine"),
+    ]
+
+
+async def test_text_is_found_in_a_resource_and_beside_an_unknown_block(mock, connect):
+    mock.answer = {
+        "content": [
+            {"type": "hologram"},
+            {"type": "resource", "resource": {"uri": "file:///a.png", "blob": "AA=="}},
+            {"type": "resource", "resource": {"uri": "file:///a.json", "text": '{"ref": "A1"}'}},
+        ]
+    }
+    result = ToolResult(await connect(mock.url).call("book", {}))
+    assert (result.at("content"), result.get("ref")) == ('{"ref": "A1"}', "A1")
+
+
+async def test_a_repeatable_call_waits_out_a_503(mock, connect):
+    times = []
+
+    def answer(_):
+        times.append(time.monotonic())
+        return Response(None, 503, {"Retry-After": "0.6"}) if len(times) == 1 else text("ok")
+
+    mock.answer = answer
+    await connect(mock.url).call("look", {}, repeatable=True)
+    assert times[1] - times[0] >= 0.6
+
+
+@pytest.mark.parametrize("cut", [True, False], ids=["cut", "closed"])
+async def test_a_broken_stream_is_resumed_and_the_tool_runs_once(connect, cut):
+    mock, ids = MockMcp(), []
+
+    def stream(*events):
+        async def body():
+            for event in events:
+                yield event
+            if cut:
+                raise OSError
+
+        return StreamingResponse(body(), media_type="text/event-stream")
+
+    async def app(scope, receive, send):
+        if (b"last-event-id", b"7") not in scope.get("headers", ()):
+            return await mock(scope, receive, send)
+        reply = {"jsonrpc": "2.0", "id": ids[-1], "result": text("booked")}
+        await stream(f"id: 8\ndata: {json.dumps(reply)}\n\n")(scope, receive, send)
+
+    mock.gate = lambda _, message: ids.append(message.get("id"))
+    mock.answer = lambda _: stream("id: 7\nretry: 1\ndata:\n\n")
+    with Server(app) as server:
+        assert ToolResult(await connect(server.url).call("book", {})).text == "booked"
+    assert len(mock.calls) == 1
+
+
+async def test_an_endless_stream_is_refused_and_not_resumed(mock, connect):
+    async def events():
+        yield "id: 1\nretry: 1\ndata:\n\n"
+        while True:
+            yield f": {'x' * 65536}\n\n"
+            await asyncio.sleep(0)
+
+    mock.answer = lambda _: StreamingResponse(events(), media_type="text/event-stream")
+    with pytest.raises(CallError, match="its reply is larger than 16 MiB"):
+        await connect(mock.url).call("book", {}, repeatable=True)
+    assert len(mock.calls) == 1

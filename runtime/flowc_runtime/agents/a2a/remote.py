@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from typing import NamedTuple, cast
 
-import httpx
+import httpx2
 from a2a import types
 from a2a.client import A2AClientError, Client, ClientConfig, ClientFactory
 from a2a.utils import errors
@@ -14,8 +14,8 @@ from a2a.utils import errors
 from flowc_runtime.agents import cards
 from flowc_runtime.agents.a2a.discovery import discover
 from flowc_runtime.errors import CallError
+from flowc_runtime.net import http
 from flowc_runtime.net.credentials import Credentials
-from flowc_runtime.net.http import open_client
 from flowc_runtime.net.redaction import excerpt
 from flowc_runtime.net.retries import pause_or_raise, retrying
 from flowc_runtime.spec.agents import ExternalAgent
@@ -46,7 +46,7 @@ class RemoteAgent:
         self._override = url
         self._credentials = Credentials(spec.auth, self.owner)
         self._attempts = max(1, int(number(spec.max_retries, self.owner) or 0))
-        self._http = open_client(MAX_REPLY_BYTES, self._credentials, compressed=False)
+        self._http = http.Client(MAX_REPLY_BYTES, self._credentials, REQUEST_TIMEOUT / 2)
         self._connection: Connection | None = None
         closing.push_async_callback(self._http.aclose)
 
@@ -149,15 +149,16 @@ class RemoteAgent:
     def _explain(self, error: Exception) -> CallError:
         """Without the SDK's own text where that quotes the address, which may be secret."""
         match error.__cause__:
-            case httpx.ConnectError() | httpx.ConnectTimeout() as cause:
+            case httpx2.ConnectError() | httpx2.ConnectTimeout() as cause:
                 why = self.redact(str(cause)) or "timed out"
                 return Unreachable(f"{self.owner} cannot be reached ({why})")
-            case httpx.HTTPStatusError(response=response) if (
+            case httpx2.HTTPStatusError(response=response) if (
                 isinstance(error, A2AClientError) or response.status_code == 404
             ):
-                hint = " (redirects are not followed)" if response.is_redirect else ""
-                problem = f"HTTP {response.status_code}{hint}"
-            case httpx.HTTPError() as cause:
+                return http.refusal(response, f"{self.owner} failed: HTTP {response.status_code}")
+            case http.ReplyTooLarge() as cause:
+                problem = str(cause)
+            case httpx2.HTTPError() as cause:
                 problem = f"the connection broke ({type(cause).__name__})"
             case _ if isinstance(error, CallError):
                 problem = str(error)
@@ -170,6 +171,6 @@ class RemoteAgent:
 
 def _is_outage(cause: BaseException | None) -> bool:
     """400 and 501 come from a server that is up, and may speak the other version."""
-    if isinstance(cause, httpx.HTTPStatusError):
+    if isinstance(cause, httpx2.HTTPStatusError):
         return cause.response.status_code not in (400, 501)
     return cause is not None
