@@ -15,6 +15,7 @@ ROWS = {
     "mcp": tools.call,
     "demo": builds.demo,
     "flows": builds.flows,
+    "chain": builds.chain,
     "steps": builds.steps,
     "help": startup.usage,
     "editor": builds.edits,

@@ -1,5 +1,7 @@
 """`flowc compile`, as a whole process that writes a new folder; and `flowc lsp`."""
 
+import os
+import shutil
 import sys
 import tempfile
 from functools import partial
@@ -21,9 +23,9 @@ import gc, sys, time
 from flowc.cli import main
 gc.disable()  # as the command does
 first, second, folder = sys.argv[1:]
-assert main(["compile", first, "-o", folder + "/first"]) == 0
+assert main(["compile", first, "-o", folder + "/first", "--no-cache"]) == 0
 started = time.process_time()
-assert main(["compile", second, "-o", folder + "/second"]) == 0
+assert main(["compile", second, "-o", folder + "/second", "--no-cache"]) == 0
 print(time.process_time() - started)
 """
 
@@ -44,19 +46,36 @@ def demo(scratch):
 
 def flows(scratch):
     hundred, thousand = (projects.many_flows(scratch / f"{n} flows", n) for n in (100, 1000))
+    edited = shutil.copytree(thousand, scratch / "edited flows")
     cost = interleaved(
-        3,
+        5,
         {
             "thousand": partial(_compile, thousand, scratch),
             "yaml": partial(process_time, sys.executable, "-c", _LOAD, thousand),
             "hundred": partial(_compile, hundred, scratch),
+            "unchanged": partial(_recompile, edited, scratch),
+            "changed": partial(_recompile, edited, scratch, change=True),
         },
     )
     ours = "Compiling 1,000 flows", cost["thousand"]
-    yield Figure(*ours, "loading their YAML", cost["yaml"], Within(10))
+    yield Figure(*ours, "loading their YAML", cost["yaml"], Within(5))
     yield Figure(*ours, "100 flows", cost["hundred"], Within(10))
+    for name, what in (("unchanged", "nothing"), ("changed", "one flow")):
+        measure = f"Compiling them again, {what} changed"
+        yield Figure(measure, cost[name], "loading their YAML", cost["yaml"], Within(1.5))
     size = _compile(thousand, scratch, peak_memory)
     yield Figure("Memory to compile 1,000 flows", size, "the limit", 500, Within(1), mebibytes)
+
+
+def chain(scratch):
+    """Memory is counted beyond that of a chain of 4, or the compiler's own would hide growth."""
+    chains = {n: projects.chain(scratch / f"chain of {n}", n) for n in (4, 400, 1600)}
+    size = {n: _compile(project, scratch, peak_memory) for n, project in chains.items()}
+    longer, shorter = size[1600] - size[4], size[400] - size[4]
+    measure = "Memory for a chain of 1,600 called flows"
+    yield Figure(measure, longer, "a chain of 400", shorter, Within(4.4), mebibytes)
+    cost = interleaved(3, {n: partial(_compile, chains[n], scratch) for n in (400, 1600)})
+    yield Figure("Compiling that chain", cost[1600], "a chain of 400", cost[400], Within(4))
 
 
 def steps(scratch):
@@ -90,5 +109,18 @@ def _has_demo():
 
 
 def _compile(project, scratch, measure=process_time):
+    """A first build: into a new folder, and it fills an empty cache."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        return measure(FLOWC, "compile", project, "-o", f"{folder}/assistant")
+        os.environ["FLOWC_CACHE_DIR"] = f"{folder}/cache"
+        cost = measure(FLOWC, "compile", project, "-o", f"{folder}/assistant")
+    os.environ["FLOWC_CACHE_DIR"] = str(scratch / "cache")
+    return cost
+
+
+def _recompile(project, scratch, change=False):
+    """Over the package and with the cache that the last call left."""
+    if change:
+        flow = project / "data/transfer_1.yml"
+        flow.write_text(flow.read_text().replace(" > ", " > 1"))
+    os.environ["FLOWC_CACHE_DIR"] = str(scratch / "cache")
+    return process_time(FLOWC, "compile", project, "-o", scratch / "recompiled")

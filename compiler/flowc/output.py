@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flowc.atomic import move_all, scratch, sweep
-from flowc.emit import header
 
 _ENTRY_POINT = "__init__.py"
 
@@ -80,6 +79,8 @@ def _change(folder: Path, path: str, new: str | None) -> Change | None:
         old = file.read_text(encoding="utf-8-sig", errors="replace")
         if old == new or new == "":  # only the presence of `py.typed` matters
             return None
+    from flowc.emit import header  # late: a build that changes nothing needs no emitter
+
     # Not always the first line: a tool may have put a licence above it.
     foreign = header(path) not in old.split("\n")
     return None if foreign and new is None else Change(path, old, new, foreign)

@@ -111,7 +111,7 @@ def test_a_failure_part_way_is_undone(compile, out, monkeypatch, capsys, moves):
         replace(source, target)
 
     monkeypatch.setattr(os, "replace", failing)
-    assert compile(OTHER) == 1
+    assert compile(OTHER, "--no-cache") == 1
     assert contents(out) == before
     assert "no space left on device" in capsys.readouterr().err
 
@@ -176,7 +176,7 @@ KILLED = """
 import os, sys
 from flowc.cli import main
 os.replace = os.rename = lambda *_: os._exit(9)
-main(sys.argv[1:])
+main([*sys.argv[1:], "--no-cache"])
 """
 
 

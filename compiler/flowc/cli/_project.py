@@ -10,7 +10,7 @@ from flowc.progress import progress
 
 if TYPE_CHECKING:  # imported late, so that `--help` and completion stay instant
     from flowc.analysis import Analysis
-    from flowc.load import ProjectPaths
+    from flowc.disk import ProjectPaths
 
 
 def add_project_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
 
 def project_paths(args: argparse.Namespace) -> "ProjectPaths":
     """Exits with status 2 if a path does not exist."""
-    from flowc.load import ProjectPaths
+    from flowc.disk import ProjectPaths
 
     root: Path = args.project
     if not os.path.isdir(root):
@@ -85,7 +85,13 @@ def analyse_project(args: argparse.Namespace, *, warnings: bool = True) -> "Anal
 
 
 def print_diagnostics(analysis: "Analysis", stream: TextIO) -> None:
-    from flowc.diagnostics.text import render_text, summary, wants_colour, write
+    from flowc.diagnostics.text import write
+
+    write(diagnostics_text(analysis, stream), stream)
+
+
+def diagnostics_text(analysis: "Analysis", stream: TextIO) -> str:
+    from flowc.diagnostics.text import render_text, summary, wants_colour
 
     text = render_text(
         analysis.diagnostics,
@@ -93,7 +99,7 @@ def print_diagnostics(analysis: "Analysis", stream: TextIO) -> None:
         colour=wants_colour(stream),
         folder=folder_prefix(analysis.project.root),
     )
-    write(f"{text}{summary(analysis.diagnostics)}\n", stream)
+    return f"{text}{summary(analysis.diagnostics)}\n"
 
 
 def folder_prefix(root: Path) -> str:

@@ -4,10 +4,22 @@ import argparse
 import keyword
 import os
 import sys
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from flowc.cli._project import add_project_arguments, analyse_project
+from flowc.cli._project import (
+    add_project_arguments,
+    diagnostics_text,
+    folder_prefix,
+    print_diagnostics,
+    project_paths,
+)
 from flowc.progress import progress
+
+if TYPE_CHECKING:
+    from flowc.cache import Compiled
+    from flowc.disk import ProjectPaths
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,30 +36,52 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--check", action="store_true", help="write nothing; print a diff and fail if DIR is stale"
     )
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    parser.add_argument(
+        "--no-cache", action="store_true", help="neither read nor write the build cache"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     from flowc import output
-    from flowc.emit import emit
+    from flowc.cache import cached
+    from flowc.diagnostics.text import wants_colour, write
 
     folder: Path = args.output
     if os.path.lexists(folder) and not os.path.isdir(folder):
         args.parser.error(f"{folder} is a file: DIR is the package's folder")
     if os.path.realpath(folder) == os.path.realpath(args.project):
         args.parser.error("DIR is the project itself: give the package a folder of its own")
-    analysis = analyse_project(args)
-    if analysis.failed(args.strict):
+    paths = project_paths(args)
+    build = partial(_build, paths, args.strict)
+    key = paths, args.strict, folder_prefix(paths.root), wants_colour(sys.stderr)
+    if (compiled := build() if args.no_cache else cached(key, build)) is None:
         return 1
-    with progress("Writing Python"):
-        files = emit(analysis.project)
+    write(compiled.warnings, sys.stderr)
     try:
         if args.check:
-            return _check(files, folder)
-        _write(files, folder, sum(1 for _ in analysis.project.own_flows()))
+            return _check(compiled.files, folder)
+        _write(compiled.files, folder, compiled.flows)
     except output.OutputError as error:
         print(f"error: {error}\nNothing was written.", file=sys.stderr)
         return 1
     return 0
+
+
+def _build(paths: "ProjectPaths", strict: bool) -> "Compiled | None":
+    """None if the project fails, which has then been reported."""
+    from flowc.analysis import analyse
+    from flowc.cache import Compiled
+    from flowc.emit import emit
+
+    with progress("Checking the project"):
+        analysis = analyse(paths)
+    if analysis.failed(strict):
+        print_diagnostics(analysis, sys.stderr)
+        return None
+    with progress("Writing Python"):
+        files = emit(analysis.project)
+    warnings = diagnostics_text(analysis, sys.stderr) if analysis.diagnostics else ""
+    return Compiled(files, sum(1 for _ in analysis.project.own_flows()), warnings)
 
 
 def _write(files: dict[str, str], folder: Path, flows: int) -> None:

@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from importlib.util import decode_source
 from typing import NamedTuple
@@ -130,9 +130,13 @@ class PythonEffects(NamedTuple):
 class Python:
     """The modules of the actions and custom agents, and those that they import."""
 
-    def __init__(self, modules: Mapping[str, Module], top_level: Sequence[str] = ()) -> None:
+    def __init__(
+        self, modules: Mapping[str, Module], top_level: Callable[[], list[str]] = list
+    ) -> None:
         self.modules = modules
-        self.top_level = top_level  # every module or package in the project's folder
+        # Lists the modules in the project's folder, for a suggestion. It is asked late, so that
+        # other builds do not depend on it: the compiled package may be among them.
+        self.top_level = top_level
 
     def module(self, name: str) -> Module | None:
         return self.modules.get(name)

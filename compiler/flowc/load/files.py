@@ -2,16 +2,17 @@
 
 import codecs
 import os
-import stat
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from flowc import disk
 from flowc.diagnostics import Diagnostic, Span
 from flowc.diagnostics.codes.loading import LIMIT_EXCEEDED, UNREADABLE_FILE
 from flowc.diagnostics.source import Source
+from flowc.disk import MAX_FILE_BYTES, ProjectPaths
 
-MAX_FILE_BYTES = 16 * 1024 * 1024
+__all__ = ["MAX_FILE_BYTES", "Files", "ProjectPaths", "Unreadable"]
+
 YAML_SUFFIXES = (".yml", ".yaml")
 DOMAINS = ("domain.yml", "domain.yaml", "domain")
 TEST_FOLDERS = ("tests", "e2e", "e2e_tests")
@@ -22,18 +23,6 @@ _MARKS = (  # UTF-32's marks start with UTF-16's, so they come first
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-
-
-@dataclass(frozen=True)
-class ProjectPaths:
-    """Where a project is. The others replace the usual places, and may be relative to it."""
-
-    root: Path
-    data: tuple[Path, ...] = ()
-    domain: Path | None = None
-    config: Path | None = None
-    endpoints: Path | None = None
-    sub_agents: Path | None = None
 
 
 class Unreadable(Exception):
@@ -63,7 +52,7 @@ class Files:
         return os.path.join(self.root, name)  # pathlib is slower than the read itself
 
     def exists(self, path: str) -> bool:
-        return self.name(path) in self.overlay or os.path.isfile(self._absolute(path))
+        return self.name(path) in self.overlay or disk.kind(self._absolute(path)) == "file"
 
     def read(self, path: str) -> Source:
         name = self.name(path)
@@ -75,11 +64,7 @@ class Files:
         if name in self.overlay:
             return Source(name, self.overlay[name].removeprefix("\ufeff"))
         try:
-            status = os.stat(path := self._absolute(name))
-            if not stat.S_ISREG(status.st_mode):
-                raise OSError(0, "it is not a regular file")
-            with open(path, "rb") as file:
-                content = file.read(min(status.st_size, MAX_FILE_BYTES) + 1)
+            content = disk.read(self._absolute(name))
         except OSError as error:
             message = f"this file cannot be read: {(error.strerror or '').lower()}"
             raise Unreadable(UNREADABLE_FILE.at(start_of(name), message)) from None
@@ -89,14 +74,12 @@ class Files:
             raise Unreadable(LIMIT_EXCEEDED.at(start_of(name), message, help=help))
         return _decode(name, content)
 
-    def children(self, folder: str) -> list[str]:
-        """The names of what a folder holds, sorted, without hidden files."""
+    def children(self, folder: str, *wanted: str) -> list[str]:
+        """The names of what a folder holds, sorted, without hidden files. See `disk.entries`."""
         prefix = "" if folder == "." else f"{folder}/"
         found = {n[len(prefix) :].split("/")[0] for n in self.overlay if n.startswith(prefix)}
         try:
-            found.update(os.listdir(self.root / folder))
-        except (FileNotFoundError, NotADirectoryError, ValueError):
-            pass
+            found.update(disk.entries(self._absolute(folder), *wanted))
         except OSError as error:
             message = f"this folder cannot be read: {(error.strerror or '').lower()}"
             raise Unreadable(UNREADABLE_FILE.at(start_of(folder), message)) from None
@@ -111,7 +94,7 @@ class Files:
 
     def find(self, folder: str, *names: str) -> list[str]:
         """Those of `names` that a folder holds, in any letter case, in that order."""
-        children = self.children(folder)
+        children = self.children(folder, *names)
         return [c for name in names for c in children if c.rsplit("/", 1)[-1].lower() == name]
 
     def find_yaml(self, folder: str, stem: str) -> str | None:
@@ -121,10 +104,11 @@ class Files:
         """The YAML files at or under `path`. No folder is entered twice, by links."""
         seen = set() if seen is None else seen
         absolute = self._absolute(path)
-        if path.lower().endswith(YAML_SUFFIXES) and not os.path.isdir(absolute):
+        kind = disk.kind(absolute)
+        if path.lower().endswith(YAML_SUFFIXES) and kind != "folder":
             yield path
-        elif not os.path.isfile(absolute) and os.path.realpath(absolute) not in seen:
-            seen.add(os.path.realpath(absolute))
+        elif kind != "file" and (real := disk.real_path(absolute)) not in seen:
+            seen.add(real)
             for child in self.children(path):
                 yield from self.walk(child, seen)
 

@@ -1,13 +1,12 @@
 """Finds and reads the project's Python files."""
 
-import os
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
+from flowc import disk
 from flowc.diagnostics.suggest import suggest
 from flowc.ir.python import Module, Python
-from flowc.load.files import MAX_FILE_BYTES
 
 __all__ = ["Module", "ProjectPython"]
 
@@ -34,9 +33,8 @@ class ProjectPython(Python):
             return []
         stem = package.replace(".", "/")
         paths = [file for file in self._overlay if file.startswith(f"{stem}/")]
-        for folder, folders, files in os.walk(self._root / stem):
-            folders[:] = filter(str.isidentifier, folders)
-            paths += (Path(folder, file).relative_to(self._root).as_posix() for file in files)
+        on_disk = disk.python_files(str(self._root / stem))
+        paths += (Path(file).relative_to(self._root).as_posix() for file in on_disk)
         names = {
             p[:-3].replace("/", ".").removesuffix(".__init__") for p in paths if p[-3:] == ".py"
         }
@@ -44,14 +42,13 @@ class ProjectPython(Python):
 
     def gather(self, actions: str, classes: Iterable[str]) -> Python:
         """The package `actions`, the modules of `classes`, and all that those import."""
-        files = [*self._root.glob("*.py"), *(file.parent for file in self._root.glob("*/*.py"))]
-        top_level = sorted({file.name.removesuffix(".py") for file in files})
+        top_level = partial(disk.top_level_modules, str(self._root))
         found = dict.fromkeys(self.under(actions))
         for path in classes:
             found |= dict.fromkeys(self._along(path))
             if not self.module(path.rpartition(".")[0]):  # then where it may be, to suggest
                 top = path.partition(".")[0]
-                near = suggest(top, top_level)
+                near = suggest(top, top_level())
                 nearby = self.under(top) or self.under(near.name if near else "sub_agents")
                 found |= dict.fromkeys(nearby)
         pending = list(found)
@@ -72,10 +69,7 @@ class ProjectPython(Python):
         if file in self._overlay:
             return _parsed(file, self._overlay[file].encode(errors="replace"))
         try:
-            if not (self._root / file).is_file():
-                return None
-            with open(self._root / file, "rb") as opened:
-                return _parsed(file, opened.read(MAX_FILE_BYTES))
+            return _parsed(file, disk.read(str(self._root / file)))
         except OSError:
             return None
 

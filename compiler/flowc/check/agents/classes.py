@@ -68,7 +68,7 @@ def _not_found(python: Python, path: ir.Name) -> Iterator[Diagnostic]:
         )
     elif (module := python.module(module_name)) is None:
         top = module_name.partition(".")[0]
-        near = suggest(top, python.top_level)
+        near = suggest(top, python.top_level())
         nearby = python.under(top) or python.under(near.name if near else "sub_agents")
         yield unknown_name(
             codes.MODULE_NOT_IN_PROJECT,

@@ -20,8 +20,8 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     modules = project.python.under(package.text)
     if not modules:
         # Actions are often installed from elsewhere, so only a near miss is worth a word.
-        known = project.python.top_level
-        if needed and package.text not in known and suggest(package.text, known):
+        known = project.python.top_level() if needed else []
+        if package.text not in known and suggest(package.text, known):
             message = f"the project has no module `{package.text}`, so its actions are unchecked"
             yield unknown_name(
                 codes.MODULE_NOT_IN_PROJECT, package.span, message, package.text, known
