@@ -101,7 +101,7 @@ class ActionStub(Model):
 
 
 class ToolStub(Model):
-    structured: Table | None = Field(None, alias="structuredContent")
+    structured: Data = Field(None, alias="structuredContent")
     content: Data = None
     is_error: Flag = Field(False, alias="isError")
     error: Str | None = None

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 WASH = "{user: go, commands: [StartFlow(wash), 'SetSlot(shirts, 2)', 'SetSlot(street, a)']}"
@@ -149,3 +151,19 @@ def test_a_resumed_agent_asks_again_unless_its_stub_says_otherwise(flowc_test):
               - bot: Size
     """)
     assert "2 passed in" in outcome.out
+
+
+def test_structured_content_may_be_an_array(flowc_test, laundry):
+    lock = json.loads((laundry / "flowc.lock").read_text())
+    lock["mcp_servers"]["depot"]["tools"]["book_van"]["outputSchema"] = {"type": "array"}
+    flows = (laundry / "data/flows.yml").read_text().replace("Content.ticket", "Content.0")
+    cases = """
+        stub_mcp_tools: {book_van: {structuredContent: [T7]}}
+        test_cases:
+          - test_case: van
+            steps:
+              - {user: a van, commands: [StartFlow(pickup), "SetSlot(shirts, 2)"]}
+              - bot: Your ticket is T7.
+    """
+    outcome = flowc_test(cases, files={"flowc.lock": json.dumps(lock), "data/flows.yml": flows})
+    assert outcome.status == 0, outcome
