@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
 
 from flowc_grammar.templates import Text
 
@@ -139,6 +139,18 @@ def walk(node: Expression) -> Iterator[Expression]:
         node = pending.pop()
         yield node
         pending += reversed(children(node))
+
+
+def rewrite(node: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """A copy of `node` in which each part has gone through `change`, innermost first."""
+    parts: dict[str, Any] = {}
+    for field in fields(node) if children(node) else ():
+        value = getattr(node, field.name)
+        if isinstance(value, tuple):
+            parts[field.name] = tuple(rewrite(item, change) for item in value)
+        elif isinstance(value, Expression):
+            parts[field.name] = rewrite(value, change)
+    return change(replace(node, **parts))
 
 
 def ungrouped(node: Expression) -> Expression:

@@ -1,0 +1,164 @@
+"""The few values worth trying for each slot.
+
+Conditions have no arithmetic, so their constants cut a slot's values into classes.
+"""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from flowc import ir
+from flowc.explore import conditions, samples
+from flowc.facts.logic import leaves
+from flowc.ir.shape import Shape
+from flowc_grammar import conditions as tree
+from flowc_grammar.conditions import Expression
+from flowc_runtime.spec.slots import Slot
+from flowc_runtime.spec.values import Misfit, coerce, frozen, whole
+
+
+class Values:
+    """Each list has the most believable value first. With two builds, both cut the classes."""
+
+    def __init__(self, *projects: ir.Project, extra: Iterable[Expression] = ()) -> None:
+        self._slots = {name: slot for p in reversed(projects) for name, slot in p.slots.items()}
+        self._tests: dict[str, list[Expression]] = defaultdict(list)
+        self._offered: dict[str, list[Any]] = defaultdict(list)
+        self._parameters: dict[str, list[Shape]] = defaultdict(list)
+        for condition in (*extra, *(c for p in projects for c in conditions.of_project(p))):
+            for test in leaves(condition):
+                for name in conditions.slots_in(test):
+                    self._tests[name].append(test)
+        for project in projects:
+            self._note_hints(project)
+        self.answers = cache(self._answers)
+        self.results = cache(self._results)
+
+    def is_tested(self, slot: str) -> bool:
+        return slot in self._tests
+
+    def _answers(self, name: str) -> list[Any]:
+        """What a user may give: a value of each class, and both sides of each boundary."""
+        fitting = list(self._fitting(name))
+        edges = {frozen(value) for value in self._boundaries(name, fine=False)}
+        kept = self.classes(name, fitting) + [v for v in fitting if frozen(v) in edges]
+        return distinct(kept)
+
+    def _results(self, name: str) -> list[Any]:
+        """What an action, a tool or the application may store: null and other types too."""
+        fitting = self.answers(name)
+        others = self.classes(name, [*fitting, *self._pool(name), None, False, True, "", 0, []])
+        return distinct([*fitting, *others, None])
+
+    def second(self, name: str) -> list[Any]:
+        """Another answer of the same class as the first, if there is one: a change of mind."""
+        first = self.answers(name)[:1]
+        others = (v for v in self._fitting(name) if v not in first)
+        return [v for v in others if len(self.classes(name, [*first, v])) == 1][:1]
+
+    def misfit(self, name: str) -> str | None:
+        """An answer that the slot's type refuses."""
+        return "whatever" if self._slots[name].type in ("bool", "float", "categorical") else None
+
+    def classes(self, name: str, values: Iterable[Any]) -> list[Any]:
+        """The first of these values in each class."""
+        found: dict[Hashable, Any] = {}
+        for value in values:
+            found.setdefault(self.class_of(name, value), value)
+        return list(found.values())
+
+    def class_of(self, name: str, value: Any) -> Hashable:
+        tests = self._tests.get(name, ())
+        outcomes = tuple(conditions.outcome(test, {name: value}) for test in tests)
+        # Where a test needs more than this slot, each value may matter.
+        return outcomes, value is None, frozen(value) if None in outcomes else None
+
+    def _note_hints(self, project: ir.Project) -> None:
+        for response in project.responses.values():
+            for pair in response.set_by_buttons:
+                if pair.value is not None and "{" not in str(pair.value):
+                    self._offered[pair.name].append(pair.value)
+        for step in project.tool_calls():
+            if tool := project.lock.tool(step.server.text, step.tool.text):
+                for param, slot in step.inputs:
+                    if shape := tool.parameters.child(param.text):
+                        self._parameters[slot.text].append(shape)
+
+    def _fitting(self, name: str) -> Iterator[Any]:
+        slot = self._slots[name]
+        definition = Slot(slot.type, slot.values)
+        for value in self._pool(name):
+            is_text = isinstance(value, str)
+            if value == "" or (slot.type == "any" and not is_text):
+                continue  # a model writes text, and never none
+            if slot.type != "text" or is_text:
+                with suppress(Misfit):
+                    yield whole(coerce(definition, value))
+
+    def _pool(self, name: str) -> list[Any]:
+        slot, shapes = self._slots[name], self._parameters.get(name, ())
+        if slot.type == "bool":
+            return [True, False, *self._boundaries(name)]
+        hinted = [*self._offered.get(name, ()), *slot.values]
+        for shape in shapes:
+            if not shape.is_any and (sample := samples.within(shape, name)) is not None:
+                spelt = json.dumps(sample) if slot.type == "text" else sample
+                hinted += shape.enum or [sample if isinstance(sample, str) else spelt]
+        texts = samples.texts_for(name)
+        usual: Sequence[Any] = {"float": (50, 20), "list": ([texts[0]], [*texts], [])}.get(
+            slot.type, texts
+        )
+        tests = self._tests.get(name, ())
+        compared = any(len(conditions.slots_in(test)) > 1 for test in tests)
+        shared = (50, 20, 200) if slot.type in ("float", "any") else ("same", "other")
+        booleans = ("true", "false") if slot.type == "text" and tests else ()
+        return distinct([*hinted, *usual, *self._boundaries(name), *shared * compared, *booleans])
+
+    def _boundaries(self, name: str, fine: bool = True) -> Iterator[Any]:
+        tests = self._tests.get(name, [])
+        peers = dict.fromkeys(other for test in tests for other in conditions.slots_in(test))
+        literals = []
+        for test in (test for peer in peers for test in self._tests[peer]):
+            near: list[Any] = []
+            for literal in conditions.literals_in(test):
+                literals.append(literal)
+                near += [literal] if isinstance(literal, str) else _around(literal, fine)
+            for node in tree.walk(test):
+                if isinstance(node, tree.Matches) and isinstance(node.pattern.value, str):
+                    near += samples.matching(node.pattern.value)[: None if fine else 1]
+                    near += ["?"] * fine
+                elif isinstance(node, tree.Contains) and isinstance(node.container, tree.Name):
+                    near += [[item] for item in conditions.literals_in(node.item)]
+            for node in tree.walk(test):
+                if isinstance(node, tree.Name) and node.parts[:2] == ("slots", name):
+                    path = tuple(map(str, node.parts[2:]))
+                    inner = [*near, *([True, False, None, "other"] if path else [])]
+                    yield from (samples.placed(None, path, value) for value in inner)
+                elif fine and isinstance(node, tree.Name) and len(peers) > 1:
+                    yield from near
+        if fine and literals:
+            numbers = sorted(n for n in literals if not isinstance(n, str))
+            yield from ((low + high) / 2 for low, high in pairwise(numbers))
+            yield " ".join(text for text in literals if isinstance(text, str))
+        if fine and tests:
+            yield 0
+
+
+def _around(number: float, fine: bool) -> list[float]:
+    if not math.isfinite(number):
+        return []
+    step = 1 if number == int(number) else 0.01
+    near = [number, round(number + step, 9), round(number - step, 9)]
+    return near + [number + 0.5, number - 0.5] * fine
+
+
+def distinct(values: Iterable[Any]) -> list[Any]:
+    found: dict[Hashable, Any] = {}
+    for value in values:
+        found.setdefault(frozen(value), value)
+    return list(found.values())
