@@ -12,6 +12,7 @@ from flowc.ir.graph import components, reachable
 from flowc_grammar.conditions import Expression
 
 _CONFIRMING_NAME = re.compile(r"confirm|approv|consent|authori[sz]e|(?<![a-z])(ok|sure)(?![a-z])")
+_LEADS_OUT = ir.CallTool | ir.RunAction | ir.CallAgent | ir.CallFlow | ir.Link
 
 
 class _Gate(NamedTuple):
@@ -22,18 +23,12 @@ class _Gate(NamedTuple):
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    skippable = {
-        step.head
-        for flow, step in project.own_steps()
-        if isinstance(step, ir.Collect) and _is_skippable(project, flow, step)
-    }
-    has_agents = any(isinstance(agent, ir.ReActAgent) for agent in project.agents.values())
-    if project.partial or not (skippable or has_agents):
+    if project.partial or not (gates := [*_gates(project)]):
         return
-    gates = [*_gates(project)]
-    yield from _skipped(project, [gate for gate in gates if gate.question.head in skippable])
-    if has_agents:
-        yield from _bypassed(project, gates)
+    owners = {step.head: flow for flow in project.flows.values() for step in flow.steps.values()}
+    skippable = [g for g in gates if _is_skippable(project, owners[g.question.head], g.question)]
+    yield from _skipped(project, skippable)
+    yield from _bypassed(project, gates)
 
 
 def _answers(project: ir.Project, step: ir.Collect) -> tuple[Any, Any] | None:
@@ -57,7 +52,7 @@ def _says_confirmation(step: ir.Collect) -> bool:
 def _is_skippable(project: ir.Project, flow: ir.Flow, step: ir.Collect) -> bool:
     """Whether a model can answer it in advance: no step clears the slot just before."""
     name = step.slot.text
-    if step.ask_before_filling or not _answers(project, step) or not project.slots[name].model:
+    if step.ask_before_filling or not project.slots[name].model:
         return False
 
     def unless_cleared(at: str) -> list[str]:
@@ -80,7 +75,7 @@ def _gates(project: ir.Project) -> Iterator[_Gate]:
         for id, flow in project.flows.items()
     }
     for flow in project.own_flows():
-        if flow.broken:
+        if flow.broken or not any(isinstance(step, _LEADS_OUT) for step in flow.steps.values()):
             continue
         asked: list[tuple[ir.Step, ir.Collect, tuple[Any, Any]]]
         asked = [(step, step, answers) for step, answers in questions[flow.id.text]]

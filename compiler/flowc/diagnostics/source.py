@@ -22,14 +22,14 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(end.end() for end in _LINE_END.finditer(self.text))]
+        return [0, *map(re.Match.end, _LINE_END.finditer(self.text))]
 
     def span(self, start: int, end: int) -> Span:
         starts = self._line_starts
         line, end_line = bisect_right(starts, start), bisect_right(starts, end)
-        return Span(
-            self.name, line, start - starts[line - 1] + 1, end_line, end - starts[end_line - 1] + 1
-        )
+        column, end_column = start - starts[line - 1] + 1, end - starts[end_line - 1] + 1
+        # `Span(...)` takes twice as long, and a build makes one for nearly every word.
+        return tuple.__new__(Span, (self.name, line, column, end_line, end_column))
 
     def offset(self, line: int, column: int) -> int:
         starts = self._line_starts

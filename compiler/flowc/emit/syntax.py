@@ -105,11 +105,11 @@ def call(function: str, /, *arguments: object, **keywords: object) -> Brackets:
 
 def literal(value: object) -> Code:
     """Plain data as Python. Code may stand anywhere inside it."""
+    if isinstance(value, Code):  # these two are most values, and `match` is slower
+        return value
+    if isinstance(value, str):
+        return String(quote(value), value)
     match value:
-        case Code():
-            return value
-        case str():
-            return string(value)
         case float() if not math.isfinite(value):
             return Code(f'float("{value}")')
         case None | int() | float():

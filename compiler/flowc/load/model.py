@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
-from pydantic_core import PydanticOmit, PydanticUseDefault, core_schema
+from pydantic_core import PydanticOmit, PydanticUndefined, PydanticUseDefault, core_schema
 
 from flowc.diagnostics import Span
 from flowc.diagnostics.source import Source
@@ -70,6 +70,12 @@ class Model(BaseModel):
     open: ClassVar[bool] = False  # whether any other key is welcome
 
     written: Internal[Written]
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        for field in cls.model_fields.values():
+            if field.default in ([], {}):  # which pydantic would `deepcopy` for each model
+                field.default_factory, field.default = type(field.default), PydanticUndefined
 
     @property
     def span(self) -> Span:
@@ -144,7 +150,9 @@ class Model(BaseModel):
         else:
             raise context.wrong_shape(node, "a mapping of keys to values")
         values: dict[str, Any] = dict.fromkeys(keys.required)
-        values.update(item for item in node.items() if not is_null(item[1]))
+        for key, value in node.items():
+            if not is_null(value):
+                values[key] = value
         values["written"] = Written(node, name, broken)
         context.open_models.append((node, broken))
         try:

@@ -258,8 +258,10 @@ def _read_step(node: Node, context: Context) -> Step:
         if not isinstance(node, Mapping):
             help = "a step looks like `- action: utter_hello`"
             raise context.wrong_shape(node, "a step", help=help)
-        node = _normalised(node, context)
-        return STEP_KINDS[_kinds(node)[0]].read(node, context)
+        if len(kinds := _kinds(node)) != 1 or not isinstance(node[kinds[0]], Text):
+            node = _normalised(node, context)
+            kinds = _kinds(node)
+        return STEP_KINDS[kinds[0]].read(node, context)
     except Unusable:
         return _broken_step(node, context)
 
@@ -352,7 +354,11 @@ def _is_else(branch: Mapping) -> bool:
 
 
 def _kinds(node: Node) -> list[Text]:
-    return [k for k in node.names() if k in STEP_KINDS] if isinstance(node, Mapping) else []
+    return (
+        [k for k in node if k in STEP_KINDS and isinstance(k, Text)]
+        if isinstance(node, Mapping)
+        else []
+    )
 
 
 def _is_branch(node: Node | None) -> bool:

@@ -10,6 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import yaml
+from yaml import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
 
 from flowc.diagnostics import Code, Diagnostic, Note
 from flowc.diagnostics.codes.loading import (
@@ -45,7 +53,8 @@ _SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]")
 
 def read_yaml(source: Source, context: Context) -> list[Node]:
     """The documents of a file, empty ones left out. Raises `Unreadable`."""
-    if conflict := _CONFLICT.search(source.text):
+    has_markers = "<<<<<<<" in source.text or ">>>>>>>" in source.text  # quicker than the pattern
+    if has_markers and (conflict := _CONFLICT.search(source.text)):
         message = "this file has an unresolved merge conflict"
         help = "keep one side, and delete the lines of `<`, `=` and `>`"
         raise Unreadable(MERGE_CONFLICT.at(source.span(*conflict.span()), message, help=help))
@@ -84,24 +93,24 @@ class _Composer:
         self.aliased = 0
 
     def compose(self, next_event: Callable[[], Any]) -> None:
-        stack = [_Open(None, self.documents, 0)]
+        stack = [top := _Open(None, self.documents, 0)]
         while (event := next_event()) is not None:
             kind = type(event)
-            if kind is yaml.ScalarEvent:
-                stack[-1].items.append(self._scalar(event))
-            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if kind is ScalarEvent:
+                top.items.append(self._scalar(event))
+            elif kind is MappingStartEvent or kind is SequenceStartEvent:
                 self._check_depth(len(stack), event)
-                stack.append(_Open(event, [], self.size))
+                stack.append(top := _Open(event, [], self.size))
                 self.size += 1
-            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-                closed = stack.pop()
-                stack[-1].items.append(self._collection(closed, event))
-                stack[-1].height = max(stack[-1].height, closed.height + 1)
-            elif kind is yaml.AliasEvent:
+            elif kind is MappingEndEvent or kind is SequenceEndEvent:
+                closed, top = stack.pop(), stack[-1]
+                top.items.append(self._collection(closed, event))
+                top.height = max(top.height, closed.height + 1)
+            elif kind is AliasEvent:
                 node, height = self._alias(event)
                 self._check_depth(len(stack) - 1 + height, event)
-                stack[-1].items.append(node)
-                stack[-1].height = max(stack[-1].height, height)
+                top.items.append(node)
+                top.height = max(top.height, height)
             if self.size > MAX_VALUES:
                 message = f"this file holds more than {MAX_VALUES:,} values"
                 raise self._refuse(LIMIT_EXCEEDED, event, message)
@@ -121,16 +130,16 @@ class _Composer:
 
     def _collection(self, opened: _Open, closing: Any) -> Node:
         start, end = opened.event.start_mark.index, closing.end_mark.index
-        if not opened.event.flow_style and opened.items:
+        if (items := opened.items) and not opened.event.flow_style:
             # The parser ends a block where the next thing starts, after any comments.
-            end = max(start, *(item.end for item in opened.items[-2:]))
+            end = max(start, items[-1].end, items[-2].end if len(items) > 1 else 0)
         node: Sequence | Mapping
-        if type(closing) is yaml.SequenceEndEvent:
+        if type(closing) is SequenceEndEvent:
             node = sequence_at(self.source, start, end)
-            node.extend(opened.items)
+            node.extend(items)
         else:
             node = mapping_at(self.source, start, end)
-            self._fill(node, opened.items)
+            self._fill(node, items)
         if opened.event.anchor:
             size = self.size - opened.size_before
             self.anchors[opened.event.anchor] = node, size, opened.height + 1
@@ -139,7 +148,9 @@ class _Composer:
     def _fill(self, mapping: Mapping, items: list[Node]) -> None:
         merged: list[Node] = []
         first_keys: dict[str, Text] = {}
-        for key, value in zip(items[::2], items[1::2], strict=True):
+        pairs = iter(items)
+        for key in pairs:
+            value = next(pairs)
             if not isinstance(key, Text):
                 help = "put text in quotes if it starts with `{` or `[`"
                 message = "a key must be text, not a list or a mapping"

@@ -13,7 +13,6 @@ from flowc.load.nodes import Mapping, Node, Text
 from flowc.resolve.endpoints import tracker_store
 from flowc.resolve.scope import Scope
 from flowc_runtime.errors import ConfigError
-from flowc_runtime.host import store_urls
 from flowc_runtime.net.credentials import http_url
 from flowc_runtime.spec.environment import REFERENCE
 
@@ -87,6 +86,8 @@ def _model(model: endpoints.ModelConfig) -> Iterator[Diagnostic]:
 
 
 def _store(written: endpoints.TrackerStore) -> Iterator[Diagnostic]:
+    from flowc_runtime.host import store_urls  # late, as it loads asyncio
+
     store = tracker_store(written)
     if store is None or "${" in f"{store.type}{store.dialect}":
         return
