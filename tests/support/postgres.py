@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ def _find_binaries():
 
 
 BINARIES = _find_binaries()
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 class Cluster:
@@ -53,6 +55,30 @@ class Cluster:
 
     def start(self):
         self._run("pg_ctl", "start", "--wait", "--log", "log")
+
+    @contextmanager
+    def bouncer(self):
+        """The URL of a PgBouncer in transaction mode, with few connections to share."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        ours = self._reservation.getsockname()[1]
+        (self._folder / "bouncer.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={ours} user=flowc\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n"
+        )
+        command = [PGBOUNCER, "--quiet", "bouncer.ini"]
+        with subprocess.Popen(command, cwd=self._folder, user=self._user) as process:
+            try:
+                while True:
+                    with socket.socket() as probe:
+                        if probe.connect_ex(("127.0.0.1", port)) == 0:
+                            break
+                    assert process.poll() is None, "PgBouncer did not start"
+                    time.sleep(0.02)
+                yield f"postgresql://flowc@127.0.0.1:{port}/postgres"
+            finally:
+                process.kill()
 
     def crash(self):
         """Stops it with no checkpoint, so that it has to recover when it starts."""

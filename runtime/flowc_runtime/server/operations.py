@@ -1,6 +1,7 @@
 """Routes for those who run the assistant: its health, and its conversations."""
 
 import asyncio
+import logging
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -9,6 +10,10 @@ from starlette.routing import BaseRoute
 
 from flowc_runtime.errors import StoreError
 from flowc_runtime.server.gateway import Gateway, json_response, require_id
+from flowc_runtime.stores import Store
+from flowc_runtime.stores.database import DatabaseStore
+
+log = logging.getLogger("flowc.server")
 
 _PROBE_SECONDS = 2
 _CONVERSATION = "/conversations/{id:path}"
@@ -19,14 +24,20 @@ async def health(request: Request) -> Response:
     return json_response({"status": "ok"})
 
 
+async def probe_store(store: Store) -> None:
+    """Raises `StoreError`. A store of the user's own is only read."""
+    await (store.probe() if isinstance(store, DatabaseStore) else store.read("flowc probe"))
+
+
 def routes(gateway: Gateway) -> list[BaseRoute]:
     bot, host = gateway.bot, gateway.host
     probe: asyncio.Task[bool] | None = None
 
-    async def store_answers() -> bool:
+    async def store_works() -> bool:
         try:
-            await host.store.read("flowc readiness probe")
-        except StoreError:
+            await probe_store(host.store)
+        except StoreError as error:
+            log.error("the store cannot be written: %s", error)
             return False
         return True
 
@@ -36,10 +47,10 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
             raise HTTPException(503, "the server is stopping")
         # A slow probe is left to finish, and shared: cancelling a query takes seconds too.
         if probe is None or probe.done():
-            probe = asyncio.create_task(store_answers())
+            probe = asyncio.create_task(store_works())
         done, _ = await asyncio.wait([probe], timeout=_PROBE_SECONDS)
         if not (done and done.pop().result()):
-            raise HTTPException(503, "the store does not answer")
+            raise HTTPException(503, "the store does not answer, or cannot be written")
         return json_response({"status": "ok"})
 
     async def read(request: Request) -> Response:

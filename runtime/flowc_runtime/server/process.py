@@ -13,11 +13,11 @@ from typing import Any
 import uvicorn
 
 from flowc_runtime.engine.ports import Tracer
-from flowc_runtime.errors import ConfigError
+from flowc_runtime.errors import ConfigError, StoreError
 from flowc_runtime.host.assistant import Assistant
 from flowc_runtime.host.services import Options, Services
 from flowc_runtime.host.store_urls import sqlite_url
-from flowc_runtime.server import logs, telemetry, variables
+from flowc_runtime.server import logs, operations, telemetry, variables
 from flowc_runtime.server.app import create_app
 from flowc_runtime.server.gateway import Gateway
 from flowc_runtime.server.settings import ServerSettings
@@ -56,6 +56,10 @@ async def _serve(
     async with assistant.open(
         store=store, offline=args.offline, health_check=args.health_check, tracer=tracer
     ) as bot:
+        try:
+            await operations.probe_store(bot.host.store)
+        except StoreError as error:
+            raise StoreError(f"the store cannot be written: {error}") from None
         bot.host.services.warm_up()
         await _Server(Gateway(bot, settings), args.stop_timeout).serve([listener])
     log.info("stopped")

@@ -18,6 +18,7 @@ from flowc_runtime.stores.rows import Change, Conversation, Row
 log = logging.getLogger("flowc")
 
 CACHED = 1000  # conversations; one is used only while its row has the same revision
+_PROBE_BYTES = 32 << 10  # more than most turns write: a nearly full disk takes a small row
 _SWEEP_SECONDS = 3600
 _LONGEST_POLL = 0.1  # seconds
 
@@ -117,6 +118,16 @@ class DatabaseStore(ABC):
     async def recent(self, prefix: str, limit: int) -> list[str]:
         """The conversations whose ids start with `prefix`, the last saved first."""
         return await self._recent(prefix, limit, self._oldest())
+
+    async def probe(self) -> None:
+        """Raises `StoreError` unless a turn could be saved now. It leaves nothing behind."""
+        lease = await self.lease(f"flowc probe {next(self._numbers)}")
+        try:
+            lease.state.slots["ballast"] = os.urandom(_PROBE_BYTES // 2).hex()
+            await lease.checkpoint()
+            await self._erase(lease.id)
+        finally:
+            await lease.release()
 
     async def close(self) -> None:
         if self._sweeper is not None:

@@ -33,6 +33,8 @@ _CONNECTION = {
     "keepalives_interval": 2,
     "tcp_user_timeout": 10_000,
 }
+# Behind PgBouncer the next statement may reach a server that has not seen the last.
+_UNPREPARED: dict[str, Any] = {"prepare_threshold": None}
 
 _SCHEMA = """
 SELECT pg_advisory_xact_lock(hashtext('flowc_conversations'));
@@ -146,7 +148,7 @@ class PostgresStore(DatabaseStore):
         self._heartbeat = _Heartbeat(conninfo, lease_seconds)
         self._pool = AsyncConnectionPool(
             conninfo,
-            kwargs={"autocommit": True},
+            kwargs={"autocommit": True, **_UNPREPARED},
             min_size=1,
             max_size=pool_size,
             open=False,
@@ -297,7 +299,7 @@ class _Heartbeat(threading.Thread):
                     self._renew_while_connected()
 
     def _renew_while_connected(self) -> None:
-        with psycopg.connect(self._conninfo, autocommit=True) as connection:
+        with psycopg.connect(self._conninfo, autocommit=True, **_UNPREPARED) as connection:
             while not self.stopping.is_set():
                 if claims := self.claims.copy():
                     held = list(claims.values()), list(claims)

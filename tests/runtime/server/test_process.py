@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 import sys
 
 import httpx
@@ -78,6 +79,25 @@ def test_an_agents_class_is_imported_at_the_start(tmp_path, capsys, monkeypatch)
     assistant = build(tmp_path, yaml, {"sub_agents/helper/config.yml": agent})
     assert main(assistant, ["serve", "--port", "0", "--offline", "--store", "memory://"]) == 1
     assert "needs the module absent" in capsys.readouterr().err
+
+
+def test_it_does_not_start_on_a_full_disk(tmp_path):
+    resource = pytest.importorskip("resource")
+    serve = [sys.executable, "-m", "flowc", "serve", "--offline", write_project(tmp_path, DESK)]
+    serve += ["--store", "sqlite:///desk.db"]
+    with Replica(serve, tmp_path):  # which makes the tables
+        pass
+    room = (tmp_path / "desk.db-wal").stat().st_size + 4096
+    full = subprocess.run(
+        [*serve, "--port", "0"],
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert (full.returncode, "error: the store cannot be written" in full.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("flags", [["--port", "70000"], ["--max-body", "0"], ["--token", ""]])

@@ -144,14 +144,23 @@ async def test_without_its_store_it_is_alive_and_not_ready(serve):
         assert (response.status_code, "try again" in response.text) == (503, True)
 
 
+async def test_a_store_that_can_only_be_read_is_not_ready(serve):
+    client = await serve()
+    database = client.gateway.bot.host.store._db
+    for read_only, status in ("on", 503), ("off", 200):
+        database.execute(f"PRAGMA query_only = {read_only}")
+        assert (await client.get("/ready")).status_code == status
+        assert (await client.say("hi")).status_code == status
+
+
 async def test_a_store_that_hangs_does_not_hang_the_readiness_route(serve, monkeypatch):
     client, reads = await serve(), []
 
-    async def read(id):
-        reads.append(id)
+    async def probe():
+        reads.append(True)
         await client.go_on.wait()
 
-    monkeypatch.setattr(client.gateway.bot.host.store, "read", read)
+    monkeypatch.setattr(client.gateway.bot.host.store, "probe", probe)
     with monkeypatch.context() as hasty:
         hasty.setattr(operations, "_PROBE_SECONDS", 0.01)
         assert [(await client.get("/ready")).status_code for _ in range(2)] == [503, 503]
