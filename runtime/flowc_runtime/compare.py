@@ -5,9 +5,10 @@ means, except that a test which would raise there is false here.
 """
 
 import operator
-import re
 from collections.abc import Callable, Sized
 from typing import Any
+
+from flowc_runtime import regex
 
 
 class _Marker:
@@ -136,7 +137,7 @@ def contains(container: object, item: object) -> bool:
 
 
 def matches(text: object, pattern: str) -> bool:
-    return isinstance(text, str) and re.search(pattern, text) is not None
+    return isinstance(text, str) and regex.search(pattern, text)
 
 
 def _holds(test: Callable[[Any, Any], object], left: object, right: object) -> bool:

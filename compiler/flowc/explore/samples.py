@@ -1,12 +1,12 @@
 """Believable values: by a name, for a pattern, and within a JSON Schema."""
 
-import importlib
 import math
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from flowc.ir.shape import Keys, Shape
+from flowc_runtime import regex
 
 _TEXTS = {
     "mail": ("ada@example.com", "bob@example.com"),
@@ -35,13 +35,12 @@ def texts_for(name: str) -> tuple[str, str]:
 def matching(pattern: str) -> list[str]:
     """Texts in which `pattern` is found. There may be none, if it looks around."""
     try:
-        # The parser is private, but nothing else spells out what a pattern is made of.
-        parsed = importlib.import_module("re._parser").parse(pattern)
-    except (re.error, ImportError):
+        parsed = regex.parse(pattern)
+    except re.error:
         return []
     believable = (text for texts in _TEXTS.values() for text in texts[:1])
     made = ("".join(_spell(parsed, choice)) for choice in range(3))
-    return [text for text in dict.fromkeys((*made, *believable)) if re.search(pattern, text)]
+    return [text for text in dict.fromkeys((*made, *believable)) if regex.search(pattern, text)]
 
 
 def _spell(parsed: Any, choice: int) -> Iterator[str]:

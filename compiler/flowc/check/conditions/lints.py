@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from flowc import ir
+from flowc.check.conditions.backtracking import ambiguous_text
 from flowc.check.conditions.types import TypeLints, literal, replacing
 from flowc.check.wording import same_value_for
 from flowc.diagnostics import Diagnostic
@@ -47,6 +48,7 @@ class Lints:
                         yield _mixed(source, node)
                 case tree.Matches():
                     yield from _slashed(source, node.pattern)
+                    yield from _slow(source, node.pattern)
             yield from self.types.find(source, node)
 
     def _compared_with_slots(self, root: Expression) -> Iterator[tuple[Expression, ir.Slot]]:
@@ -135,6 +137,15 @@ def _stray_values(source: ir.Text, node: tree.Logical) -> Found:
                 help='compare it too, or list the values: `{"a" "b"} contains slots.x`',
             )
             return
+
+
+def _slow(source: ir.Text, pattern: tree.String) -> Found:
+    if isinstance(pattern.value, str) and (character := ambiguous_text(pattern.value)):
+        yield codes.SLOW_REGEX.at(
+            source.at(pattern.start, pattern.end),
+            f"a repetition here can match the same text in two ways, at {character!r}",
+            help="make the separator required: `[a-z]+(-[a-z]+)*`, not `([a-z]+-?)+`",
+        )
 
 
 def _slashed(source: ir.Text, pattern: tree.String) -> Found:

@@ -16,6 +16,14 @@ INVALID_REGEX = Code(
     "`matches` takes a Python regular expression in quotes. Backslashes reach it "
     "as they are written.",
 )
+SLOW_REGEX = Code(
+    "slow-regex",
+    "warning",
+    "Slow regular expression",
+    "On a text that almost matches, each further character can double the time that Python's "
+    "`re` takes. flowc searches in a slower but bounded way instead, and a search that still "
+    "takes too long is an error in the conversation.",
+)
 UNKNOWN_CONTEXT_FIELD = Code(
     "unknown-context-field",
     "warning",
