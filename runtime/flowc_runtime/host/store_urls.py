@@ -17,16 +17,18 @@ _DAY = 24 * 3600
 Opener = Callable[[], Awaitable[Store]]
 
 
-async def open_url(url: str) -> Store:
-    return await opener(url)()
+async def open_url(url: str, *, read_only: bool = False) -> Store:
+    """One that is `read_only` makes and deletes nothing, and is not for turns."""
+    return await opener(url, read_only)()
 
 
-def opener(url: str) -> Opener:
+def opener(url: str, read_only: bool = False) -> Opener:
     """What opens the store. A wrong URL raises `ConfigError` here, before anything is touched."""
     scheme, separator, rest = url.partition("://")
     place, _, query = rest.partition("?")
     options = _Options(query)
-    days = options.number("expire_days", KEEP_SECONDS / _DAY, least=0)
+    # A reader sees what the servers still keep, however long that is.
+    days = options.number("expire_days", 0 if read_only else KEEP_SECONDS / _DAY, least=0)
     keep_seconds = days * _DAY or math.inf
 
     match _without_driver(scheme) if separator else None:
@@ -35,9 +37,9 @@ def opener(url: str) -> Opener:
             options.refuse_others()
             return partial(_open_memory, keep_seconds, int(most))
         case "sqlite":
-            return _sqlite(place, options, keep_seconds)
+            return _sqlite(place, options, keep_seconds, read_only)
         case "postgresql" | "postgres":
-            return _postgres(place, options, keep_seconds)
+            return _postgres(place, options, keep_seconds, read_only)
     raise ConfigError(f"a store's URL is {_FORMS}")
 
 
@@ -81,7 +83,7 @@ async def _open_memory(keep_seconds: float, most: int) -> Store:
     return MemoryStore(keep_seconds, most)
 
 
-def _sqlite(place: str, options: "_Options", keep_seconds: float) -> Opener:
+def _sqlite(place: str, options: "_Options", keep_seconds: float, read_only: bool) -> Opener:
     from flowc_runtime.stores.sqlite import SYNCHRONOUS, SqliteStore
 
     if not place.startswith("/") or place in ("/", "/:memory:"):
@@ -93,10 +95,10 @@ def _sqlite(place: str, options: "_Options", keep_seconds: float) -> Opener:
         raise ConfigError(f"a store's `synchronous` is one of {', '.join(SYNCHRONOUS)}")
     options.refuse_others()
     path = project_folder.from_start(place[1:].replace("%3F", "?").replace("%25", "%"))
-    return partial(SqliteStore.open, path, keep_seconds, synchronous)
+    return partial(SqliteStore.open, path, keep_seconds, synchronous, read_only)
 
 
-def _postgres(place: str, options: "_Options", keep_seconds: float) -> Opener:
+def _postgres(place: str, options: "_Options", keep_seconds: float, read_only: bool) -> Opener:
     lease_seconds = options.number("lease_seconds", 8, least=0.1)
     retry_seconds = options.number("retry_seconds", 15, least=0)
     pool_size = int(options.number("pool_size", 10, least=1))
@@ -109,7 +111,9 @@ def _postgres(place: str, options: "_Options", keep_seconds: float) -> Opener:
             raise ConfigError(
                 'a PostgreSQL store needs its driver: pip install "psycopg[binary,pool]"'
             ) from None
-        return await PostgresStore.open(url, keep_seconds, lease_seconds, retry_seconds, pool_size)
+        return await PostgresStore.open(
+            url, keep_seconds, lease_seconds, retry_seconds, pool_size, read_only
+        )
 
     return connect
 

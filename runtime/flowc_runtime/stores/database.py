@@ -24,14 +24,14 @@ _LONGEST_POLL = 0.1  # seconds
 
 
 class DatabaseStore(ABC):
-    def __init__(self, keep_seconds: float) -> None:
+    def __init__(self, keep_seconds: float, read_only: bool) -> None:
         self._keep_seconds = keep_seconds
         self._queues = Queues()
         self._cache: OrderedDict[str, Conversation] = OrderedDict()
         # Revisions and claims. From a random start, so that no other process has the same.
         self._numbers = itertools.count(1 + (int.from_bytes(os.urandom(8)) >> 2))
         self._sweeper: asyncio.Task[None] | None = None
-        if math.isfinite(keep_seconds):
+        if math.isfinite(keep_seconds) and not read_only:
             self._sweeper = asyncio.create_task(self._sweep_for_ever())
 
     @abstractmethod

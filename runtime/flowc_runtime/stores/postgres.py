@@ -142,8 +142,9 @@ class PostgresStore(DatabaseStore):
         lease_seconds: float,
         retry_seconds: float,
         pool_size: int,
+        read_only: bool,
     ) -> None:
-        super().__init__(keep_seconds)
+        super().__init__(keep_seconds, read_only)
         self._lease_seconds, self._retry_seconds = lease_seconds, retry_seconds
         self._heartbeat = _Heartbeat(conninfo, lease_seconds)
         self._pool = AsyncConnectionPool(
@@ -165,6 +166,7 @@ class PostgresStore(DatabaseStore):
         lease_seconds: float,
         retry_seconds: float,
         pool_size: int,
+        read_only: bool = False,
     ) -> Self:
         try:
             given: dict[str, Any] = {**_CONNECTION, **conninfo_to_dict(url)}
@@ -177,10 +179,12 @@ class PostgresStore(DatabaseStore):
             async with await psycopg.AsyncConnection.connect(conninfo) as connection:
                 found = await connection.execute("SELECT to_regclass('flowc_history')")
                 if await found.fetchone() == (None,):
+                    if read_only:
+                        raise StoreError("PostgreSQL: this database has no tables of flowc's")
                     await connection.execute(_SCHEMA)
         except psycopg.Error as error:
             raise StoreError(f"PostgreSQL: {_cause(error)}") from None
-        store = cls(conninfo, keep_seconds, lease_seconds, retry_seconds, pool_size)
+        store = cls(conninfo, keep_seconds, lease_seconds, retry_seconds, pool_size, read_only)
         await store._pool.open()
         store._heartbeat.start()
         return store

@@ -9,6 +9,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, Self, TypeVar
 
 from flowc_runtime.errors import StoreError
@@ -65,29 +66,35 @@ WHERE id = ? AND revision = ?
 
 
 class SqliteStore(DatabaseStore):
-    def __init__(self, path: str, keep_seconds: float) -> None:
+    def __init__(self, path: str, keep_seconds: float, read_only: bool) -> None:
         self._path = path
-        self._locks = FileLocks.open(f"{path}-locks")
-        try:
-            if not os.path.exists(path):  # conversations are private
-                os.close(os.open(path, os.O_CREAT, 0o600))
+        with ExitStack() as opened:
+            if read_only:
+                os.stat(path)  # for its error, which says more than SQLite's
+            else:
+                self._locks = FileLocks.open(f"{path}-locks")
+                opened.callback(self._locks.close)
+                if not os.path.exists(path):  # conversations are private
+                    os.close(os.open(path, os.O_CREAT, 0o600))
             self._db = sqlite3.connect(path, timeout=0, isolation_level=None)
-        except BaseException:
-            self._locks.close()
-            raise
-        super().__init__(keep_seconds)
+            opened.callback(self._db.close)
+            self._opened = opened.pop_all()
+        super().__init__(keep_seconds, read_only)
 
     @classmethod
-    async def open(cls, path: str, keep_seconds: float, synchronous: str) -> Self:
+    async def open(
+        cls, path: str, keep_seconds: float, synchronous: str, read_only: bool = False
+    ) -> Self:
         path = os.path.realpath(path)  # every process must find the same lock file
         try:
-            store = cls(path, keep_seconds)
+            store = cls(path, keep_seconds, read_only)
         except (OSError, ValueError, sqlite3.Error) as error:
             cause = getattr(error, "strerror", error)
             raise StoreError(f"cannot open {path}: {cause}") from None
         pragmas = f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous};"
+        script = "PRAGMA query_only = ON" if read_only else pragmas + _SCHEMA
         try:
-            await store._run(store._db.executescript, pragmas + _SCHEMA)
+            await store._run(store._db.executescript, script)
         except BaseException:
             await store.close()
             raise
@@ -98,8 +105,7 @@ class SqliteStore(DatabaseStore):
 
     async def close(self) -> None:
         await super().close()
-        self._db.close()
-        self._locks.close()
+        self._opened.close()
 
     async def _claim(self, id: str, claim: int) -> int | None:
         try:

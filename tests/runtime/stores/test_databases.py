@@ -307,3 +307,20 @@ async def test_whoever_deletes_a_conversations_row_deletes_its_journal(connect, 
         await write_entry(store, id, "said")
     sql(url, "DELETE FROM flowc_conversations WHERE id = 'ada'")
     assert sql(url, "SELECT id FROM flowc_journal") == [("bob",)]
+
+
+@databases
+async def test_a_reader_makes_nothing_and_deletes_nothing(connect, url, tmp_path):
+    with pytest.raises(StoreError, match="No such file|no tables"):
+        await open_url(url, read_only=True)
+    assert list(tmp_path.iterdir()) == []
+    await put(await connect("expire_days=0"), "ada", city="Oslo")
+    sql(url, "UPDATE flowc_conversations SET saved = 1")
+    reader = await open_url(url, read_only=True)
+    assert (await reader.read("ada")).slots == {"city": "Oslo"}
+    await reader.close()
+    reader = await open_url(f"{url}&expire_days={0.01 / 86400}", read_only=True)
+    await asyncio.sleep(0.2)
+    assert await reader.read("ada") is None
+    await reader.close()
+    assert sql(url, "SELECT id FROM flowc_conversations") == [("ada",)]
