@@ -1,4 +1,4 @@
-"""Puts a package's files in a folder: all of them or none, and only over its own.
+"""Puts generated files in a folder: all of them or none, and only over its own.
 
 There is no manifest. A file is flowc's if its header says so, and names its path.
 """
@@ -35,24 +35,24 @@ class Change(NamedTuple):
         )
 
 
-def compare(files: Mapping[str, str], folder: Path) -> list[Change]:
-    """What writing `files` would change."""
+def compare(files: Mapping[str, str], folder: Path, suffix: str = ".py") -> list[Change]:
+    """What writing `files` would change. Any other of flowc's with this `suffix` is stale."""
     try:
-        found = (p for depth in range(3) for p in folder.glob("*/" * depth + "*.py"))
+        found = (p for depth in range(3) for p in folder.glob("*/" * depth + f"*{suffix}"))
         paths = {*files, *(path.relative_to(folder).as_posix() for path in found)}
         return [c for p in sorted(paths) if (c := _change(folder, p, files.get(p)))]
     except OSError as error:
         raise OutputError(_describe(error)) from None
 
 
-def write(files: Mapping[str, str], folder: Path) -> list[Change]:
+def write(files: Mapping[str, str], folder: Path, suffix: str = ".py") -> list[Change]:
     """Files that are already right are not touched."""
-    changes = compare(files, folder)
+    changes = compare(files, folder, suffix)
     for change in changes:
         if change.foreign:
             raise OutputError(
                 f"{folder / change.path} is in the way, and flowc did not write it; "
-                "move it, or compile to another folder"
+                "move it, or write to another folder"
             )
     try:
         if not folder.exists():

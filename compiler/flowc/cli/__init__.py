@@ -21,6 +21,7 @@ COMMANDS = {
     "compile": ("write the typed Python package", "flowc compile -o build/shop"),
     "lock": ("record tool schemas and agent cards in flowc.lock", "flowc lock --check"),
     "test": ("run end-to-end tests", "flowc test --tests tests/ --junit report.xml"),
+    "cover": ("write tests that take every step and branch", "flowc cover -o tests/generated"),
     "chat": ("talk to the assistant in the terminal", "flowc chat --trace"),
     "serve": ("serve the assistant over HTTP", "flowc serve --port 5005"),
     "inspect": ("chat beside a live flow chart, in the browser", "flowc inspect"),

@@ -37,11 +37,16 @@ def of_project(project: ir.Project) -> Iterator[Expression]:
     for slot in project.slots.values():
         yield from of_slot(slot)
     for _, variation in project.own_variations():
-        if variation.condition and variation.condition.tree:
-            yield variation.condition.tree
-        for slot_name, value, _ in variation.equals:
-            if (literal := as_literal(value)) is not None:
-                yield tree.Comparison(0, 0, "==", name_of(slot_name.text), literal)
+        yield from of_variation(variation)
+
+
+def of_variation(variation: ir.Variation) -> Iterator[Expression]:
+    """All of these hold when it fits."""
+    if variation.condition and variation.condition.tree:
+        yield variation.condition.tree
+    for slot_name, value, _ in variation.equals:
+        if (literal := as_literal(value)) is not None:
+            yield tree.Comparison(0, 0, "==", name_of(slot_name.text), literal)
 
 
 def outcome(condition: Expression, slots: Mapping[str, object]) -> bool | None:

@@ -46,7 +46,9 @@ def message(*commands: rt.Command, asked: str | None = None) -> Played:
 
 def payload(slot: str, value: Any) -> Played:
     text = value if isinstance(value, str) else json.dumps(value)
-    return Played(f"/SetSlots({slot}={json.dumps(text) if set(text) & set(',()') else text})")
+    return Played(
+        f"/SetSlots({slot}={json.dumps(text) if set(text) & set(',()') or not text else text})"
+    )
 
 
 def _spelt(command: rt.Command) -> rt.Command:

@@ -18,7 +18,7 @@ from flowc_runtime.engine.ports import ActionResult, AgentResult
 K = TypeVar("K")
 _MOST_COMBINATIONS = 48  # past this, values change one at a time
 _FAILURE = "the service is down"
-_KEPT = object()  # an action leaves the slot alone
+KEPT: Any = object()  # an action leaves the slot alone
 
 
 class Request(NamedTuple):
@@ -66,15 +66,15 @@ class Outcomes:
         """The lists of events that an action or a hook may return."""
         choices: dict[str, list[Any]] = {}
         if (effects := self.effects(request)) is None:
-            choices = {slot: [_KEPT, *self.results(slot)] for slot in self.guessed(request)}
+            choices = {slot: [KEPT, *self.results(slot)] for slot in self.guessed(request)}
             effects = ir.PythonEffects()
         for slot in sorted(effects.fills | effects.clears):
             filled = self.results(slot) if slot in effects.fills else []
-            choices[slot] = [*filled, _KEPT] if filled else [_KEPT, None]
+            choices[slot] = [*filled, KEPT] if filled else [KEPT, None]
             if not self.varies(slot) or slot == request.name.removeprefix("validate_"):
-                choices[slot] = [_KEPT, *filled, None] if self.varies(slot) else choices[slot][:1]
+                choices[slot] = [KEPT, *filled, None] if self.varies(slot) else choices[slot][:1]
         settings = [
-            [{"event": "slot", "name": s, "value": v} for s, v in chosen.items() if v is not _KEPT]
+            [{"event": "slot", "name": s, "value": v} for s, v in chosen.items() if v is not KEPT]
             for chosen in combinations(choices)
         ]
         yield from settings
@@ -156,8 +156,8 @@ class Outcomes:
         name, step = request.name, self._step(request)
         slots = step.exit_slots if isinstance(step, ir.CallAgent) else ()
         settings = [
-            [{"event": "slot", "name": s, "value": v} for s, v in chosen.items() if v is not _KEPT]
-            for chosen in combinations({s: [*self.values.answers(s), _KEPT] for s in slots})
+            [{"event": "slot", "name": s, "value": v} for s, v in chosen.items() if v is not KEPT]
+            for chosen in combinations({s: [*self.values.answers(s), KEPT] for s in slots})
         ]
         extras = list(self.agent_scripts(request))
         scripts = [*(extras[0] + each for each in settings), *(e + settings[0] for e in extras[1:])]

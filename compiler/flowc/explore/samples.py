@@ -11,12 +11,13 @@ from flowc_runtime import regex
 _TEXTS = {
     "mail": ("ada@example.com", "bob@example.com"),
     "phone|mobile": ("5550100123", "5550100456"),
+    "guests|people|persons|passengers|nights|days|tickets|seats|quantity|(^|_)num_": ("2", "3"),
     "date|day|birth|dob": ("2030-01-15", "2030-02-20"),
     "time": ("10:30", "14:00"),
     "city|destination|origin|location|place": ("Paris", "Lisbon"),
     "address|street": ("1 Main Street", "2 Park Lane"),
     "zip|postal|postcode": ("10115", "94105"),
-    "amount|price|total|balance|cost|sum|count|quantity": ("50", "20"),
+    "amount|price|total|balance|cost|sum|count": ("50", "20"),
     "(^|_)id|number|code|pin": ("1001", "1002"),
     "name|payee|recipient|user|contact|customer": ("Ada", "Bob"),
 }

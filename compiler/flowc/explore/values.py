@@ -65,6 +65,10 @@ class Values:
         """An answer that the slot's type refuses."""
         return "whatever" if self._slots[name].type in ("bool", "float", "categorical") else None
 
+    def is_accepted(self, name: str, value: Any) -> bool:
+        """Whether it suits every parameter that the slot is sent as."""
+        return all(not samples.limits(it) and not it.enum for it in self._parameters.get(name, ()))
+
     def classes(self, name: str, values: Iterable[Any]) -> list[Any]:
         """The first of these values in each class."""
         found: dict[Hashable, Any] = {}
@@ -110,9 +114,10 @@ class Values:
                 spelt = json.dumps(sample) if slot.type == "text" else sample
                 hinted += shape.enum or [sample if isinstance(sample, str) else spelt]
         texts = samples.texts_for(name)
-        usual: Sequence[Any] = {"float": (50, 20), "list": ([texts[0]], [*texts], [])}.get(
-            slot.type, texts
-        )
+        usual: Sequence[Any] = {
+            "float": (*map(int, filter(str.isdecimal, texts)), 50, 20),
+            "list": ([texts[0]], [*texts], []),
+        }.get(slot.type, texts)
         tests = self._tests.get(name, ())
         compared = any(len(conditions.slots_in(test)) > 1 for test in tests)
         shared = (50, 20, 200) if slot.type in ("float", "any") else ("same", "other")

@@ -4,6 +4,7 @@ import io
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from flowc import ir
@@ -13,7 +14,7 @@ from flowc.testing.expectations import Unmet, unmet
 from flowc.testing.recordings import Recordings
 from flowc.testing.scoring import Examiner
 from flowc.testing.stage import Stage
-from flowc.testing.stubs import stand_ins
+from flowc.testing.stubs import stand_ins, unset_variables
 from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError
 from flowc_runtime.chat.transcript import describe, log_sent_to
 from flowc_runtime.models.recording import Tape
@@ -44,7 +45,8 @@ class Runner:
         result, started = Result(case), time.perf_counter()
         handler = logging.StreamHandler(log := io.StringIO())
         handler.addFilter(_adds_to_transcript)
-        with log_sent_to(handler):
+        stubbed = nullcontext() if case.stubs.tools is None else unset_variables(self._project)
+        with log_sent_to(handler), stubbed:
             try:
                 await self._run(result)
             except FlowcError as error:

@@ -1,8 +1,10 @@
 """Stand-ins for actions, MCP servers and agents, made from a case's stubs."""
 
 import json
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, cycle
 from typing import Any, TypeVar
 
@@ -12,6 +14,7 @@ from flowc.testing.files import ActionStub, AgentStub, ToolStub
 from flowc_runtime import CallError, Turn
 from flowc_runtime.actions import ActionResult
 from flowc_runtime.agents import AgentCall, AgentResult
+from flowc_runtime.spec.environment import REFERENCE
 from flowc_runtime.spec.values import plain, whole
 
 T = TypeVar("T")
@@ -176,3 +179,17 @@ def misfit(schema: Any, data: Any) -> str | None:
         return None
     place = error.json_path.removeprefix("$").removeprefix(".")
     return f"at `{place}`, {error.message}" if place else str(error.message)
+
+
+@contextmanager
+def unset_variables(project: ir.Project) -> Iterator[None]:
+    """Inside, each `${VAR}` of a call's `_meta` has some value: no stub looks at it."""
+    metas = json.dumps([plain(dict(server.config.meta)) for server in project.servers.values()])
+    names = {name for name in re.findall(REFERENCE, metas) if name not in os.environ}
+    names = {name for name in names if name.isidentifier()}
+    os.environ.update(dict.fromkeys(names, "stub"))
+    try:
+        yield
+    finally:
+        for name in names:
+            os.environ.pop(name, None)
