@@ -15,7 +15,7 @@ from flowc.emit.tools import tool_modules
 __all__ = ["DEFAULTS", "INTERFACE", "SEARCH", "SOURCE_MAP", "emit", "header"]
 
 # The version of the runtime's interface that the output is written for.
-INTERFACE = 1
+INTERFACE = 2
 
 _FOLDERS = {
     "flows": "The flows. Each module loads when a conversation first needs it.",

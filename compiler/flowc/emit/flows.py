@@ -47,6 +47,41 @@ class FlowModule(Module):
         )
         self.assign("flow", declaration)
         self.steps = [self._step(step) for step in flow.steps.values()]
+        if not flow.is_pattern:
+            self._outline()
+
+    def _outline(self) -> None:
+        """A line for each step that does more than go on to the one below it."""
+        steps, project, block = list(self.flow.steps.values()), self._symbols.project, None
+        for step, below in zip(steps, [*steps[1:], None], strict=True):
+            then, sends, calls = list(dict.fromkeys(edge.target for edge in step.edges)), [], None
+            tests = step.reads
+            match step:
+                case ir.Collect():
+                    tests = [slot for slot in tests if slot.text != step.slot.text]
+                case ir.RunAction() if step.action.text in project.actions:
+                    calls = step.action.text
+                case ir.CallTool():
+                    sends = [each.slot.text for each in step.inputs]
+                    tests = [slot for condition in step.branches for slot in condition.slots]
+                    named = step.server.text, step.tool.text
+                    if not project.lock.is_repeatable(*named, project.repeatable_tools):
+                        calls = step.tool.text
+            targets = [self._name_of(target) for target in then]
+            if isinstance(step, ir.Link):
+                targets = [call(self.use(RUNTIME, "link"), step.flow.text)]
+            facts = {
+                "then": None if then == [below and below.name] else targets,
+                "tests": list(dict.fromkeys(slot.text for slot in tests)) or None,
+                "sends": list(dict.fromkeys(sends)) or None,
+                "calls": calls,
+            }
+            if any(facts.values()):
+                block = block or self.block(is_definition=True)
+                block.write(call("flow.outline", self._name_of(step.name), **facts), 0)
+
+    def _name_of(self, step: str | None) -> Code:
+        return Code(self.use(RUNTIME, "END") if step is None else self.function_names[step])
 
     def _step(self, step: ir.Step) -> WrittenStep:
         decorator = self._decorator(step)  # first: it may define functions above us
@@ -68,6 +103,7 @@ class FlowModule(Module):
         id = None if step.name == self.function_names[step.name] else step.name
         match step:
             case ir.Collect():
+                tested = self._symbols.booleans.tested
                 return call(
                     "flow.collect",
                     step.slot.text,
@@ -79,6 +115,7 @@ class FlowModule(Module):
                     ask_before_filling=step.ask_before_filling or None,
                     force=step.force_slot_filling or None,
                     description=step.description,
+                    confirms=(step.ask_before_filling and step.slot.text in tested) or None,
                 )
             case ir.CallFlow():
                 return call("flow.call", step.flow.text, id=id)
@@ -151,9 +188,8 @@ class FlowModule(Module):
 
     def _target(self, step: ir.Step, edge: int) -> Code:
         targets = [it.target for it in step.edges]
-        target = targets[edge]
-        name = self.use(RUNTIME, "END") if target is None else self.function_names[target]
-        return call(f"{name}.via", edge) if targets.count(target) > 1 else Code(name)
+        name = self._name_of(targets[edge])
+        return call(f"{name.flat}.via", edge) if targets.count(targets[edge]) > 1 else name
 
     def _import(self, package: str, module: str) -> str:
         return self.use(package, module, self._name(package, module))

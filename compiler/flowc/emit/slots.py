@@ -115,4 +115,5 @@ def _definition(slot: ir.Slot, symbols: Symbols, module: Module) -> Code:
         validated=slot.validation is not None or None,
         shared=slot.shared or None,
         builtin=slot.builtin or None,
+        boolean=slot.name.text in symbols.booleans.only or None,
     )

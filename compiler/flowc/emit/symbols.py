@@ -6,6 +6,7 @@ from flowc import ir
 from flowc.emit.module import Module
 from flowc.emit.names import ModuleNames, Namespace
 from flowc.emit.syntax import Code, quote
+from flowc.facts.booleans import booleans
 from flowc_runtime.spec import config
 
 DEFAULTS = "_defaults"
@@ -29,6 +30,7 @@ RESERVED = frozenset(
 class Symbols:
     def __init__(self, project: ir.Project) -> None:
         self.project = project
+        self.booleans = booleans(project)
         self.slot_names = Namespace(TYPE_NAMES)
         self.slots = self.slot_names.claim_all(project.slots, "slot")
         self.response_names = Namespace(RESERVED)

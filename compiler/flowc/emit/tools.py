@@ -75,6 +75,8 @@ class ToolFunction(NamedTuple):
         if not kinds or is_untyped(slot):
             return value
         slot_type = "text" if _is_text_choice(slot) else slot.type
+        if slot.name.text in self.symbols.booleans.only and "string" in kinds:
+            return call(module.use(ARGUMENTS, "as_text"), value)  # it may hold a boolean
         for kind, convert in _CONVERSIONS.get(slot_type, {}).items():
             if kind in kinds:
                 return call(module.use(ARGUMENTS, convert), value) if convert else value
@@ -133,6 +135,7 @@ class ToolModule(Module):
             tool,
             {key: Code(parameter.name) for key, parameter in parameters.items()},
             repeatable=repeatable or None,
+            idempotent=(not repeatable and locked and locked.idempotent) or None,
         )
         block = self.block(is_definition=True)
         block.add(layout.heading(signature))

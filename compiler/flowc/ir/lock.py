@@ -40,9 +40,13 @@ class Tool:
 
     @property
     def repeatable(self) -> bool:
-        """Whether the tool says that calling it twice is harmless."""
-        hints = self.entry.get("annotations") or {}
-        return hints.get("readOnlyHint") is True or hints.get("idempotentHint") is True
+        """Whether the tool says that it has no effects."""
+        return (self.entry.get("annotations") or {}).get("readOnlyHint") is True
+
+    @property
+    def idempotent(self) -> bool:
+        """Whether it says that a second call with the same arguments has no further effect."""
+        return (self.entry.get("annotations") or {}).get("idempotentHint") is True
 
 
 class SuppliedSchema(NamedTuple):

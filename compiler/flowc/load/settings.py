@@ -65,6 +65,12 @@ class Settings(Model):
     payload_slots: Strs = Field(
         [], alias="payload-slots", description="Slots that `/SetSlots` may always set."
     )
+    model_settable: Strs = Field(
+        [], alias="model-slots", description="Slots that a model may set though no flow asks."
+    )
+    unrepeatable_actions: Strs = Field(
+        [], alias="unrepeatable-actions", description="Actions that a correction never runs again."
+    )
     tool_timeout: Timeout | None = Field(
         None, alias="tool-timeout", description="Seconds for one tool call."
     )

@@ -98,6 +98,10 @@ def _settings(scope: Scope) -> config.Settings:
         carry_over_slots=session.carry_over_slots_to_new_session,
         start_session_after_expiry=session.start_session_after_expiry,
         action_timeout=loaded.settings.action_timeout or usual.action_timeout,
+        model_slots=frozenset(scope.use("slot", it).text for it in loaded.settings.model_settable),
+        unrepeatable_actions=frozenset(
+            scope.use("action", action).text for action in loaded.settings.unrepeatable_actions
+        ),
         payload_slots=frozenset(
             scope.use("slot", slot).text for slot in loaded.settings.payload_slots
         ),

@@ -48,7 +48,7 @@ class Stage:
 
         def likeness(variation: Any) -> float:
             try:
-                message = rendering.render("", variation, turn, {})
+                message = rendering.render("", variation, turn, {}, [])
             except Exception:  # noqa: BLE001 - it may need an action's variables
                 return -1
             return ratio(literal(message_item(message)), literal(messages[sent]))

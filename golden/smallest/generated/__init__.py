@@ -8,4 +8,4 @@ from flowc_runtime import Assistant
 if TYPE_CHECKING:
     from .slots import Slots
 
-assistant: "Assistant[Slots]" = Assistant(__name__, interface=1)
+assistant: "Assistant[Slots]" = Assistant(__name__, interface=2)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flowc_runtime.engine import stack
+from flowc_runtime.engine import confirmations, stack, trail
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Frame, Passed
 from flowc_runtime.spec import patterns
@@ -20,10 +20,15 @@ STRICT_TYPES = {
 async def collect(ctx: TurnContext, frame: Frame, step: Collect, arriving: bool) -> bool:
     """Whether the slot holds a valid value. If not, ask for one."""
     slots, name, program = ctx.slots, step.slot, ctx.program
+    root, path = trail.locate(ctx.state.stack, frame)
     if arriving and step.ask_before_filling:
         ctx.state.misfits.pop(name, None)
         if slots[name] is not None:
             slots[name] = None
+    elif step.confirms and isinstance(text := slots[name], str):
+        _take_as_boolean(ctx, name, text)
+    if (earlier := root.passed.get(path)) and earlier.value != slots[name]:
+        trail.outdate(program, root, path, [name])
     # Collecting needs no frame of its own, unless the project defines that pattern.
     if (
         patterns.COLLECT_INFORMATION in program.entries
@@ -40,7 +45,9 @@ async def collect(ctx: TurnContext, frame: Frame, step: Collect, arriving: bool)
                 return False
             value = slots[name]
     if value is not None:
-        stack.record(ctx, frame, Passed("collect", name, value, program.slots[name].type))
+        trail.record(root, path, Passed("collect", name, value, program.slots[name].type))
+        if step.ask_before_filling and program.is_confirmation(step):
+            confirmations.note_answered(ctx, frame, name)
         return True
     if arriving or not ctx.repeated:
         if step.ask is not None:
@@ -48,6 +55,14 @@ async def collect(ctx: TurnContext, frame: Frame, step: Collect, arriving: bool)
         if step.ask_action is not None:
             await ctx.turn.run(step.ask_action, repeatable=True)
     return False
+
+
+def _take_as_boolean(ctx: TurnContext, name: str, text: str) -> None:
+    """A confirmation's "no" is text like any other, and so would count as true."""
+    from flowc_runtime.spec.short_answers import is_no, is_yes
+
+    if ctx.program.slots[name].boolean and (is_yes(text) or is_no(text)):
+        ctx.slots[name] = is_yes(text)
 
 
 def give(ctx: TurnContext, name: str, value: Any) -> None:

@@ -1,12 +1,13 @@
 """What the engine works with during one turn: the state, its own notes, and the ways out."""
 
+import json
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Protocol
 
-from flowc_runtime.engine import rendering
+from flowc_runtime.engine import rendering, trail
 from flowc_runtime.engine.ports import Adapters, AgentTurn, CallKind, Lease, T
-from flowc_runtime.engine.state import Frame
+from flowc_runtime.engine.state import Frame, Passed
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent, Event
 from flowc_runtime.spec.config import EMPTY
@@ -40,6 +41,9 @@ class TurnContext:
     repeated = False  # the open question has been said again already
     for_agent = False  # the message goes to the agent that is waiting
     restarting: str | None = None  # an agent
+    by_model = False  # the commands are a model's
+    credited = 0  # how many events `ownership` has seen
+    restored: frozenset[int] = frozenset()  # ids of the events that only put a value back
     spared: frozenset[str] = frozenset()  # slots that a cancelled flow must not reset
 
     def __init__(self, adapters: Adapters, lease: Lease) -> None:
@@ -91,7 +95,12 @@ class TurnContext:
             self.report(CallError(f"no variation of {response.name} fits"))
             response = self.program.responses["utter_internal_error_rasa"]
             variation = response.choose(self.turn, self.adapters.choose) or response.variations[0]
-        message = rendering.render(response.name, variation, self.turn, variables)
+        literals: list[str] = []
+        message = rendering.render(response.name, variation, self.turn, variables, literals)
+        if literals:  # each is kept for as long as its button is
+            said = json.dumps(self.state.history)
+            kept = [text for text in self.state.literals if json.dumps(text)[1:-1] in said]
+            self.state.literals = list(dict.fromkeys(kept + literals))
         if self.rephrasing:
             self.to_rephrase.append((message, variation))
         return message
@@ -110,6 +119,7 @@ class TurnContext:
         crash it is not made twice.
         """
         if not repeatable:
+            self.note_effect(kind, name)
             await self.checkpoint(f"{kind} {name}")
         elif self.checkpointed:  # so that a crash now is not blamed on a call that is over
             await self.checkpoint(None)
@@ -118,7 +128,16 @@ class TurnContext:
         with tracer.span(kind, name):
             return await call()
 
+    def note_effect(self, kind: CallKind, name: str) -> None:
+        """Put a call with effects on the trail. An agent is there once it has finished."""
+        frame = self.frame
+        if kind in ("tool", "action") and frame and frame.user and frame in self.state.stack:
+            again = kind == "action" and name not in self.program.settings.unrepeatable_actions
+            passed = Passed("action" if again else "tool", name)
+            trail.record_within(*trail.locate(self.state.stack, frame), passed)
+
     async def checkpoint(self, call: str | None) -> None:
+        trail.note_hazards(self.program, self.state)
         earlier = (self.state.unfinished or {}).get("message")
         message = self.identify() if self.identify else earlier
         self.state.unfinished = {"message": message, "call": call}

@@ -1,20 +1,14 @@
-"""Changing an earlier answer, and rewinding to where it was given."""
+"""Changing a value that a flow has gone on with, and rewinding to where it mattered."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Generator
+from typing import Any, Self
 
-from flowc_runtime.engine import collecting, interruptions, stack
+from flowc_runtime.engine import collecting, interruptions, ownership, stack, trail
 from flowc_runtime.engine.context import TurnContext
-from flowc_runtime.engine.state import Frame, Path
+from flowc_runtime.engine.state import Frame
+from flowc_runtime.engine.way_back import TOO_LATE, Way, earliest, way_back
 from flowc_runtime.spec import patterns
-from flowc_runtime.spec.flow import Collect
-
-
-def has_passed(root: Frame, kind: str, name: str) -> bool:
-    for passed in root.passed.values():
-        if passed.name == name and passed.kind == kind:
-            return True
-    return False
+from flowc_runtime.spec.flow import Collect, Path
 
 
 def pending(frames: list[Frame], root: Frame) -> Frame | None:
@@ -39,32 +33,28 @@ def rejoin(frames: list[Frame], root: Frame) -> None:
 def _corrected_flow(frames: list[Frame], pattern: Frame) -> Frame | None:
     names = pattern.context.get("corrected_slots", ())
     for root in reversed(stack.started_flows(frames[: frames.index(pattern)])):
-        if any(has_passed(root, "collect", name) for name in names):
+        if any(trail.has(root, "collect", name) for name in names):
             return root
     return None
 
 
-def way_back(root: Frame, kind: str, names: Collection[str]) -> Path | None:
-    """The earliest step of these names that can be gone back to, if all of them can.
-
-    Nothing goes back past a tool call that must not be made twice.
-    """
-    reachable: dict[str, Path] = {}
-    for path, passed in root.passed.items():
-        if passed.kind == "tool":
-            reachable.clear()
-        elif passed.kind == kind and passed.name in names:
-            reachable.setdefault(passed.name, path)
-    return next(iter(reachable.values())) if len(reachable) == len(names) else None
+def say_too_late(ctx: TurnContext) -> None:
+    ctx.say(ctx.program.responses["utter_correction_too_late"])
 
 
 def start(ctx: TurnContext, root: Frame, values: dict[str, Any]) -> Frame | None:
-    """The frame that deals with a correction; None if it has come too late."""
-    allowed = {name: v for name, v in values.items() if way_back(root, "collect", [name])}
+    """The frame that deals with a message's correction; None if it has come too late."""
+    ways = {
+        name: way_back(ctx, root, name, ownership.value_for(ctx, root, name)) for name in values
+    }
+    allowed = {name: value for name, value in values.items() if ways[name] is not TOO_LATE}
     if len(allowed) < len(values):
-        ctx.say(ctx.program.responses["utter_correction_too_late"])
-    if not allowed or (path := way_back(root, "collect", allowed)) is None:
+        say_too_late(ctx)
+    if not allowed:
         return None
+    frames = ctx.state.stack
+    way = earliest(ways[name] for name in allowed)
+    path = way.path if way else trail.locate(frames, trail.innermost(frames, root))[1]
     if not all(map(ctx.program.has, path)):
         return stack.new_frame(ctx, patterns.CODE_CHANGE, {})
     context = {
@@ -78,7 +68,7 @@ def start(ctx: TurnContext, root: Frame, values: dict[str, Any]) -> Frame | None
 
 
 def apply(ctx: TurnContext) -> None:
-    """Make the change that the running correction pattern holds."""
+    """Make the change that the running correction pattern holds. Its flow rewinds by itself."""
     values = {
         name: value
         for name, value in ctx.fields.get("corrected_slots", {}).items()
@@ -86,17 +76,44 @@ def apply(ctx: TurnContext) -> None:
     }
     for name, value in values.items():
         collecting.give(ctx, name, value)
-    root = _corrected_flow(ctx.state.stack, ctx.frame) if values and ctx.frame else None
-    if root and (path := way_back(root, "collect", values)):
-        stack.abandon_agents(ctx, root, "a correction")
-        rewind(ctx, root, path)
+    if values and ctx.frame:
+        ownership.credit(ctx, _corrected_flow(ctx.state.stack, ctx.frame))
     collecting.validate(ctx, list(values), beneath=ctx.frame)
 
 
-def rewind(ctx: TurnContext, root: Frame, path: Path) -> None:
-    """Put the flow back at a step that it has passed, inside the calls that led there."""
-    if not all(map(ctx.program.has, path)):
-        raise LookupError(f"step {path[-1].step} of {path[-1].flow} is gone")
+async def come_back(ctx: TurnContext, root: Frame) -> None:
+    """A flow that was set aside is about to go on. Each change that has lasted is a correction."""
+    changed = ownership.take_back(ctx, root)
+    ways = {name: way_back(ctx, root, name, own) for name, own in changed.items()}
+    if late := [name for name, way in ways.items() if way is TOO_LATE]:
+        root.overdue = {**root.overdue, **{name: ctx.slots[name] for name in late}}
+        for name in late:
+            ownership.restore(ctx, name, changed[name])
+            del ways[name]
+        say_too_late(ctx)
+    if way := earliest(ways.values()):
+        await _go_back(ctx, root, way)
+
+
+async def _go_back(ctx: TurnContext, root: Frame, way: Way) -> None:
+    frames = ctx.state.stack
+    if not all(map(ctx.program.has, way.path)):
+        stack.discard(ctx, stack.segment(frames, root), "the flows changed")
+        stack.push(ctx, patterns.CODE_CHANGE)
+        return
+    stack.abandon_agents(ctx, root, "a correction")
+    ctx.frame = None
+    frame = ctx.frame = rewind(ctx, root, way.path, keep=way.branches_only)
+    if way.branches_only:
+        idle = _IdleTurn(ctx.program.view(_Unchanging(ctx.state.slots), []), ctx.fields)
+        frame.go_to(await ctx.program.step(way.path[-1]).body(idle))
+
+
+def rewind(ctx: TurnContext, root: Frame, path: Path, *, keep: bool = False) -> Frame:
+    """Put the flow back at a step that it has passed, inside the calls that led there.
+
+    With `keep`, the step itself stays on the trail. Returns the step's frame.
+    """
     frames = ctx.state.stack
     running = stack.running(ctx)
     for name in root.agents:
@@ -109,8 +126,13 @@ def rewind(ctx: TurnContext, root: Frame, path: Path) -> None:
     root.paused = root.interrupted = False
 
     later = list(root.passed)
-    for passed in later[later.index(path) :]:
-        del root.passed[passed]
+    for undone in later[later.index(path) + keep :] if path in root.passed else ():
+        passed = root.passed.pop(undone)
+        # A yes was for the way that led to it, and the new way may not ask.
+        if passed.kind == "confirmation" and ctx.state.slots.get(passed.name) is not None:
+            ctx.slots[passed.name] = None
+    root.outdated = root.outdated.intersection(root.passed)
+    root.question = None
 
     rebuilt = [root]
     for place in path[1:]:
@@ -120,11 +142,32 @@ def rewind(ctx: TurnContext, root: Frame, path: Path) -> None:
     rebuilt[-1].phase, rebuilt[-1].paused, rebuilt[-1].interrupted = "arrived", paused, interrupted
     at = frames.index(root)
     frames[at : at + 1] = rebuilt
+    return rebuilt[-1]
 
 
 def _asks_anyway(ctx: TurnContext, root: Frame, name: str) -> bool:
-    path = way_back(root, "collect", [name])
-    if path is None or not ctx.program.has(path[-1]):
-        return False
-    wait = ctx.program.step(path[-1]).wait
-    return isinstance(wait, Collect) and wait.ask_before_filling
+    paths = (path for path, it in root.passed.items() if it.kind == "collect" and it.name == name)
+    waits = [ctx.program.step(path[-1]).wait for path in paths if ctx.program.has(path[-1])]
+    return any(isinstance(wait, Collect) and wait.ask_before_filling for wait in waits[:1])
+
+
+class _Unchanging(dict[str, Any]):
+    def __setitem__(self, name: str, value: Any) -> None:
+        pass
+
+
+class _IdleTurn:
+    """With this, a step's body says, calls and sets nothing, and only chooses its branch."""
+
+    def __init__(self, slots: Any, context: dict[str, Any]) -> None:
+        self.slots, self.context = slots, context
+
+    def __getattr__(self, name: str) -> Self:
+        return self
+
+    def __call__(self, *arguments: Any, **options: Any) -> Self:
+        return self
+
+    def __await__(self) -> Generator[None, None, Self]:
+        yield from ()
+        return self

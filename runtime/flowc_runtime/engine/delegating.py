@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from flowc_runtime.engine import corrections, stack
+from flowc_runtime.engine import stack, trail
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.ports import AgentCall, Cause
-from flowc_runtime.engine.state import Frame, Passed
+from flowc_runtime.engine.state import Frame, chain
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import AgentEvent, BotEvent
 from flowc_runtime.spec.flow import Delegate
@@ -16,12 +16,12 @@ def current(ctx: TurnContext) -> dict[str, Any] | None:
     wait = stack.waiting_for(ctx)
     if not isinstance(wait, Delegate):
         return None
-    return stack.chain(ctx.state.stack, ctx.state.stack[-1])[0].agents.get(wait.agent.name)
+    return chain(ctx.state.stack, ctx.state.stack[-1])[0].agents.get(wait.agent.name)
 
 
 async def delegate(ctx: TurnContext, frame: Frame, step: Delegate, arriving: bool) -> bool:
     """Whether the agent has finished."""
-    name, root = step.agent.name, stack.chain(ctx.state.stack, frame)[0]
+    name, root = step.agent.name, chain(ctx.state.stack, frame)[0]
     for_agent, ctx.for_agent = ctx.for_agent and not arriving, False
     cause: Cause
     if (agent := root.agents.get(name)) is None:
@@ -69,7 +69,6 @@ async def delegate(ctx: TurnContext, frame: Frame, step: Delegate, arriving: boo
         return False
     del root.agents[name]
     ctx.events.append(_completed(name, frame, "completed"))
-    stack.record(ctx, frame, Passed("agent", name))
     return True
 
 
@@ -87,7 +86,7 @@ def _begin(ctx: TurnContext, root: Frame, frame: Frame, step: Delegate) -> dict[
     name = step.agent.name
     if name in ctx.state.agents_run:  # what it found last time would end it at once
         for slot in step.exit_slots:
-            if ctx.slots[slot] is not None and not corrections.has_passed(root, "collect", slot):
+            if ctx.slots[slot] is not None and not trail.has(root, "collect", slot):
                 ctx.slots[slot] = None
     else:
         ctx.state.agents_run.append(name)

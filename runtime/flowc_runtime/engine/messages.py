@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from flowc_runtime.engine import processing, sessions, stack
+from flowc_runtime.engine import confirmations, processing, sessions, stack
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.spec import patterns, payloads
 from flowc_runtime.spec.commands import Command, SetSlot, StartFlow
@@ -59,17 +59,19 @@ def _permitted(ctx: TurnContext, pairs: list[SetSlot]) -> list[SetSlot]:
         )
 
     closed = [pair for pair in pairs if not is_open(pair.name)]
-    if not closed or _was_offered(ctx, pairs):
-        return pairs
+    reason = "no flow collects it, and no button offered it"
+    if closed and _was_offered(ctx, pairs):
+        closed = [it for it in closed if confirmations.is_confirmed_slot(ctx.program, it.name)]
+        reason = "it answers a question that no longer stands"
     for pair in closed:
-        reason = "no flow collects it, and no button offered it"
         ctx.events.append({"event": "command", "command": repr(pair), "dropped": reason})
     return [pair for pair in pairs if pair not in closed]
 
 
 def _was_offered(ctx: TurnContext, pairs: list[SetSlot]) -> bool:
     return any(
-        payloads.parse(str(button.get("payload"))) == pairs
+        payloads.parse(payload := str(button.get("payload"))) == pairs
+        and payload.strip() not in ctx.state.literals
         for message in ctx.state.history
         if message["event"] == "bot"
         for button in message.get("buttons", ())

@@ -4,11 +4,20 @@ What a command does decides its place in the turn; the order of the message does
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from flowc_runtime.engine import collecting, corrections, interruptions, stack
+from flowc_runtime.engine import (
+    collecting,
+    confirmations,
+    corrections,
+    interruptions,
+    ownership,
+    stack,
+    trail,
+)
 from flowc_runtime.engine.context import TurnContext
-from flowc_runtime.engine.state import Frame
+from flowc_runtime.engine.state import Frame, chain
 from flowc_runtime.events import CommandEvent
 from flowc_runtime.spec import commands as c
 from flowc_runtime.spec import patterns
@@ -35,11 +44,16 @@ class Plan:
         self.asked, collect = stack.open_question(ctx)
         self._asking = stack.asking(ctx.state.stack) if self.asked else None
         self.commands = commands
-        self.obeyed = self.cancelling = self.continuing = False
+        self.accepted = self.cancelling = self.continuing = False
+        self.early = False  # it answers a confirmation that the user had not been sent
         self.filled: list[str] = []
         self.corrected: dict[Frame, dict[str, Any]] = {}  # by the flow that has the old values
         self.starting: list[str] = []
         self.patterns: list[Frame] = []  # in the order in which they run
+
+        self._confirming = ctx.program.is_confirmation(collect)
+        ownership.set_aside(ctx)
+        self._offering = self._flows_on_offer() if ctx.by_model else None
 
         forced = collect.slot if collect and collect.force else None
         if len(commands) > 1:
@@ -53,7 +67,7 @@ class Plan:
                 event["dropped"] = f"only `{forced}` may be set here"
             else:
                 event["dropped"] = self._take(command)
-            self.obeyed |= event["dropped"] is None
+            self.accepted |= event["dropped"] is None
 
     @property
     def wanted(self) -> list[str]:
@@ -76,7 +90,7 @@ class Plan:
         frames = self.ctx.state.stack
         for frame in reversed(frames):
             if frame.flow == flow and frame.user and frame.phase != "cancelled":
-                root = stack.chain(frames, frame)[0]
+                root = chain(frames, frame)[0]
                 if not (self.cancelling and root in self.roots[-1:]):
                     return root
         return None
@@ -122,7 +136,7 @@ class Plan:
                     return "no agent is waiting"
                 self.continuing = True
             case c.RestartAgent(name):
-                if not (self.roots and corrections.has_passed(self.roots[-1], "agent", name)):
+                if not (self.roots and trail.has(self.roots[-1], "agent", name)):
                     return "the active flow has not finished with that agent"
                 ctx.restarting = name
             case _ if type(command) in _PATTERNS:
@@ -139,35 +153,88 @@ class Plan:
             flows = [frame.flow for frame in ctx.state.stack] + self.wanted
             if not slot.model or not any(flow in slot.model for flow in flows):
                 return "its mappings do not let a model set it"
-        if ctx.stale and not self._is_for_new_flow(name):
+        if self._offering is not None and not self._is_offered(name, self._offering):
+            return "no flow in progress collects it"
+        starting = self._new_flow_for(name)
+        if ctx.stale and not starting:
             return "it answers a question that no longer stands"
-        if name != self.asked and (root := self._answered_in(name)):
+        root = self._receiver(name, starting)
+        if root:
+            frame = trail.innermost(ctx.state.stack, root)
+            step = confirmations.awaited(ctx, frame)
+            if step and step.slot == name and not confirmations.is_answerable(ctx, frame):
+                self.early = True
+                return "it was written before the question was sent"
+        if root and name != self.asked and self._has_answer(root, name):
             try:
                 value = coerce(slot, value)
             except Misfit:
                 value = plain(value)
-            if value != ctx.slots[name] or corrections.pending(ctx.state.stack, root):
+            changed = value != ownership.value_for(ctx, root, name)
+            if changed or corrections.pending(ctx.state.stack, root):
                 self.corrected.setdefault(root, {})[name] = value
         else:
             collecting.give(ctx, name, value)
+            ownership.credit(ctx, root, starting)
             if name not in self.filled:
                 self.filled.append(name)
         return None
 
-    def _answered_in(self, name: str) -> Frame | None:
-        """The flow in progress whose answer a new value would change. It may be paused."""
-        if not self.roots or self.ctx.slots[name] is None or self._is_for_new_flow(name):
+    def _receiver(self, name: str, starting: str | None) -> Frame | None:
+        """The flow in progress that a value is meant for. It may be paused."""
+        frames, entries = self.ctx.state.stack, self.ctx.program.entries
+        if name == self.asked and (self._confirming or not starting):
+            return ownership.served(frames)
+        if starting:
             return None
-        for root in reversed(self.roots[:-1] if self.cancelling else self.roots):
-            if corrections.has_passed(root, "collect", name):
+        named = filter(None, map(self.in_progress, self.wanted))
+        for root in (*named, *reversed(self.roots[:-1] if self.cancelling else self.roots)):
+            if name in entries[root.flow].collects:
                 return root
-            if name in self.ctx.program.entries[root.flow].collects:
-                break
         return None
 
-    def _is_for_new_flow(self, name: str) -> bool:
-        entries = self.ctx.program.entries
-        return any(
-            flow in entries and name in entries[flow].collects and not self.in_progress(flow)
-            for flow in self.wanted
+    def _has_answer(self, root: Frame, name: str) -> bool:
+        return (
+            trail.has(root, "collect", name)
+            and name != ownership.asks_for(self.ctx, root)
+            and ownership.value_for(self.ctx, root, name) is not None
         )
+
+    def _new_flow_for(self, name: str) -> str | None:
+        entries = self.ctx.program.entries
+        collecting_it = (f for f in self.wanted if f in entries and name in entries[f].collects)
+        return next((flow for flow in collecting_it if not self.in_progress(flow)), None)
+
+    def _is_offered(self, name: str, flows: list[str]) -> bool:
+        program = self.ctx.program
+        return (
+            name == self.asked
+            or name in program.settings.model_slots
+            or any(name in program.entries[flow].collects for flow in flows)
+            or any(name in program.outlines.offered(flow) for flow in flows)
+        )
+
+    def _flows_on_offer(self) -> list[str]:
+        """Those in progress, and those of the message that will start, given its values."""
+        ctx, stored = self.ctx, self.ctx.state.slots
+        begun = [frame.flow for frame in ctx.state.stack]
+        wanted = [f for f in self.wanted if f in ctx.program.entries and not is_pattern(f)]
+        before = stored.copy()
+        while any(ctx.program.entries[flow].guard is not True for flow in wanted):
+            try:
+                for it in self.commands:  # on trial, so no event records them
+                    if isinstance(it, c.SetSlot) and self._may_set(it.name, begun + wanted):
+                        with suppress(Misfit):
+                            stored[it.name] = coerce(ctx.program.slots[it.name], it.value)
+                starting = [flow for flow in wanted if flow in begun or ctx.can_start(flow)]
+            finally:
+                stored.clear()
+                stored.update(before)
+            if starting == wanted:
+                break
+            wanted = starting
+        return begun + wanted
+
+    def _may_set(self, name: str, flows: list[str]) -> bool:
+        slot = self.ctx.program.slots.get(name)
+        return slot is not None and bool(slot.model) and self._is_offered(name, flows)

@@ -86,6 +86,7 @@ class AgentTurn(TurnView, Protocol):
         *,
         repeatable: bool,
         timeout: float | None = None,
+        idempotent: bool = False,
     ) -> dict[str, Any]: ...
 
 

@@ -6,10 +6,19 @@ What is pushed last runs first.
 from collections.abc import Sequence
 from typing import Any, TypeGuard
 
-from flowc_runtime.engine import collecting, corrections, delegating, interruptions, stack
+from flowc_runtime.engine import (
+    collecting,
+    confirmations,
+    corrections,
+    delegating,
+    interruptions,
+    ownership,
+    stack,
+)
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.plan import Plan
-from flowc_runtime.engine.state import Frame
+from flowc_runtime.engine.state import Frame, chain
+from flowc_runtime.engine.way_back import TOO_LATE, way_to_agent
 from flowc_runtime.spec import patterns
 from flowc_runtime.spec.commands import CancelFlow, Command, SetSlot
 from flowc_runtime.spec.flow import Listen
@@ -34,11 +43,12 @@ def process(
         return
     plan = Plan(ctx, commands, vetted)
     _carry_out(ctx, plan)
-    # With no flow to use it, a slot that a model has set would leave the user in silence.
-    unanswered = not (vetted or ctx.state.stack or ctx.state.outbox)
+    # With no flow to use it, a value would leave the user in silence.
+    unprompted = vetted and ctx.program.settings.payload_slots.issuperset(plan.filled)
+    unanswered = not (unprompted or ctx.state.stack or ctx.state.outbox)
     if agent and not plan.redirects:
         ctx.for_agent = True
-    elif (plan.obeyed and not unanswered) or quietly or _is_listening(ctx):
+    elif (plan.accepted and not unanswered) or quietly or plan.early or _is_listening(ctx):
         return
     elif plan.asked and not (vetted or ctx.stale) and _takes_any_text(ctx, plan.asked):
         process(ctx, [SetSlot(plan.asked, ctx.turn.text)], vetted=True)
@@ -50,7 +60,12 @@ def _is_plain_answer(command: Command, ctx: TurnContext) -> TypeGuard[SetSlot]:
     """Most messages only answer the open question, and need no plan."""
     if not isinstance(command, SetSlot) or ctx.stale:
         return False
-    if command.name != stack.open_question(ctx)[0]:
+    frames, (asked, step) = ctx.state.stack, stack.open_question(ctx)
+    if command.name != asked or step is None:
+        return False
+    if frames[-1].flow == patterns.COLLECT_INFORMATION or chain(frames, frames[-1])[0].aside:
+        return False
+    if ctx.program.is_confirmation(step) and not confirmations.is_answerable(ctx, frames[-1]):
         return False
     slot = ctx.program.slots[command.name]
     return slot.model is True and not slot.validated
@@ -67,13 +82,26 @@ def _carry_out(ctx: TurnContext, plan: Plan) -> None:
         _start_flows(ctx, plan)
     frames += plan.patterns[::-1]
     if plan.filled:
-        collecting.validate(ctx, plan.filled)
+        collecting.validate(ctx, _wanted_still(ctx, plan, cancellation))
+        ownership.credit(ctx, ownership.served(frames) if frames else None)
     if ctx.state.misfits:
         _explain_stray_misfits(ctx, plan)
     for root, values in plan.corrected.items():
         _correct(ctx, plan, root, values)
     if cancellation:
         frames.append(cancellation)
+
+
+def _wanted_still(ctx: TurnContext, plan: Plan, cancellation: Frame | None) -> list[str]:
+    """The filled slots that are worth asking for again. The others are only checked."""
+    if cancellation is None:
+        return plan.filled
+    staying = [f for f in ctx.state.stack if f.id not in cancellation.context["canceled_frames"]]
+    wanted = {name for frame in staying for name in ctx.program.entries[frame.flow].collects}
+    for name in plan.filled:
+        if name not in wanted and name in ctx.program.validations:
+            collecting.check(ctx, name)
+    return [name for name in plan.filled if name in wanted]
 
 
 def _go_on_unasked(ctx: TurnContext, plan: Plan, question: Frame) -> None:
@@ -97,7 +125,7 @@ def _cancellation(ctx: TurnContext, plan: Plan) -> Frame:
     ctx.spared = frozenset(
         name for flow in plan.starting for name in entries[flow].collects if name in plan.filled
     )
-    root = plan.roots[-1] if plan.roots else stack.chain(frames, frames[-1])[0]
+    root = plan.roots[-1] if plan.roots else chain(frames, frames[-1])[0]
     doomed = frames
     if plan.roots:  # flows that are queued above it stay
         doomed = [f for f in frames[frames.index(root) :] if f.phase != "queued" or not f.user]
@@ -109,10 +137,11 @@ def _cancellation(ctx: TurnContext, plan: Plan) -> Frame:
 
 
 def _restart_agent(ctx: TurnContext, plan: Plan, name: str) -> None:
-    if (path := corrections.way_back(plan.roots[-1], "agent", [name])) is None:
-        ctx.say(ctx.program.responses["utter_correction_too_late"])
-    elif all(map(ctx.program.has, path)):
-        corrections.rewind(ctx, plan.roots[-1], path)
+    if (way := way_to_agent(ctx, plan.roots[-1], name)) is TOO_LATE:
+        corrections.say_too_late(ctx)
+    elif all(map(ctx.program.has, way.path)):
+        corrections.rewind(ctx, plan.roots[-1], way.path)
+        ownership.credit(ctx, plan.roots[-1])
     else:
         plan.add_pattern(patterns.CODE_CHANGE)
 
@@ -167,7 +196,7 @@ def _correct(ctx: TurnContext, plan: Plan, root: Frame, values: dict[str, Any]) 
     changes = {
         name: value
         for name, value in values.items()
-        if value != ctx.slots[name] and (name, value) not in agreed.items()
+        if value != ownership.value_for(ctx, root, name) and (name, value) not in agreed.items()
     }
     if changes and (frame := corrections.start(ctx, root, changes)):
         stack.lift(frames, [frame], pending)

@@ -1,12 +1,19 @@
 """Picking a conversation up after a redeploy, or after a crash in the middle of a turn."""
 
-from flowc_runtime.engine import collecting, corrections, stack
+import logging
+from typing import Any
+
+from flowc_runtime.engine import collecting, confirmations, corrections, ownership, stack, trail
 from flowc_runtime.engine.context import TurnContext
-from flowc_runtime.engine.state import Frame, Passed
+from flowc_runtime.engine.state import Aside, Frame, Passed, Question, chain
+from flowc_runtime.engine.way_back import TOO_LATE, earliest, way_back
 from flowc_runtime.errors import CallError
 from flowc_runtime.spec import patterns
+from flowc_runtime.spec.flow import Collect
 from flowc_runtime.spec.program import Program
 from flowc_runtime.spec.values import Misfit, coerce
+
+log = logging.getLogger("flowc")
 
 
 def adopt(ctx: TurnContext) -> bool:
@@ -16,16 +23,27 @@ def adopt(ctx: TurnContext) -> bool:
     lost: list[Frame] = []
     for frame in frames:
         if frame not in lost and not _fits(program, frame):
-            root = stack.chain(frames, frame)[0]
+            root = chain(frames, frame)[0]
             beneath = stack.started_flows(frames[: frames.index(root)])
             if beneath and not root.user:  # it cannot go on without the pattern
                 root = beneath[-1]
             lost += [f for f in stack.segment(frames, root) if f not in lost]
+            _explain(ctx, frame, "its step is gone")
+    for frame in frames:
+        if frame.hazards is None and frame not in lost:
+            _upgrade(ctx, frame)
     moved = False
     for root in stack.started_flows(frames):
-        if root not in lost and (names := _misfits(ctx, root)):
+        if root in lost:
+            continue
+        known = root.hazards or ()
+        if hazards := [it for it in trail.hazards(program, frames, root) if it not in known]:
+            _explain(ctx, root, "; ".join(hazards))
+            lost += stack.segment(frames, root)
+        elif names := _misfits(ctx, root):
             moved = True
             if not _ask_again(ctx, root, names):
+                _explain(ctx, root, f"`{min(names)}` can no longer hold its answer")
                 lost += stack.segment(frames, root)
     if lost:
         stack.discard(ctx, lost, "the flows changed")
@@ -42,8 +60,55 @@ def give_up_cut_off_call(ctx: TurnContext) -> None:
     ctx.report(CallError(f"a turn was cut off around the {call}, which will not be repeated"))
     frames = ctx.state.stack
     if frames:
-        stack.discard(ctx, stack.segment(frames, stack.chain(frames, frames[-1])[0]), "a crash")
+        stack.discard(ctx, stack.segment(frames, chain(frames, frames[-1])[0]), "a crash")
     ctx.say(ctx.program.responses["utter_call_interrupted"])
+
+
+def _explain(ctx: TurnContext, frame: Frame, why: str) -> None:
+    log.warning(
+        "the flow `%s` cannot go on at `%s` in this build: %s",
+        frame.flow,
+        frame.place.step if frame.place else "its start",
+        why,
+        extra={"conversation_id": ctx.turn.conversation_id},
+    )
+
+
+def _upgrade(ctx: TurnContext, frame: Frame) -> None:
+    """From version 1, which kept no record of confirmations, own values or hazards."""
+    frames, program = ctx.state.stack, ctx.program
+    frame.hazards = ()
+    if step := confirmations.awaited(ctx, frame):
+        shown = _shown_now(ctx, step)
+        frame.question = Question(
+            shown, "unsent" if ctx.state.outbox else "saved", ctx.state.updated
+        )
+    if frame.called or not frame.user:
+        return
+    here = trail.locate(frames, trail.innermost(frames, frame))[1]
+    entries, frame.passed = frame.passed, {}
+    for path, passed in entries.items():
+        trail.record(frame, path, passed)
+        known = all(map(program.has, path))
+        wait = program.step(path[-1]).wait if known else None
+        if program.is_confirmation(wait):
+            trail.record_within(
+                frame, path, Passed("confirmation", wait.slot, _shown_now(ctx, wait))
+            )
+        elif passed.kind in trail.EFFECTS and known and program.outlines.leads_to(path, here):
+            # It still comes first, so if it also lies ahead, that is a loop.
+            frame.hazards = [*frame.hazards, trail.again(passed.name)]
+    if frame is not ownership.served(frames) and frame.phase != "queued":
+        own = {it.name: it.value for it in entries.values() if it.kind == "collect"}
+        if asked := ownership.asks_for(ctx, frame):
+            own[asked] = None
+        earlier = frame.aside or Aside({}, {}, False)
+        frame.aside = Aside(earlier.own | own, earlier.lasting, False)
+
+
+def _shown_now(ctx: TurnContext, step: Collect) -> dict[str, Any]:
+    names = step.ask.names if step.ask else ()
+    return {name: ctx.slots[name] for name in names if name in ctx.slots and name != step.slot}
 
 
 def _fits(program: Program, frame: Frame) -> bool:
@@ -57,26 +122,27 @@ def _fits(program: Program, frame: Frame) -> bool:
 
 
 def _misfits(ctx: TurnContext, root: Frame) -> set[str]:
-    return {it.name for it in root.passed.values() if not _still_fits(ctx, it)}
+    return {it.name for it in root.passed.values() if not _still_fits(ctx, root, it)}
 
 
 def _ask_again(ctx: TurnContext, root: Frame, names: set[str]) -> bool:
     """Rewind to answers that their slots can no longer hold. False if there is no way back."""
-    path = corrections.way_back(root, "collect", names)
-    if path is None or not all(map(ctx.program.has, path)):
+    way = earliest(way_back(ctx, root, name, None) for name in names)
+    if way is TOO_LATE or (way and not all(map(ctx.program.has, way.path))):
         return False
     for name in names:
-        ctx.slots[name] = None
-    stack.abandon_agents(ctx, root, "the flows changed")
-    corrections.rewind(ctx, root, path)
+        ownership.replace(ctx, root, name, None)
+    if way:
+        stack.abandon_agents(ctx, root, "the flows changed")
+        corrections.rewind(ctx, root, way.path)
     return True
 
 
-def _still_fits(ctx: TurnContext, passed: Passed) -> bool:
+def _still_fits(ctx: TurnContext, root: Frame, passed: Passed) -> bool:
     slot = ctx.program.slots.get(passed.name) if passed.kind == "collect" else None
     if slot is None:
         return True
-    value = ctx.slots[passed.name]
+    value = ownership.value_for(ctx, root, passed.name)
     # In an unchanged type, a value that an action has put there since is its own affair.
     if slot.type == passed.type and (
         slot.type not in collecting.STRICT_TYPES or value != passed.value
@@ -87,5 +153,5 @@ def _still_fits(ctx: TurnContext, passed: Passed) -> bool:
     except Misfit:
         return False
     if fitted != value or slot.type != passed.type:
-        ctx.slots[passed.name] = fitted
+        ownership.replace(ctx, root, passed.name, fitted)
     return True

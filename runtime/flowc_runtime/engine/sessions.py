@@ -37,6 +37,7 @@ def restart(ctx: TurnContext) -> None:
     ctx.state.misfits.clear()
     ctx.state.slots.clear()
     ctx.state.history.clear()
+    ctx.state.literals.clear()
     ctx.state.status = "new"  # so that `action_session_start` fills its slots again
     ctx.events.append({"event": "restart"})
 
@@ -59,6 +60,7 @@ def _clear(ctx: TurnContext) -> None:
     this_turn = set(map(id, ctx.events))
     state.history[:] = [message for message in state.history if id(message) in this_turn]
     state.misfits.clear()
+    state.literals.clear()
 
 
 def _note_metadata(ctx: TurnContext) -> None:

@@ -7,7 +7,7 @@ the patterns on top of those make a *segment*.
 from typing import Any
 
 from flowc_runtime.engine.context import TurnContext
-from flowc_runtime.engine.state import Frame, Passed, Path
+from flowc_runtime.engine.state import Frame, chain
 from flowc_runtime.spec import patterns
 from flowc_runtime.spec.flow import Collect, Wait
 from flowc_runtime.spec.patterns import is_pattern
@@ -26,16 +26,6 @@ def new_frame(
 
 def push(ctx: TurnContext, flow: str, **context: Any) -> None:
     ctx.state.stack.append(new_frame(ctx, flow, context))
-
-
-def chain(stack: list[Frame], frame: Frame) -> list[Frame]:
-    """From the root of `frame` up to `frame`."""
-    if not frame.called:
-        return [frame]
-    end = start = stack.index(frame)
-    while stack[start].called:
-        start -= 1
-    return stack[start : end + 1]
 
 
 def started_flows(stack: list[Frame]) -> list[Frame]:
@@ -106,17 +96,6 @@ def asked_slot(ctx: TurnContext) -> str | None:
     return open_question(ctx)[0]
 
 
-def record(ctx: TurnContext, frame: Frame, passed: Passed) -> None:
-    """Note that `frame` has passed its step. In a loop, only the latest pass counts."""
-    root = frame
-    path: Path = (frame.place,) if frame.place else ()
-    if frame.called:
-        root, *_ = frames = chain(ctx.state.stack, frame)
-        path = tuple(f.place for f in frames if f.place)
-    root.passed.pop(path, None)
-    root.passed[path] = passed
-
-
 def reset_slot(ctx: TurnContext, name: str) -> None:
     ctx.state.slots.pop(name, None)
     ctx.state.misfits.pop(name, None)
@@ -124,21 +103,26 @@ def reset_slot(ctx: TurnContext, name: str) -> None:
 
 
 def reset_flow_slots(ctx: TurnContext, root: Frame) -> None:
-    """Reset the slots of a flow that has left the stack.
-
-    A flow that it interrupted gets back its own answers, which it will not ask for again.
-    """
-    if not (names := ctx.program.entries[root.flow].resets):
+    """Reset the slots of a flow that has left the stack. Other flows get their own back."""
+    names, start = ctx.program.entries[root.flow].resets, len(ctx.events)
+    if not (names or root.overdue):
         return
-    answers: dict[str, Any] = {}
-    for frame in ctx.state.stack if root.user else ():
-        if frame.phase != "cancelled":
-            answers |= {p.name: p.value for p in frame.passed.values() if p.kind == "collect"}
+    for name, value in root.overdue.items():
+        if name in ctx.slots and name not in names:
+            ctx.slots[name] = value
+    values: dict[str, Any] = {}
+    for frame in ctx.state.stack:
+        if frame.aside and frame.phase != "cancelled":
+            values |= frame.aside.own | frame.aside.lasting
     for name in names:
-        if name in answers:
-            ctx.slots[name] = answers[name]
-        elif root.phase != "cancelled" or name not in ctx.spared:
+        if root.phase == "cancelled" and name in ctx.spared:
+            continue
+        if values.get(name) is not None:
+            ctx.slots[name] = values[name]
+        else:
             reset_slot(ctx, name)
+    if ctx.state.stack:
+        ctx.restored |= set(map(id, ctx.events[start:]))
 
 
 def abandon_agents(ctx: TurnContext, root: Frame, reason: str) -> None:

@@ -1,15 +1,17 @@
 """A conversation's state, and its versioned JSON form."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Literal, NamedTuple, Self
 
 from flowc_runtime.errors import StoreError
 from flowc_runtime.events import BotEvent, UserEvent
-from flowc_runtime.spec.flow import Place
+from flowc_runtime.spec.config import EMPTY
+from flowc_runtime.spec.flow import Exit, FlowStep, Path, Place, Step, Via
 from flowc_runtime.spec.values import frozen
 
-VERSION = 1
+VERSION = 1  # raised only by a change that an earlier release could not read
+FRAME_VERSION = 2  # a frame with none is of version 1, and `recovery` brings it up to date
 MAX_HISTORY = 200
 MAX_REPLIES = 20
 
@@ -20,35 +22,57 @@ Phase = Literal[
     "ended",
     "cancelled",
 ]
-Path = tuple[Place, ...]  # the `call` steps that lead to a step, then the step
 
 
 class Passed(NamedTuple):
-    """A step that a correction can go back to, or must not go back past."""
+    """An entry of a flow's trail: what a correction can go back to, or must not go back past."""
 
-    kind: Literal["collect", "agent", "tool", "repeatable_tool"]
-    name: str  # of the slot, agent or tool
-    value: Any = None  # a slot's, at the time
-    type: str | None = None  # likewise
+    kind: Literal[
+        "collect",
+        "set",  # a `set_slots` step
+        "agent",
+        "step",  # any other that tests, sends or sets slots
+        # These happen within a step.
+        "confirmation",
+        "action",
+        "tool",  # or any other call that must not be made again
+    ]
+    name: str = ""  # of the slot, agent, action or tool
+    value: Any = None  # a collect's answer; what a confirmation showed; the slots that a step set
+    type: str | None = None  # of a collect's slot, at the time
+
+
+class Question(NamedTuple):
+    """An open confirmation."""
+
+    shown: dict[str, Any]  # slots, with their values
+    status: Literal[
+        "unsent",
+        "sent",  # by the latest turn, whose save came a little after `time`
+        "saved",
+        "void",  # another has been asked since
+    ]
+    time: float = 0.0
+
+
+class Aside(NamedTuple):
+    """What a flow keeps while others may write to its slots."""
+
+    own: dict[str, Any]
+    lasting: dict[str, Any]  # changes to these that it must take as corrections
+    whole: bool  # or else it has only the slots that the application has set
 
 
 class Frame:
     """A flow in progress. A called flow's frame lies directly on its caller's."""
 
-    __slots__ = (
-        "agents",
-        "called",
-        "context",
-        "flow",
-        "id",
-        "interrupted",
-        "link",
-        "passed",
-        "paused",
-        "phase",
-        "place",
-        "user",
-    )
+    # Few frames have these. The outermost keeps all but the first, for the flows that it calls too.
+    question: Question | None = None
+    aside: Aside | None = None
+    overdue: Mapping[str, Any] = EMPTY  # changes that came too late, and hold once it is over
+    outdated: frozenset[Path] = frozenset()  # passed before a loop changed an earlier value
+    # What would count against a new build, were it not true of this one too.
+    hazards: Sequence[str] | None = ()  # None in a frame of version 1
 
     def __init__(
         self, id: int, flow: str, user: bool, called: bool, context: dict[str, Any]
@@ -63,44 +87,93 @@ class Frame:
         self.link: str | None = None  # the flow that follows, once it has ended
         self.interrupted = False
         self.paused = False  # the user is yet to be asked whether to go on
-        # These two are kept by the outermost frame, for the flows that it calls as well.
+        # The outermost frame keeps these two as well.
         self.passed: dict[Path, Passed] = {}
         self.agents: dict[str, dict[str, Any]] = {}
 
+    def go_to(self, target: Step) -> None:
+        if isinstance(target, Via):
+            target = target.target
+        if isinstance(target, FlowStep):
+            self.place, self.phase = target.place, "arrived"
+        elif isinstance(target, Exit):
+            self.link, self.phase = target.link, "ended"
+
     def fork(self) -> "Frame":
-        twin = Frame(self.id, self.flow, self.user, self.called, self.context.copy())
-        twin.phase, twin.place, twin.link = self.phase, self.place, self.link
-        twin.interrupted, twin.paused = self.interrupted, self.paused
-        twin.passed = self.passed.copy()
+        twin = Frame.__new__(Frame)
+        vars(twin).update(vars(self))
+        twin.context, twin.passed = self.context.copy(), self.passed.copy()
         twin.agents = deepcopy(self.agents) if self.agents else {}
+        if aside := self.aside:
+            twin.aside = Aside(aside.own.copy(), aside.lasting.copy(), aside.whole)
         return twin
 
     def key(self, positions: dict[int, int]) -> Hashable:
-        context = self.context
+        context, question = self.context, self.question
         if ids := context.get("canceled_frames"):
             context = context | {"canceled_frames": [positions.get(id) for id in ids]}
         return (
             *(self.flow, self.user, self.called, self.phase, self.place, self.link),
             *(self.interrupted, self.paused, frozen(context), frozen(self.agents)),
+            *(frozen(self.aside), frozen(dict(self.overdue)), self.outdated),
+            question and (frozen(question.shown), question.status in ("sent", "saved")),
             tuple((path, frozen(passed)) for path, passed in self.passed.items()),
         )
 
     def to_json(self) -> dict[str, Any]:
-        data = {name: getattr(self, name) for name in self.__slots__}
-        data["passed"] = list(self.passed.items())
+        data = {
+            "id": self.id,
+            "flow": self.flow,
+            "user": self.user,
+            "called": self.called,
+            "context": self.context,
+            "phase": self.phase,
+            "place": self.place,
+            "link": self.link,
+            "interrupted": self.interrupted,
+            "paused": self.paused,
+            "passed": list(self.passed.items()),
+            "agents": self.agents,
+        }
+        for name in ("question", "aside", "overdue", "hazards"):
+            if value := getattr(self, name):
+                data[name] = value
+        if self.outdated:
+            data["outdated"] = [at for at, path in enumerate(self.passed) if path in self.outdated]
+        if self.hazards is not None:
+            data["version"] = FRAME_VERSION
         return data
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        frame = cls(data["id"], data["flow"], data["user"], data["called"], {})
-        for name in data.keys() & cls.__slots__:
+        frame = cls(data["id"], data["flow"], data["user"], data["called"], data["context"])
+        for name in data.keys() & {*vars(frame), "overdue", "hazards"}:
             setattr(frame, name, data[name])
         frame.place = data["place"] and Place(*data["place"])
         frame.passed = {
             tuple(Place(*place) for place in path): Passed(*passed)
             for path, passed in data["passed"]
         }
+        if question := data.get("question"):
+            frame.question = Question(*question)
+        if aside := data.get("aside"):
+            frame.aside = Aside(*aside)
+        if outdated := data.get("outdated"):
+            paths = list(frame.passed)
+            frame.outdated = frozenset(paths[at] for at in outdated)
+        if "version" not in data:
+            frame.hazards = None
         return frame
+
+
+def chain(stack: list[Frame], frame: Frame) -> list[Frame]:
+    """From the root of `frame` up to `frame`."""
+    if not frame.called:
+        return [frame]
+    end = start = stack.index(frame)
+    while stack[start].called:
+        start -= 1
+    return stack[start : end + 1]
 
 
 class State:
@@ -117,6 +190,7 @@ class State:
         "frames",
         "unfinished",
         "task",
+        "literals",
     )
     __slots__ = (*_PLAIN, "stack", "checked_by", "_unknown")
 
@@ -134,6 +208,7 @@ class State:
         # In a checkpoint: the message being answered, and the call that must not be repeated.
         self.unfinished: dict[str, str | None] | None = None
         self.task: dict[str, Any] | None = None  # the latest, when served as an A2A agent
+        self.literals: list[str] = []  # texts of buttons that only look like payloads
         self.checked_by: object = None  # the program that the stack is known to fit
         self._unknown: dict[str, Any] = {}  # a later release's, kept through a rollback
 
@@ -151,7 +226,7 @@ class State:
         positions = {frame.id: at for at, frame in enumerate(self.stack)}
         return (
             *(self.status, frozen(self.slots), frozen(self.misfits), frozenset(self.agents_run)),
-            *(frozen(self.outbox), frozen(self.unfinished)),
+            *(frozen(self.outbox), frozen(self.unfinished), tuple(self.literals)),
             tuple(frame.key(positions) for frame in self.stack),
         )
 

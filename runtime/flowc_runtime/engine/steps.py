@@ -1,12 +1,21 @@
 """Running the top frame, step by step, until something waits for the user."""
 
-from flowc_runtime.engine import collecting, delegating, interruptions, stack
+from flowc_runtime.engine import (
+    collecting,
+    confirmations,
+    corrections,
+    delegating,
+    interruptions,
+    ownership,
+    stack,
+    trail,
+)
 from flowc_runtime.engine.context import TurnContext
-from flowc_runtime.engine.state import Frame
+from flowc_runtime.engine.state import Frame, Passed, chain
 from flowc_runtime.errors import CallError, StoreError
 from flowc_runtime.events import FlowEvent, StepEvent
 from flowc_runtime.spec import patterns
-from flowc_runtime.spec.flow import Call, Collect, Delegate, Exit, FlowStep, Via
+from flowc_runtime.spec.flow import Call, Collect, Delegate, FlowStep, Via
 from flowc_runtime.spec.responses import Response
 
 MAX_STEPS = 1000  # in one turn
@@ -17,20 +26,44 @@ _LAST_RESORT = Response("utter_internal_error_rasa", "Something went wrong on my
 
 
 async def run(ctx: TurnContext) -> None:
-    frames = ctx.state.stack
+    if not (frames := ctx.state.stack):
+        return
+    top = frames[-1]
+    owner = _hand_over(ctx, ownership.served(frames)) if len(frames) > 1 else top
     while frames and ctx.state.status == "active":
         frame = ctx.frame = frames[-1]
+        if frame is not top:
+            top, owner = frame, _hand_over(ctx, owner)
         if frame.phase in ("ended", "cancelled"):
             _leave(ctx, frame)
         elif frame.paused:
             interruptions.offer_to_continue(ctx, frame)
         else:
             try:
-                if not await _advance(ctx, frame):
+                if owner.aside and not _is_validating(frames, owner):
+                    await corrections.come_back(ctx, owner)
+                elif not await _advance(ctx, frame):
                     break
             except Exception as error:
                 fail(ctx, error, frame)
     ctx.frame = None
+    if frames:
+        ownership.credit(ctx, owner)
+        if ctx.program.is_confirmation(step := stack.open_question(ctx)[1]):
+            confirmations.note_asked(ctx, step)
+
+
+def _hand_over(ctx: TurnContext, writer: Frame) -> Frame:
+    """The top frame is another. Returns the root whose slots are in use from now on."""
+    ownership.credit(ctx, writer)
+    owner = ownership.served(ctx.state.stack)
+    ownership.set_aside(ctx, but=owner)
+    return owner
+
+
+def _is_validating(frames: list[Frame], root: Frame) -> bool:
+    """A corrected value is checked by its slot's own rules before its flow goes back."""
+    return any(frame.flow == patterns.VALIDATE_SLOT for frame in frames[frames.index(root) :])
 
 
 def fail(ctx: TurnContext, error: Exception, frame: Frame | None, doing: str = "") -> None:
@@ -49,7 +82,7 @@ def fail(ctx: TurnContext, error: Exception, frame: Frame | None, doing: str = "
     if frame is not None and frame in frames:
         if frame.flow == patterns.COLLECT_INFORMATION and frame is not frames[0]:
             frame = frames[frames.index(frame) - 1]
-        root = stack.chain(frames, frame)[0]
+        root = chain(frames, frame)[0]
         stack.cancel(ctx, stack.segment(frames, root))
     stack.push(ctx, patterns.INTERNAL_ERROR, error_type="rasa_internal_error_default", info={})
 
@@ -63,6 +96,7 @@ async def _advance(ctx: TurnContext, frame: Frame) -> bool:
         interruptions.resume(ctx, frame)
     step = _start(ctx, frame) if frame.place is None else ctx.program.step(frame.place)
 
+    start = len(ctx.events)
     if (wait := step.wait) is not None:
         arriving, frame.phase = frame.phase == "arrived", "waiting"
         if isinstance(wait, Collect):
@@ -88,20 +122,36 @@ async def _advance(ctx: TurnContext, frame: Frame) -> bool:
         "next": target.name,
     }
     if isinstance(target, Via):
-        event["edge"], target = target.edge, target.target
+        event["edge"] = target.edge
+    if frame.user and not isinstance(wait, Collect):
+        _record(ctx, frame, step, start)
     ctx.events.append(event)
-    if frame.phase == "cancelled":  # by its own step
-        return True
-    if isinstance(target, FlowStep):
-        frame.place, frame.phase = target.place, "arrived"
-    elif isinstance(target, Exit):
-        frame.link, frame.phase = target.link, "ended"
+    if frame.phase != "cancelled":  # by its own step
+        frame.go_to(target)
     return True
+
+
+def _record(ctx: TurnContext, frame: Frame, step: FlowStep, start: int) -> None:
+    """Put a step on the trail, if a correction may have to know of it."""
+    events = ctx.events[start:]
+    written = [event["name"] for event in events if event["event"] == "slot"]
+    if isinstance(step.wait, Delegate):
+        passed = Passed("agent", step.wait.agent.name, [*written, *step.wait.exit_slots])
+    elif written or step.tests or step.sends:
+        passed = Passed("set" if written and len(written) == len(events) else "step", "", written)
+    else:
+        return
+    if frame in ctx.state.stack:  # or else it has restarted the conversation
+        root, path = trail.locate(ctx.state.stack, frame)
+        if path in root.passed:
+            trail.outdate(ctx.program, root, path, passed.value)
+        trail.record(root, path, passed)
 
 
 def _start(ctx: TurnContext, frame: Frame) -> FlowStep:
     if frame.user and not frame.called and len(ctx.state.stack) > 1:
         interruptions.interrupt(ctx)
+        ownership.hide_answers(ctx, frame)
     elif frame.flow == patterns.VALIDATE_SLOT and (flow := collecting.asked_ahead_of(ctx)):
         _start(ctx, flow)  # so that it is the one that the user may cancel or interrupt
     event: FlowEvent = {"event": "flow_started", "flow_id": frame.flow}
@@ -132,5 +182,7 @@ def _leave(ctx: TurnContext, frame: Frame) -> None:
     stack.reset_flow_slots(ctx, frame)
     if frame.link is not None and frame.phase == "ended":
         interruptions.follow_link(ctx, frame.link)
+        if frames[-1].phase == "queued" and frames[-1].user:
+            confirmations.hand_on(ctx, frame, frames[-1])
     elif frame.user and not frames and ctx.program.entries[frame.flow].run_completed:
         stack.push(ctx, patterns.COMPLETED, previous_flow_name=ctx.flow_name(frame.flow))

@@ -7,7 +7,6 @@ from typing import Any, Generic
 from flowc_runtime.engine import action_events, builtins, delegating, stack
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.ports import CallKind, Dialogue, FrameView, Json, T
-from flowc_runtime.engine.state import Passed
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.spec import environment
@@ -116,17 +115,16 @@ class Turn(Generic[SlotsT]):
         arguments: Json,
         *,
         repeatable: bool = False,
+        idempotent: bool = False,
     ) -> ToolResult[Any]:
         """Make a flow's MCP call. Arguments that are None are left out."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        raw = await self.send_to_tool(server, tool, given, repeatable=repeatable)
+        raw = await self.send_to_tool(
+            server, tool, given, repeatable=repeatable, idempotent=idempotent
+        )
         result: ToolResult[Any] = ToolResult(raw)
         if raw.get("isError"):
             raise CallError(f"{tool} on {server.name} failed: {result.text[:500]}")
-        if (frame := self._ctx.frame) is not None:
-            stack.record(
-                self._ctx, frame, Passed("repeatable_tool" if repeatable else "tool", tool)
-            )
         return result
 
     async def send_to_tool(
@@ -137,10 +135,19 @@ class Turn(Generic[SlotsT]):
         *,
         repeatable: bool,
         timeout: float | None = None,
+        idempotent: bool = False,
     ) -> dict[str, Any]:
-        """An MCP call's raw result, `isError` or not."""
+        """An MCP call's raw result, `isError` or not.
+
+        A `repeatable` tool has no effects. An `idempotent` one has, but no further ones from
+        the same arguments: it may be retried, after a crash too, and never gone back past.
+        """
         client = self._ctx.adapters.tools(server)
         meta = _meta(server, self.slots)
+        if idempotent and not repeatable:
+            self._ctx.note_effect("tool", tool)
+            await self._ctx.checkpoint(None)
+            repeatable = True
         started, failed = time.perf_counter(), True
         try:
             raw = await self._ctx.outside(

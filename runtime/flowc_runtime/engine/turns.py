@@ -1,15 +1,28 @@
 """The course of a turn, from the loaded state to the state that is saved."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
-from flowc_runtime.engine import delegating, messages, processing, recovery, sessions, steps
+from flowc_runtime.engine import (
+    confirmations,
+    delegating,
+    messages,
+    ownership,
+    processing,
+    recovery,
+    sessions,
+    stack,
+    steps,
+    trail,
+)
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import MAX_HISTORY
 from flowc_runtime.events import BotEvent, UserEvent
 from flowc_runtime.spec import payloads
 from flowc_runtime.spec.commands import Command
+from flowc_runtime.spec.values import plain
 
 _MAX_KEPT = 10_000  # characters of one message, in the history
 _REOPENING = ("restart", "session_start")
@@ -34,7 +47,9 @@ async def reply(
 
 async def answer(ctx: TurnContext, commands: Sequence[Command] | None, key: str | None) -> None:
     state, text = ctx.state, ctx.turn.text
-    payload = payloads.parse(text) if commands is None else None
+    payload = (
+        payloads.parse(text) if commands is None and text.strip() not in state.literals else None
+    )
     if isinstance(payload, payloads.Intent):
         ctx.turn.intent, ctx.turn.entities = payload
     identify = partial(_identity, text, commands, key)
@@ -58,23 +73,53 @@ async def answer(ctx: TurnContext, commands: Sequence[Command] | None, key: str 
     settled = state.unfinished is None and state.checked_by is ctx.program
     if quietly := not settled and await recover(ctx):
         ctx.overtook = ctx.repeated = ctx.stale = True
-    elif state.stack and (unseen or (ctx.overtook and _is_yes(text))):
+    elif state.stack and (unseen or (ctx.overtook and _is_stray_yes(ctx))):
         # It was written before the open question was sent, so it is no answer to that.
         quietly, ctx.stale, ctx.repeated = True, True, unseen
 
     try:
         if not messages.process(ctx, payload, commands, quietly):
             commands = await ctx.adapters.understanding.understand(ctx.turn)
+            ctx.by_model = True
             processing.process(ctx, commands, quietly=quietly)
     except Exception as error:
         steps.fail(ctx, error, None, "reading the message")
     ctx.identify = identify
+    if ctx.program.every_turn:
+        await _run_mappings(ctx)
+    await steps.run(ctx)
+
+
+async def _run_mappings(ctx: TurnContext) -> None:
+    """The actions that fill slots after each message. One may read an answer out of it."""
+    frames = ctx.state.stack
+    owner = ownership.served(frames) if frames else None
+    ownership.credit(ctx, owner)
+    ownership.set_aside(ctx)
     for action in ctx.program.every_turn:
         try:
             await ctx.turn.run(action)
         except Exception as error:
             steps.fail(ctx, error, None, f"running {action}")
-    await steps.run(ctx)
+    frame = trail.innermost(frames, owner) if owner and owner in frames else None
+    early = (
+        frame and confirmations.awaited(ctx, frame) and not confirmations.is_answerable(ctx, frame)
+    )
+    ownership.credit(ctx, owner if frame and not early else None)
+
+
+def begin(ctx: TurnContext) -> None:
+    """The first thing in any turn, with a message or without."""
+    if ctx.lease.waited:
+        confirmations.note_wait(ctx.state, ctx.adapters.clock())
+    ctx.overtook = ctx.lease.waited or ctx.turn.received < ctx.state.updated
+
+
+def finish(ctx: TurnContext) -> None:
+    """The last thing in any turn, before its save."""
+    if ctx.state.stack:
+        confirmations.note_delivery(ctx)
+        trail.note_hazards(ctx.program, ctx.state)
 
 
 async def follow_agent(ctx: TurnContext) -> None:
@@ -91,6 +136,15 @@ async def follow_agent(ctx: TurnContext) -> None:
 async def ensure_session(ctx: TurnContext) -> None:
     if sessions.is_due(ctx):
         await _open_session(ctx)
+
+
+async def assign(ctx: TurnContext, values: Mapping[str, Any]) -> None:
+    """Store what the application knows."""
+    await ensure_session(ctx)
+    for name, value in values.items():
+        old, ctx.slots[name] = ctx.slots[name], plain(value)
+        ownership.note_assigned(ctx, name, old)
+    ctx.state.updated = ctx.adapters.clock()
 
 
 async def wrap_up(ctx: TurnContext) -> None:
@@ -135,10 +189,11 @@ def _close_unfinished_turn(ctx: TurnContext) -> None:
         state.keep_reply(key, state.outbox[:])
 
 
-def _is_yes(text: str) -> bool:
+def _is_stray_yes(ctx: TurnContext) -> bool:
+    """A bare yes, at a question that keeps no record of when it was sent."""
     from flowc_runtime.spec.short_answers import is_yes
 
-    return is_yes(text)
+    return is_yes(ctx.turn.text) and not ctx.program.is_confirmation(stack.open_question(ctx)[1])
 
 
 def _identity(text: str, commands: Sequence[Command] | None, key: str | None) -> str:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from flowc_runtime.models.recording import Tape
 
 # The newest interface that generated code may ask for. Every older one keeps working.
-INTERFACE = 1
+INTERFACE = 2
 
 
 class Assistant(Generic[SlotsT]):
@@ -32,7 +32,7 @@ class Assistant(Generic[SlotsT]):
                 f"{package} was compiled for runtime interface {interface}, and this"
                 f" flowc_runtime has only {INTERFACE}; upgrade flowc where it runs"
             )
-        self.package = package
+        self.package, self.interface = package, interface
 
     @cached_property
     def program(self) -> Program:

@@ -13,7 +13,6 @@ from flowc_runtime.host.conversations import LOOK_AGAIN, Host
 from flowc_runtime.spec.commands import Command
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.reply import Reply, SlotsT
-from flowc_runtime.spec.values import plain
 
 
 class Bot(Generic[SlotsT]):
@@ -67,15 +66,15 @@ class Bot(Generic[SlotsT]):
             await self.host.background.pause(conversation_id, min(left, LOOK_AGAIN))
 
     async def set_slots(self, conversation_id: str, values: Mapping[str, Any]) -> Reply[SlotsT]:
-        """Store what the application knows, such as who has logged in. No rule applies."""
+        """Store what the application knows, such as who has logged in. No mapping or rule applies.
+
+        A flow in progress that relies on such a slot takes the change as a correction.
+        """
         if unknown := [name for name in values if name not in self.host.program.slots]:
             raise KeyError(f"no slot is named {unknown[0]!r}")
 
         async def assign(ctx: TurnContext) -> list[BotEvent]:
-            await turns.ensure_session(ctx)
-            for name, value in values.items():
-                ctx.slots[name] = plain(value)
-            ctx.state.updated = ctx.adapters.clock()
+            await turns.assign(ctx, values)
             return []
 
         return await self.host.turn(conversation_id, assign)

@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from flowc_runtime.engine import turns
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.ports import Store
 from flowc_runtime.engine.turn import Turn
@@ -54,12 +55,13 @@ class Host:
         ctx.turn = turn
         outer = current_turn.set(turn)
         try:
-            ctx.overtook = lease.waited or received < ctx.state.updated
+            turns.begin(ctx)
             if services.tracer is None:
                 messages = await work(ctx)
             else:
                 with services.tracer.span("turn", "turn"):
                     messages = await work(ctx)
+            turns.finish(ctx)
             snapshot = self.program.view(ctx.state.slots.copy())
             await lease.save()
         except BaseException:

@@ -126,3 +126,5 @@ class Settings(NamedTuple):
     start_session_after_expiry: bool = True
     payload_slots: frozenset[str] = frozenset()
     action_timeout: float = 60  # seconds for one custom action
+    model_slots: frozenset[str] = frozenset()  # that a model may set though no flow collects them
+    unrepeatable_actions: frozenset[str] = frozenset()  # no correction goes back past one

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, overload
 
 from flowc_runtime.spec.agents import AgentSpec
@@ -23,6 +23,9 @@ class Place(NamedTuple):
     fingerprint: str
 
 
+Path = tuple[Place, ...]  # the `call` steps that lead to a step, then the step
+
+
 class Collect(NamedTuple):
     slot: str
     ask: Response | None
@@ -32,6 +35,7 @@ class Collect(NamedTuple):
     ask_before_filling: bool
     force: bool
     description: str | None
+    confirms: bool  # its slot is no `bool`, and is tested as one
 
 
 class Call(NamedTuple):
@@ -70,7 +74,7 @@ class Via(Step):
 
 
 class FlowStep(Step):
-    __slots__ = ("body", "id", "place", "wait")
+    __slots__ = ("body", "calls", "id", "place", "sends", "tests", "then", "wait")
 
     def __init__(self, place: Place, id: str, body: Body, wait: Wait | None) -> None:
         self.name = place.step
@@ -78,6 +82,11 @@ class FlowStep(Step):
         self.id = id
         self.body = body
         self.wait = wait
+        # What the body does, as `Flow.outline` tells it.
+        self.then: Sequence[Step] = (END,)
+        self.tests: Container[str] = ()
+        self.sends: Sequence[str] = ()
+        self.calls = wait.agent.name if isinstance(wait, Delegate) else None
 
 
 class Exit(Step):
@@ -145,11 +154,20 @@ class Flow(Generic[SlotsT]):
         ask_before_filling: bool = False,
         force: bool = False,
         description: str | None = None,
+        confirms: bool = False,
         id: str | None = None,
     ) -> Callable[[Body], Step]:
         """A step that runs once `slot` holds a valid value."""
         wait = Collect(
-            slot, ask, ask_action, validate, reject, ask_before_filling, force, description
+            slot,
+            ask,
+            ask_action,
+            validate,
+            reject,
+            ask_before_filling,
+            force,
+            description,
+            confirms,
         )
         return self._declare(wait, f"collect {slot}", id)
 
@@ -168,13 +186,37 @@ class Flow(Generic[SlotsT]):
         """A step that runs once the agent has finished."""
         return self._declare(Delegate(agent, exit_if, exit_slots), f"agent {agent.name}", id)
 
+    def outline(
+        self,
+        step: Step,
+        *,
+        then: Sequence[Step] | None = None,
+        tests: Container[str] = (),
+        sends: Sequence[str] = (),
+        calls: str | None = None,
+    ) -> None:
+        """Tell what a step's body does, which corrections and redeploys must know beforehand.
+
+        Args:
+            then: where it may go next, if not just to the step below it.
+            tests: the slots that its branches and rejections read.
+            sends: the slots that it sends to a tool.
+            calls: the action, or the tool with effects, that it runs.
+        """
+        found = self.steps[step.name]
+        found.then = found.then if then is None else then
+        found.tests, found.sends, found.calls = tests, sends, calls or found.calls
+
     def _declare(
         self, wait: Wait | None, fingerprint: str, id: str | None
     ) -> Callable[[Body], Step]:
         def declare(body: Body) -> Step:
             name = body.__name__
             mark = f"{fingerprint} {self._namesakes.get(name, '')}".rstrip()
-            step = self.steps[name] = FlowStep(Place(self.id, name, mark), id or name, body, wait)
+            step = FlowStep(Place(self.id, name, mark), id or name, body, wait)
+            if self.steps:
+                self.steps[next(reversed(self.steps))].then = (step,)
+            self.steps[name] = step
             return step
 
         return declare

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from flowc_runtime.spec.commands import SetSlot, StartFlow
@@ -10,8 +10,10 @@ from flowc_runtime.spec.commands import SetSlot, StartFlow
 MAX_CHARACTERS = 10_000
 MAX_PAIRS = 10
 
-# What would end a value early, and how a filled-in placeholder spells it.
-_ESCAPES = {",": "%2C", "(": "%28", ")": "%29", '"': "%22"}
+# What would end a value early is percent-encoded, and so is a `%` that looks like that.
+_CODES = "2C|28|29|22"
+_BEFORE_CODE = f"(?=(?:25){{0,99}}(?:{_CODES}))"
+_HOLE = "\ufffc"  # stands for a value in its author's text
 _PAIR = r"""\s*([^=,()\s][^=,()]*)=(?:\s*"([^"]*)"\s*|([^,()]*))(?:,|\Z)"""
 
 
@@ -41,13 +43,64 @@ def parse(text: str) -> Payload | None:
     return None
 
 
-def escaper(template: str) -> Callable[[str], str]:
-    """How to write a value into `template`, so that in a payload it stays one value."""
-    if template.startswith(("/SetSlots(", "/StartFlow(")):
-        return lambda value: "".join(_ESCAPES.get(letter, letter) for letter in value)
-    if re.match(r'/[\w.+-]+\s*\{+\s*"', template):
-        return lambda value: json.dumps(value, ensure_ascii=False)[1:-1]
-    return str
+def assemble(parts: Sequence[str | None]) -> str | None:
+    """A payload from its author's text and from values, by turns, beginning with text.
+
+    Each value arrives as it is, and as one value. None if a value would decide what the
+    payload does, so that it must be taken for ordinary text.
+    """
+    skeleton = _HOLE.join(map(str, parts[::2])).strip()
+    values = iter(parts[1::2])
+
+    def fill(text: str, escape: Callable[[str], str] = str) -> str:
+        return re.sub(_HOLE, lambda _: escape(str(next(values))), text)
+
+    if skeleton.startswith("/SetSlots(") and skeleton.endswith(")"):
+        pieces, position, inside = [], 0, skeleton.removeprefix("/SetSlots(")[:-1]
+        while position < len(inside):
+            found = re.compile(_PAIR).match(inside, position)
+            if found is None or _HOLE in found[1]:
+                return None
+            position, value = found.end(), _value(found)
+            if value is None or _HOLE not in value:
+                pieces.append(found[0])
+                continue
+            bare = found[2] is None and found[3].strip() == _HOLE
+            given = next(values) if bare else fill(value)
+            start, end = (
+                found.span(3) if found[2] is None else (found.start(2) - 1, found.end(2) + 1)
+            )
+            written = _written(given, quoted=found[2] is not None)
+            pieces.append(inside[found.start() : start] + written + inside[end:position])
+        return f"/SetSlots({''.join(pieces)})"
+    if skeleton.startswith("/StartFlow("):
+        return fill(skeleton, _escaped)
+    name, brace, entities = skeleton.partition("{")
+    if len(name) < 2 or name[1] == _HOLE or re.search(rf'{_HOLE}[^"]*"\s*:', entities):
+        return None
+    text = fill(name) + brace + fill(entities, lambda it: json.dumps(it, ensure_ascii=False)[1:-1])
+    match parse(text), parse(skeleton.replace(_HOLE, "0")):
+        case Intent(_, given_entities), Intent(_, meant) if given_entities.keys() <= meant.keys():
+            return text
+    return None
+
+
+def _written(value: str | None, *, quoted: bool) -> str:
+    if value is None:
+        return "None"
+    text = _escaped(value)
+    return f'"{text}"' if quoted or _bare(text.strip()) != text else text
+
+
+def _escaped(value: str) -> str:
+    return re.sub(rf'[,()"]|%{_BEFORE_CODE}', lambda found: f"%{ord(found[0]):X}", value)
+
+
+def _value(pair: re.Match[str]) -> str | None:
+    value = pair[2] if pair[2] is not None else _bare(pair[3].strip())
+    if value and "%" in value:
+        return re.sub(f"%({_CODES}|25{_BEFORE_CODE})", lambda it: chr(int(it[1], 16)), value)
+    return value
 
 
 def _pairs(text: str) -> list[SetSlot] | None:
@@ -57,11 +110,7 @@ def _pairs(text: str) -> list[SetSlot] | None:
         found = pair.match(text, position)
         if found is None or len(pairs) == MAX_PAIRS:
             return None
-        value = found[2] if found[2] is not None else _bare(found[3].strip())
-        if value and "%" in value:
-            for letter, escape in _ESCAPES.items():
-                value = value.replace(escape, letter)
-        pairs.append(SetSlot(found[1].strip(), value))
+        pairs.append(SetSlot(found[1].strip(), _value(found)))
         position = found.end()
     return pairs or None
 

@@ -6,12 +6,13 @@ import importlib
 from collections.abc import Mapping
 from functools import cache, cached_property
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 from flowc_runtime.events import Event
 from flowc_runtime.spec.agents import AgentSpec
 from flowc_runtime.spec.config import Endpoints, Settings
-from flowc_runtime.spec.flow import Flow, FlowEntry, FlowStep, Place, Validation
+from flowc_runtime.spec.flow import END, Collect, Flow, FlowEntry, FlowStep, Place, Validation, Wait
+from flowc_runtime.spec.outlines import Outlines
 from flowc_runtime.spec.responses import Response
 from flowc_runtime.spec.slots import BaseSlots, Slot
 
@@ -37,6 +38,7 @@ class Program:
         self._renamed = {s.attribute: name for name, s in self.slots.items() if s.attribute}
         self._flows: dict[str, Flow[Any]] = {}
         self.step = cache(self._find_step)
+        self.outlined: bool = importlib.import_module(package).assistant.interface > 1
 
     def module(self, name: str) -> ModuleType:
         return importlib.import_module(f"{self.package}.{name}")
@@ -48,7 +50,31 @@ class Program:
     def flow(self, flow_id: str) -> Flow[Any]:
         if (flow := self._flows.get(flow_id)) is None:
             flow = self._flows[flow_id] = self.module(self.entries[flow_id].module).flow
+            if not self.outlined:
+                self._outline_from_source_map(flow)
         return flow
+
+    def _outline_from_source_map(self, flow: Flow[Any]) -> None:
+        """Interface 1 has no outlines. Any branch may test any slot, and a name tells a call."""
+        from flowc_runtime.sourcemap import flow_source
+
+        source = flow_source(self.package, flow.id)
+        for name, step in flow.steps.items():
+            known = source and source.steps.get(name)
+            targets = [branch.target for branch in known.branches] if known else []
+            flow.outline(
+                step,
+                then=[flow.steps.get(target or "", END) for target in targets],
+                tests=self.slots if len(targets) != 1 or getattr(step.wait, "reject", None) else (),
+                calls=None if step.wait else name,
+            )
+
+    def is_confirmation(self, wait: Wait | None) -> TypeGuard[Collect]:
+        return (
+            isinstance(wait, Collect)
+            and wait.ask_before_filling
+            and (wait.confirms or self.slots[wait.slot].type == "bool")
+        )
 
     def _find_step(self, place: Place) -> FlowStep:
         return self.flow(place.flow).steps[place.step]
@@ -68,6 +94,10 @@ class Program:
     def agent(self, name: str) -> AgentSpec:
         spec: AgentSpec = self.module(f"agents.{self.agents[name]}").agent
         return spec
+
+    @cached_property
+    def outlines(self) -> Outlines:
+        return Outlines(self)
 
     @cached_property
     def endpoints(self) -> Endpoints:

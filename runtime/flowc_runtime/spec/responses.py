@@ -1,8 +1,11 @@
 """Responses, and the choice among their variations."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
+from flowc_runtime.spec import placeholders
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.reply import Button
 
@@ -53,6 +56,11 @@ class Response:
                     self.fixed = only.text
         return self._variations
 
+    @property
+    def names(self) -> Sequence[str]:
+        """What any of its variations fills in. For Jinja2, every word inside the braces."""
+        return _names(self)
+
     def choose(self, turn: Scope, pick: Callable[[list[Variation]], Variation]) -> Variation | None:
         """One of the most specific variations that fit: by channel first, then condition."""
         variations = self.variations
@@ -64,3 +72,21 @@ class Response:
             if fitting := fitting or [v for v in here if not v.when]:
                 return pick(fitting) if fitting[1:] else fitting[0]
         return None
+
+
+@lru_cache(maxsize=1024)
+def _names(response: Response) -> tuple[str, ...]:
+    names: list[str] = []
+    for variation in response.variations:
+        pending: list[Any] = [variation.text, variation.image, variation.attachment]
+        pending += [variation.custom, *variation.translations.values(), *variation.buttons]
+        pending += [each for button in variation.buttons for each in button.translations.values()]
+        for value in pending:
+            if isinstance(value, dict | list | tuple):
+                pending += value.values() if isinstance(value, dict) else value
+            elif isinstance(value, str) and variation.jinja:
+                code = " ".join(re.findall(r"\{[{%](.*?)[%}]\}", value, re.DOTALL))
+                names += re.findall(r"\w+", code) + re.findall(r"""['"]([^'"]+)['"]""", code)
+            elif isinstance(value, str):
+                names += placeholders.split(value)[1::2]
+    return tuple(dict.fromkeys(names))

@@ -32,6 +32,7 @@ class Slot(NamedTuple):
     validated: bool = False
     shared: bool = False  # survives `action_reset_routing`
     builtin: bool = False
+    boolean: bool = False  # conditions test it only as one, whatever its type
 
 
 class BaseSlots:

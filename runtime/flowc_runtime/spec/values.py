@@ -18,6 +18,8 @@ class Misfit(ValueError):
 
 def coerce(slot: Slot, value: Any) -> Any:
     """A user's or a model's `value` in the slot's type. Raises `Misfit`."""
+    if slot.boolean and isinstance(value, str | bool):
+        return {"true": True, "false": False}.get(str(value).strip().lower(), value)
     if value is None or type(value) is _FITS_AS_IT_IS.get(slot.type):
         return value
     match slot.type:

@@ -96,7 +96,7 @@ CORRECTION_PAST_CALL = Code(
     "after it again. flowc does not repeat a tool that may have effects: the user is "
     "told that it is too late. Ask everything before the call, or `link` to another "
     "flow after it. If a second call is harmless, have the tool declare itself "
-    "read-only or idempotent, or list it in `[tool.flowc] repeatable-tools`.",
+    "read-only, or list it in `[tool.flowc] repeatable-tools`.",
 )
 UNKNOWN_TOOL_IN_SETTINGS = Code(
     "unknown-tool-in-settings",

@@ -28,3 +28,6 @@ async def flow_2(turn: Turn) -> Step:
 @flow.step
 async def link_import(turn: Turn) -> Step:
     return link("import")
+
+
+flow.outline(link_import, then=[link("import")])

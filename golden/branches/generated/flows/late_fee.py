@@ -59,3 +59,10 @@ async def utter_fine(turn: Turn) -> Step:
 async def utter_fine_2(turn: Turn) -> Step:
     turn.say(responses.utter_fine)
     return END
+
+
+flow.outline(ask, then=[clear_days_late, utter_no_fine, how_late])
+flow.outline(clear_days_late, then=[ask])
+flow.outline(utter_no_fine, then=[END])
+flow.outline(how_late, then=[utter_lost, utter_fine_2], tests=["days_late"])
+flow.outline(utter_fine, then=[END])

@@ -23,3 +23,6 @@ async def utter_renewed(turn: Turn) -> Step:
 @flow.step
 async def link_farewell(turn: Turn) -> Step:
     return link("farewell")
+
+
+flow.outline(link_farewell, then=[link("farewell")])

@@ -46,3 +46,11 @@ async def action_load_member(turn: Turn) -> Step:
 async def welcome(turn: Turn) -> Step:
     turn.say(responses.utter_may_borrow)
     return END
+
+
+flow.outline(
+    action_load_member,
+    then=[END, welcome],
+    tests=["card", "blocked", "tier", "age", "member", "loans"],
+    calls="action_load_member",
+)

@@ -16,3 +16,6 @@ flow = Flow(
 async def action_book_room(turn: Turn) -> Step:
     await turn.run("action_book_room")
     return END
+
+
+flow.outline(action_book_room, calls="action_book_room")

@@ -23,3 +23,6 @@ async def call_librarian(turn: Turn) -> Step:
 @flow.collect("confirmed", ask=responses.utter_ask_confirmed)
 async def collect_confirmed(turn: Turn) -> Step:
     return END
+
+
+flow.outline(call_librarian, tests=["title", "copies"])

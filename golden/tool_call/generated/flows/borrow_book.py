@@ -44,3 +44,12 @@ async def call_lend_book(turn: Turn) -> Step:
 async def utter_out_on_loan(turn: Turn) -> Step:
     turn.say(responses.utter_out_on_loan)
     return END
+
+
+flow.outline(
+    check_shelf,
+    then=[call_lend_book, utter_out_on_loan],
+    tests=["on_shelf"],
+    calls="check_shelf",
+)
+flow.outline(call_lend_book, then=[END], sends=["title", "weeks"], calls="lend_book")

@@ -23,3 +23,6 @@ async def call_latest_loan(turn: Turn) -> Step:
     turn.slots.book_count = book_count
     turn.slots.first_block = first_block
     return END
+
+
+flow.outline(call_latest_loan, sends=["card"], calls="latest_loan")

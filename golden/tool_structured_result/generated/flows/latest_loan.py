@@ -21,3 +21,6 @@ async def call_latest_loan(turn: Turn) -> Step:
     turn.slots.overdue = result.get("loan", "overdue")
     turn.slots.loan_id = result.get("loan", "id")
     return END
+
+
+flow.outline(call_latest_loan, sends=["card"], calls="latest_loan")

@@ -20,3 +20,6 @@ async def call_latest_loan(turn: Turn) -> Step:
     result = await front_desk.latest_loan(turn, card=turn.slots.card)
     turn.slots.loan_text = result.text
     return END
+
+
+flow.outline(call_latest_loan, sends=["card"], calls="latest_loan")

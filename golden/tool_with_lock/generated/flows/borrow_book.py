@@ -38,3 +38,6 @@ async def call_lend_book(turn: Turn) -> Step:
     turn.slots.first_shelf = result.pick(lambda data: data["copies"][0]["shelf mark"])
     turn.slots.fine = result.get("debt", "amount")
     return END
+
+
+flow.outline(call_lend_book, sends=["title", "weeks", "format"], calls="lend_book")

@@ -42,5 +42,5 @@ async def lend_book(
         endpoints.front_desk,
         "lend_book",
         {"title": title, "weeks": weeks, "format": format, "note": note},
-        repeatable=True,
+        idempotent=True,
     )

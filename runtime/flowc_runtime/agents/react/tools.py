@@ -85,9 +85,9 @@ class ServerTool(Tool):
         hints = listed.get("annotations") or {}
         self.read_only = bool(hints.get("readOnlyHint"))
         # One yes is for one run, whatever the server says of its tool.
-        self._repeatable = not self.is_among(confirm) and (
-            self.read_only or bool(hints.get("idempotentHint")) or self.name in source.repeatable
-        )
+        free = not self.is_among(confirm)
+        self._repeatable = free and (self.read_only or self.name in source.repeatable)
+        self._idempotent = free and bool(hints.get("idempotentHint"))
 
     async def run(
         self, turn: AgentTurn, arguments: dict[str, Any], context: AgentToolContext
@@ -98,6 +98,7 @@ class ServerTool(Tool):
             arguments,
             repeatable=self._repeatable,
             timeout=self._timeout,
+            idempotent=self._idempotent,
         )
         text = "\n".join(map(_block_text, raw.get("content") or ()))
         if not text and "structuredContent" in raw:

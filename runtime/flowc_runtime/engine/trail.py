@@ -1,0 +1,86 @@
+"""A flow's trail: the steps that it has passed and the effects that it has had, in order.
+
+Corrections go back along it, and a redeploy is judged by it. In a loop, only the latest pass
+of a step counts.
+"""
+
+from collections.abc import Iterable
+
+from flowc_runtime.engine.state import Frame, Passed, State, chain
+from flowc_runtime.spec.flow import Path, Place
+from flowc_runtime.spec.program import Program
+
+EFFECTS = ("action", "agent", "tool")
+
+
+def locate(stack: list[Frame], frame: Frame) -> tuple[Frame, Path]:
+    """The root of `frame`, and the path from there to its step."""
+    if not frame.called:
+        return frame, (frame.place,) if frame.place else ()
+    frames = chain(stack, frame)
+    return frames[0], tuple(f.place for f in frames if f.place)
+
+
+def innermost(stack: list[Frame], root: Frame) -> Frame:
+    """The frame at which the flow of `root` stands."""
+    at = stack.index(root)
+    while at + 1 < len(stack) and stack[at + 1].called:
+        at += 1
+    return stack[at]
+
+
+def record(root: Frame, path: Path, passed: Passed) -> None:
+    root.passed.pop(path, None)
+    root.passed[path] = passed
+    if root.outdated:
+        root.outdated -= {path}
+
+
+def record_within(root: Frame, path: Path, passed: Passed) -> None:
+    """Note something that happens in the course of the step at `path`."""
+    record(root, (*path, Place("", passed.name, passed.kind)), passed)
+
+
+def has(root: Frame, kind: str, name: str) -> bool:
+    return any(it.name == name and it.kind == kind for it in root.passed.values())
+
+
+def is_within(path: Path) -> bool:
+    return not path[-1].flow
+
+
+def outdate(program: Program, root: Frame, path: Path, names: Iterable[str]) -> None:
+    """A loop gives these slots new values at `path`. What followed relied on the old ones."""
+    if not program.outlines.at_stake(root.flow).isdisjoint(names):
+        paths = list(root.passed)
+        root.outdated = root.outdated.union(paths[paths.index(path) + 1 :])
+
+
+def hazards(program: Program, stack: list[Frame], root: Frame) -> list[str]:
+    """The effects that it has had and may have again, and the confirmations that it lacks."""
+    path = locate(stack, innermost(stack, root))[1] if len(stack) > 1 else locate(stack, root)[1]
+    if not path:
+        return []
+    found, lacking = [], list(program.outlines.confirmations_before(path))
+    for where, passed in root.passed.items():
+        if passed.kind == "confirmation" and passed.name in lacking and len(where) > 1:
+            lacking.remove(passed.name)
+        elif passed.kind in EFFECTS:
+            step = where[-2:][0] if is_within(where) else where[-1]
+            names = [passed.name] if program.outlined else [passed.name, step.step]
+            if not program.outlines.calls_ahead(path).isdisjoint(names):
+                found.append(again(passed.name))
+    return found + [f"the confirmation of `{name}` would be skipped" for name in lacking]
+
+
+def again(name: str) -> str:
+    return f"`{name}` would run again"
+
+
+def note_hazards(program: Program, state: State) -> None:
+    """Before each save, for the next build to compare with its own."""
+    for frame in state.stack if state.checked_by is program else ():
+        if frame.user and not frame.called:
+            found = hazards(program, state.stack, frame)
+            if found or frame.hazards:
+                frame.hazards = found

@@ -1,0 +1,159 @@
+"""What the flows' outlines tell about the way to a step, and the way on from it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any, Protocol, TypeGuard
+
+from flowc_runtime.spec.flow import (
+    END,
+    Call,
+    Collect,
+    Exit,
+    Flow,
+    FlowEntry,
+    FlowStep,
+    Path,
+    Place,
+    Step,
+    Wait,
+)
+
+
+class Flows(Protocol):
+    entries: dict[str, FlowEntry]
+
+    def flow(self, flow_id: str) -> Flow[Any]: ...
+    def is_confirmation(self, wait: Wait | None) -> TypeGuard[Collect]: ...
+
+
+class Outlines:
+    """A path is where a flow stands: at its last step, inside the calls before it."""
+
+    def __init__(self, flows: Flows) -> None:
+        self._flows = flows
+        self.calls_ahead = cache(self._calls_ahead)
+        self.sent_ahead = cache(self._sent_ahead)
+        self.confirmations_before = cache(self._confirmations_before)
+        self.at_stake = cache(self._at_stake)
+        self.offered = cache(self._offered)
+
+    def _calls_ahead(self, path: Path) -> frozenset[str]:
+        """The calls with effects that may still be made, in linked flows too."""
+        return frozenset(step.calls for step in self._ahead(path, links=True) if step.calls)
+
+    def _sent_ahead(self, path: Path) -> frozenset[str]:
+        return frozenset(name for step in self._ahead(path, links=False) for name in step.sends)
+
+    def _confirmations_before(self, path: Path) -> tuple[str, ...]:
+        """The slot of each confirmation that lies on every way to `path`."""
+        slots: list[str] = []
+        pending: list[tuple[str, Step]] = [(place.flow, self._step(place)) for place in path]
+        called = set()
+        for flow, goal in pending:
+            for step in self._flows.flow(flow).steps.values():
+                wait = step.wait
+                if self._flows.is_confirmation(wait) and self._is_unavoidable(step, goal):
+                    slots.append(wait.slot)
+                elif (
+                    isinstance(wait, Call)
+                    and wait.flow not in called
+                    and self._is_unavoidable(step, goal)
+                ):
+                    called.add(wait.flow)
+                    pending.append((wait.flow, END))
+        return tuple(slots)
+
+    def _at_stake(self, flow: str) -> frozenset[str]:
+        """The slots that a flow's confirmations show, or that its tools are sent."""
+        names: set[str] = set()
+        for step in self._walk([self._first(flow)], self._deeper):
+            names.update(step.sends)
+            if self._flows.is_confirmation(wait := step.wait) and wait.ask:
+                names.update(wait.ask.names)
+        return frozenset(names)
+
+    def _offered(self, flow: str) -> frozenset[str]:
+        """The slots that `flow` collects, or the flows that it calls or links to."""
+        steps = list(self._walk([self._first(flow)], self._onwards))
+        if not all(step.then for step in steps):  # an older package does not say where it links
+            return frozenset(n for entry in self._flows.entries.values() for n in entry.collects)
+        return frozenset(step.wait.slot for step in steps if isinstance(step.wait, Collect))
+
+    def leads_to(self, start: Path, goal: Path) -> bool:
+        here, there = next(
+            ((a, b) for a, b in zip(start, goal, strict=False) if a != b), (None, None)
+        )
+        return bool(here and there and self._step(there) in self._walk([self._step(here)], _next))
+
+    def must_pass(self, start: Path, goal: Path) -> bool:
+        """Whether every way from `start` comes to `goal` before any confirmation or effect."""
+        level = next(
+            (at for at, (a, b) in enumerate(zip(start, goal, strict=False)) if a != b), None
+        )
+        if level is None:
+            return start == goal
+        target, inner = self._step(goal[level]), map(self._step, goal[level + 1 :])
+
+        def short_of_target(step: FlowStep) -> Iterable[Step]:
+            return () if step is target else self._deeper(step)
+
+        starts = self._starts(start[level:])
+        steps = [step for step in self._walk(starts, short_of_target) if step is not target]
+        returns = level and any(END in s.then for s in steps if s.place.flow == target.place.flow)
+        return (
+            not returns
+            and not any(step.calls or self._flows.is_confirmation(step.wait) for step in steps)
+            and all(self._is_unavoidable(step, END) for step in inner)
+        )
+
+    def _is_unavoidable(self, step: FlowStep, goal: Step) -> bool:
+        """Whether `goal`, another step of its flow or the end, can be reached only through it."""
+
+        def reaches(successors: Callable[[FlowStep], Iterable[Step]]) -> bool:
+            first = self._first(step.place.flow)
+            return first is goal or any(
+                goal in successors(s) for s in self._walk([first], successors)
+            )
+
+        return (
+            step is not goal
+            and reaches(_next)
+            and not reaches(lambda s: () if s is step else s.then)
+        )
+
+    def _ahead(self, path: Path, *, links: bool) -> Iterator[FlowStep]:
+        return self._walk(self._starts(path), self._onwards if links else self._deeper)
+
+    def _starts(self, path: Path) -> list[Step]:
+        *callers, last = map(self._step, path)
+        return [last, *(step for caller in callers for step in caller.then)]
+
+    def _deeper(self, step: FlowStep) -> Iterator[Step]:
+        yield from step.then
+        if isinstance(step.wait, Call):
+            yield self._first(step.wait.flow)
+
+    def _onwards(self, step: FlowStep) -> Iterator[Step]:
+        for each in self._deeper(step):
+            yield self._first(each.link) if isinstance(each, Exit) and each.link else each
+
+    def _step(self, place: Place) -> FlowStep:
+        return self._flows.flow(place.flow).steps[place.step]
+
+    def _first(self, flow: str) -> FlowStep:
+        return next(iter(self._flows.flow(flow).steps.values()))
+
+    @staticmethod
+    def _walk(
+        starts: Iterable[Step], successors: Callable[[FlowStep], Iterable[Step]]
+    ) -> Iterator[FlowStep]:
+        pending, seen = list(starts), set()
+        while pending:
+            if isinstance(step := pending.pop(), FlowStep) and step not in seen:
+                seen.add(step)
+                yield step
+                pending += successors(step)
+
+
+def _next(step: FlowStep) -> Iterable[Step]:
+    return step.then
