@@ -8,7 +8,7 @@ from flowc.check.flows import control, data_flow, loops, rules, slot_values
 from flowc.check.python import actions, imports
 from flowc.check.python import names as python_names
 from flowc.check.responses import buttons, languages, templates, texts
-from flowc.check.tools import corrections, inputs, names, outputs
+from flowc.check.tools import arguments, corrections, inputs, names, outputs
 from flowc.diagnostics import Diagnostic
 
 FAMILIES = (
@@ -18,7 +18,7 @@ FAMILIES = (
     *(branches,),
     *(control, data_flow, loops, rules, slot_values),
     *(buttons, languages, templates, texts),
-    *(corrections, inputs, names, outputs),
+    *(arguments, corrections, inputs, names, outputs),
 )
 
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from flowc import ir
-from flowc.emit.folding import COMPARISONS, VARIES, constant, truth
 from flowc.emit.module import Module
 from flowc.emit.narrowing import NOTHING, Known, allows, excluded, narrowed
 from flowc.emit.symbols import Symbols, holds, is_untyped
 from flowc.emit.syntax import Code, call, joined, labelled, literal, pattern
+from flowc.facts.folding import COMPARISONS, VARIES, constant, truth
 from flowc_grammar import Text
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression

@@ -6,12 +6,12 @@ from flowc import ir
 from flowc.diagnostics import Span
 from flowc.emit import layout
 from flowc.emit.conditions import Conditions, tree_of
-from flowc.emit.folding import truth
 from flowc.emit.module import RUNTIME, Block, Module
 from flowc.emit.names import Namespace
 from flowc.emit.narrowing import NOTHING, Known
 from flowc.emit.symbols import Symbols
 from flowc.emit.syntax import Code, brackets, labelled
+from flowc.facts.folding import truth
 from flowc_grammar.conditions import Expression
 
 # When to return (None for always), what (made only if it is written), and from where.

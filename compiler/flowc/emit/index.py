@@ -2,12 +2,12 @@
 
 from flowc import ir
 from flowc.emit.conditions import tree_of
-from flowc.emit.folding import truth
 from flowc.emit.functions import Functions
 from flowc.emit.module import RUNTIME, Module, render
 from flowc.emit.names import Namespace
 from flowc.emit.symbols import DEFAULTS, RESERVED, Symbols
 from flowc.emit.syntax import Code, call, literal, quote
+from flowc.facts.folding import truth
 from flowc_runtime.understanding.search import words
 
 SEARCH = "_search.py"

@@ -1,14 +1,10 @@
 """`responses.py`: a constant for each thing that the assistant can say."""
 
-from typing import cast
-
 from flowc import ir
-from flowc.emit.conditions import all_of, tree_of
 from flowc.emit.functions import Functions
 from flowc.emit.module import RUNTIME, Module
 from flowc.emit.symbols import DEFAULTS, Symbols
 from flowc.emit.syntax import Code, call, labelled, literal
-from flowc_grammar import conditions as tree
 
 
 class ResponsesModule(Module):
@@ -57,17 +53,8 @@ class ResponsesModule(Module):
         )
 
     def _when(self, response: str, variation: ir.Variation) -> Code | None:
-        tests = [_equals(slot.text, value) for slot, value, _ in variation.equals]
-        if variation.condition:
-            tests.append(tree_of(variation.condition))
-        if not tests:
+        if (test := variation.test) is None:
             return None
         name = f"when_{response.removeprefix('utter_')}"
         span = (variation.condition.source if variation.condition else variation).span
-        return self._functions.predicate(name, all_of(tests), span)
-
-
-def _equals(slot: str, value: object) -> tree.Expression:
-    """The older form of condition, as a tree. `Constant` passes any data through."""
-    constant = tree.Constant(0, 0, cast(None, value))
-    return tree.Comparison(0, 0, "==", tree.Name(0, 0, ("slots", slot)), constant)
+        return self._functions.predicate(name, test, span)

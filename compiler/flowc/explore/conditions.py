@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from flowc import ir
-from flowc.emit.folding import VARIES, constant, truth
+from flowc.facts.folding import VARIES, constant, truth
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression
 from flowc_runtime import compare

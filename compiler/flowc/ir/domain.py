@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from flowc.diagnostics import Span
 from flowc.ir.flows import Rejection
 from flowc.ir.text import Condition, Name, Text
+from flowc_grammar import conditions as tree
 from flowc_runtime import SetSlot
 from flowc_runtime.spec import payloads
 from flowc_runtime.spec.slots import SlotType
@@ -100,6 +101,17 @@ class Variation:
     jinja: bool = False
     rephrase: bool | None = None
     rephrase_prompt: Text | None = None
+
+    @property
+    def test(self) -> tree.Expression | None:
+        """Its condition in either form, as one tree. A `Constant` in it may hold any data."""
+        tests: list[tree.Expression] = [
+            tree.Comparison(0, 0, "==", tree.Name(0, 0, ("slots", s.text)), tree.Constant(0, 0, v))
+            for s, v, _ in self.equals
+        ]
+        if self.condition and self.condition.tree:
+            tests.append(self.condition.tree)
+        return tree.Logical(0, 0, "and", tuple(tests)) if tests else None
 
     @property
     def all_buttons(self) -> list[Button]:

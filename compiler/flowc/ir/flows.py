@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from flowc.diagnostics import Span
@@ -208,6 +208,11 @@ class CallTool(Step):
     exit_if: tuple[Condition, ...] = ()  # always a mistake; kept for the checks
 
     @property
+    def handles_errors(self) -> bool:
+        """Whether the flow goes on after a result with `isError`."""
+        return any(("result", "isError") in output.paths for output in self.outputs)
+
+    @property
     def reads(self) -> list[Name]:
         return (
             [i.slot for i in self.inputs]
@@ -264,10 +269,22 @@ class Flow:
     translations: Mapping[str, str]  # language: name
     persisted_slots: tuple[Name, ...]
     steps: Mapping[str, Step]  # by name, in file order; the first starts the flow
-    collects: tuple[str, ...] = ()  # those of called flows included
-    resets: tuple[str, ...] = ()  # when it ends; those of called flows included
+    # Gives `collects` and `resets`. It is lazy, as a long chain of calls makes them large.
+    through_calls: Callable[[], tuple[tuple[str, ...], tuple[str, ...]]] = field(
+        repr=False, compare=False
+    )
     # A step or a target was in error, so the graph is not what the author meant.
     broken: bool = False
+
+    @property
+    def collects(self) -> tuple[str, ...]:
+        """The slots that it asks for, itself or in the flows that it calls."""
+        return self.through_calls()[0]
+
+    @property
+    def resets(self) -> tuple[str, ...]:
+        """The slots that are reset when it ends, those of the flows that it calls included."""
+        return self.through_calls()[1]
 
     @property
     def start(self) -> str | None:

@@ -30,7 +30,7 @@ class Reference(NamedTuple):
     span: Span
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Project:
     """Where errors were reported, a name that is used may be absent from its table."""
 

@@ -1,7 +1,7 @@
 """JSON Schema, reduced to the questions that a compiler asks of it.
 
-Which JSON types can a value have, which fields, which items? `$ref`, `allOf`, `anyOf`
-and `oneOf` are multiplied out into alternatives. What is not understood allows
+Which JSON types can a value have, which fields, which items? `$ref`, `allOf`, `anyOf`,
+`oneOf` and `if` are multiplied out into alternatives. What is not understood allows
 anything, so a strange schema never causes a false alarm.
 """
 
@@ -11,37 +11,23 @@ from itertools import product
 from typing import Any
 from urllib.parse import unquote
 
+from flowc_runtime.spec.schema import LIMITS, kind_of
+
 KINDS = frozenset({"string", "integer", "number", "boolean", "null", "array", "object"})
 NUMBERS = frozenset({"integer", "number"})
 MAX_ALTERNATIVES = 256
 MAX_DEPTH = 64
+_REDUCED_DEPTH = 3  # what lies deeper in a value is left to the server
 
 _OBJECT_WORDS = {"properties", "additionalProperties", "patternProperties"}
 _ARRAY_WORDS = {"items", "prefixItems"}
-_WORDS = _OBJECT_WORDS | _ARRAY_WORDS | {"type", "enum", "const", "required"}
+_LIMIT_WORDS = (*LIMITS, "multipleOf", "pattern", "format")
+_WORDS = {*_OBJECT_WORDS, *_ARRAY_WORDS, *_LIMIT_WORDS, "type", "enum", "const", "required", "not"}
 
 Keys = tuple[str | int, ...]  # a path into a value
 # Schemas that all hold at once, none of them a reference or a combination.
 Alternative = tuple[Mapping[str, Any], ...]
 _ANYTHING: list[Alternative] = [()]
-
-
-def kind_of(value: object) -> str:
-    """The JSON type of a Python value."""
-    match value:
-        case None:
-            return "null"
-        case bool():
-            return "boolean"
-        case int():
-            return "integer"
-        case float():
-            return "number"
-        case str():
-            return "string"
-        case list() | tuple():
-            return "array"
-    return "object"
 
 
 class Shape:
@@ -68,6 +54,45 @@ class Shape:
     @property
     def is_any(self) -> bool:
         return self.kinds == KINDS
+
+    @cached_property
+    def alternatives(self) -> list["Shape"]:
+        """The members of a union."""
+        return [self._document.shape([alternative]) for alternative in self._alternatives]
+
+    def stated(self, word: str) -> Any:
+        """The value of a keyword, wherever it is first given."""
+        return next((p[word] for a in self._alternatives for p in a if word in p), None)
+
+    @cached_property
+    def reduced(self) -> dict[str, Any]:
+        """The plain schema by which `flowc_runtime.spec.schema` judges a value."""
+        return self._reduced(_REDUCED_DEPTH)
+
+    def _reduced(self, depth: int) -> dict[str, Any]:
+        if len(self._alternatives) != 1:
+            options = [each._reduced(depth) for each in self.alternatives]
+            return {"anyOf": options} if all(options) else {}
+        (parts,) = self._alternatives
+        schema: dict[str, Any] = {} if self.is_any else {"type": sorted(self.kinds)}
+        if "number" in self.kinds and not self.is_any:
+            schema["type"] = sorted(self.kinds - {"integer"})
+        if (listed := _enum(parts)) is not None:
+            schema["enum"] = listed
+        elif excluded := _excluded(parts):
+            schema["not"] = {"enum": excluded}
+        for word in _LIMIT_WORDS:
+            types = (str,) if word in ("pattern", "format") else (int, float)
+            if type(value := self.stated(word)) in types and (word != "format" or value == "date"):
+                schema[word] = value
+        if depth and self.kinds - {"null"} == {"array"} and self.stated("prefixItems") is None:
+            schema["items"] = self.items._reduced(depth - 1)
+        elif depth and self.kinds - {"null"} == {"object"}:
+            schema["required"] = sorted(self.required)
+            schema["properties"] = {k: v._reduced(depth - 1) for k, v in self.fields.items()}
+            if self.stated("additionalProperties") is False and self.extra is None:
+                schema["additionalProperties"] = False
+        return {word: value for word, value in schema.items() if value not in ([], {})}
 
     def only(self, kind: str) -> "Shape":
         """The alternatives of one type: the `Order` of `Order | None`."""
@@ -122,6 +147,13 @@ class Shape:
         return frozenset.intersection(*each) if each else frozenset()
 
     @cached_property
+    def defaulted(self) -> frozenset[str]:
+        """The fields that have a default. Servers list them as optional, and always send them."""
+        declared = (_typed(part, "properties", dict) for a in self._alternatives for part in a)
+        fields = (field for each in declared for field in each.items())
+        return frozenset(name for name, it in fields if isinstance(it, dict) and "default" in it)
+
+    @cached_property
     def extra(self) -> "Shape | None":
         """What a field that is not declared holds, or None if there are none.
 
@@ -169,6 +201,7 @@ class _Document:
         self._root = root
         self._shapes: dict[frozenset[tuple[int, ...]], Shape] = {}
         self._expanded: dict[int, list[Alternative]] = {}
+        self._made: list[object] = []  # schemas of our own, kept so that their ids stay theirs
         self.names: dict[int, str] = {}
 
     def shape(self, alternatives: list[Alternative]) -> Shape:
@@ -198,6 +231,13 @@ class _Document:
         for word in ("anyOf", "oneOf"):
             if options := _typed(schema, word, list):
                 yield [a for option in options for a in self.expand(option, depth)]
+        if isinstance(test := schema.get("if"), Mapping):
+            outcomes = [
+                {"allOf": [test, schema.get("then", True)]},
+                {"allOf": [_opposite(test), schema.get("else", True)]},
+            ]
+            self._made.append(outcomes)
+            yield [a for outcome in outcomes for a in self.expand(outcome, depth)]
 
     def _follow(self, reference: object) -> object:
         """What a reference within the document points at; any other allows anything."""
@@ -235,7 +275,26 @@ def _enum(alternative: Alternative) -> list[Any] | None:
         listed = [part["const"]] if "const" in part else part.get("enum")
         if isinstance(listed, list):
             allowed = listed if allowed is None else [v for v in allowed if v in listed]
+    if excluded := _excluded(alternative):
+        if allowed is None and any(part.get("type") == "boolean" for part in alternative):
+            allowed = [True, False]
+        return allowed and [value for value in allowed if value not in excluded]
     return allowed
+
+
+def _excluded(alternative: Alternative) -> list[Any]:
+    """The values that a `not` lists, where it says nothing else."""
+    negated = (_typed(part, "not", dict) for part in alternative)
+    return [v for n in negated if n and n.keys() <= {"enum", "const"} for v in _enum((n,)) or ()]
+
+
+def _opposite(test: Mapping[str, Any]) -> object:
+    """What holds where an `if` does not. Only a test of one field's value is turned round."""
+    if test.keys() <= {"properties", "required"}:
+        match [*_typed(test, "properties", dict).items()]:
+            case [(name, field)] if _typed(test, "required", list) in ([], [name]):
+                return {"properties": {name: {"not": field}}}
+    return True
 
 
 def _kinds(alternative: Alternative) -> frozenset[str]:

@@ -7,7 +7,7 @@ from flowc.load.domain import SessionConfig
 from flowc.resolve import endpoints, startup
 from flowc.resolve.agents import resolve_agent
 from flowc.resolve.domain import resolve_slot, resolve_variation
-from flowc.resolve.flows import resolve_flow, through_calls
+from flowc.resolve.flows import resolve_flows
 from flowc.resolve.python import EffectReader
 from flowc.resolve.scope import Scope, name_of
 from flowc_runtime.spec import config
@@ -19,7 +19,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
     """The IR, as much of it as mistakes allow, and this pass's own diagnostics."""
     scope = Scope(loaded)
     defined = scope.defined
-    flows = {name: resolve_flow(scope, name, f) for name, f in scope.flows.items()}
+    flows = resolve_flows(scope)
     servers = {
         name: endpoints.resolve_server(scope, defined("server", name), server)
         for name, server in scope.servers.items()
@@ -38,7 +38,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
     effects = EffectReader(python, package, scope.slots)
     project = ir.Project(
         root=loaded.root,
-        flows=through_calls(flows),
+        flows=flows,
         slots={
             name: resolve_slot(scope, defined("slot", name), slot)
             for name, slot in scope.slots.items()

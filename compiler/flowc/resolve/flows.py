@@ -1,7 +1,7 @@
 """Turns each flow into a graph."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from functools import cache
 
 from flowc import ir
 from flowc.diagnostics import Span
@@ -17,8 +17,22 @@ from flowc.resolve.steps import Common, head_of, resolve_step
 from flowc_grammar import conditions as tree
 from flowc_runtime.spec.builtin_names import INTENTS
 
+_Slots = tuple[tuple[str, ...], tuple[str, ...]]  # what a flow collects, and what it resets
 
-def resolve_flow(scope: Scope, flow_id: str, flow: flows.Flow) -> ir.Flow:
+
+def resolve_flows(scope: Scope) -> dict[str, ir.Flow]:
+    table = cache(lambda: _through_calls(resolved))
+
+    def slots_of(name: str) -> Callable[[], _Slots]:
+        return lambda: table()[name]
+
+    resolved: dict[str, ir.Flow] = {
+        name: _flow(scope, name, flow, slots_of(name)) for name, flow in scope.flows.items()
+    }
+    return resolved
+
+
+def _flow(scope: Scope, flow_id: str, flow: flows.Flow, slots: Callable[[], _Slots]) -> ir.Flow:
     graph = _Graph(scope, flow_id, outline(scope, flow_id, flow.steps))
     resolved = {e.name: resolve_step(scope, e.step, graph.common(e)) for e in graph.entries}
     return ir.Flow(
@@ -33,15 +47,15 @@ def resolve_flow(scope: Scope, flow_id: str, flow: flows.Flow) -> ir.Flow:
         translations=data(flow.translation),
         persisted_slots=tuple(scope.use("slot", slot) for slot in flow.persisted_slots),
         steps=resolved,
+        through_calls=slots,
         broken=graph.broken
         or "steps" in flow.broken
         or any(slot.text not in scope.slots for step in resolved.values() for slot in step.writes),
     )
 
 
-def through_calls(flows: Mapping[str, ir.Flow]) -> dict[str, ir.Flow]:
-    """`flows`, with `collects` and `resets` filled in, counting the flows that each calls."""
-    done: dict[str, ir.Flow] = {}
+def _through_calls(flows: Mapping[str, ir.Flow]) -> dict[str, _Slots]:
+    done: dict[str, _Slots] = {}
     kept_by: dict[str, set[str]] = {}
     # Flows that call one another in a ring all reach the same steps.
     for ring in components(flows, callees(flows)):
@@ -55,14 +69,14 @@ def through_calls(flows: Mapping[str, ir.Flow]) -> dict[str, ir.Flow]:
                     collected.append(step.slot.text)
                     kept.update([step.slot.text] if step.keep else [])
                 elif isinstance(step, ir.CallFlow) and (child := done.get(step.flow.text)):
-                    collected += child.collects
-                    written += child.resets
+                    collected += child[0]
+                    written += child[1]
                     kept |= kept_by[step.flow.text]
         collects = tuple(dict.fromkeys(collected))
         resets = tuple(slot for slot in dict.fromkeys(written) if slot not in kept)
-        done |= {name: replace(flows[name], collects=collects, resets=resets) for name in ring}
+        done |= dict.fromkeys(ring, (collects, resets))
         kept_by |= dict.fromkeys(ring, kept)
-    return {name: done[name] for name in flows}
+    return done
 
 
 def _intent(scope: Scope, written: Text) -> ir.Name:

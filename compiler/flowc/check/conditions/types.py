@@ -19,7 +19,8 @@ Found = Iterator[Diagnostic]
 class TypeLints:
     def __init__(self, project: ir.Project) -> None:
         self._project = project
-        self._collected = {s for flow in project.flows.values() for s in flow.collects}
+        steps = (step for flow in project.flows.values() for step in flow.steps.values())
+        self._collected = {s.slot.text for s in steps if isinstance(s, ir.Collect)}
         self._mistyped: set[str] = set()
         # A value that the YAML itself stores is reported there, not where it is tested.
         self._stored: dict[str, list[Any]] = defaultdict(list)

@@ -1,204 +1,249 @@
-"""Slots that are read where nothing can have set them."""
+"""What a step reads from a slot, against what the slot may hold there."""
 
-import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator
 
 from flowc import ir
-from flowc.diagnostics import Diagnostic, Note, Span
-from flowc.diagnostics.codes.data import SLOT_NEVER_SET, SLOT_WAS_RESET
-from flowc.facts.slot_states import SlotStates, union
-from flowc_runtime.spec import placeholders
-
-_BRACED = re.compile(r"\{\s*([^{}\s]+)\s*\}")
-
-
-class _Read(NamedTuple):
-    slot: str
-    span: Span
-    reader: str  # "this condition tests"
-    notes: tuple[Note, ...] = ()
-    optional: bool = False  # the reader may be ready for null
+from flowc.check.flows.reads import Read, is_sound, reads_in
+from flowc.check.wording import kind_in, kind_of, spelt
+from flowc.diagnostics import Diagnostic, Note
+from flowc.diagnostics.codes import data as codes
+from flowc.diagnostics.codes.conditions import IMPOSSIBLE_VALUE, MISMATCHED_TYPES
+from flowc.diagnostics.suggest import unknown_name
+from flowc.diagnostics.wording import some_of
+from flowc.facts.paths import Origin, Path, Value
+from flowc.facts.results import written
+from flowc.facts.slots import SlotFacts, slot_facts
+from flowc.facts.values import MISSING, NULL, Constant, Content, Open, at_path, can_equal
+from flowc.ir.shape import Keys, Shape
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    entered = (
-        step.flow.text for _, step in project.own_steps() if isinstance(step, ir.CallFlow | ir.Link)
-    )
-    if (
-        project.partial
-        or any(flow.broken for flow in project.flows.values())
-        or any(name not in project.flows for name in entered)
-    ):
-        return  # what is in error may be what sets a slot
-    analysis = _Analysis(project)
-    for flow in project.own_flows():
-        first_reads: dict[str, _Read] = {}
-        for read in analysis.unset_reads(flow):
-            first_reads.setdefault(read.slot, read)
-        yield from (analysis.explain(flow, read) for read in first_reads.values())
-
-
-class _Analysis:
-    def __init__(self, project: ir.Project) -> None:
-        self._project = project
-        self._states = states = SlotStates(project)
-        self._links: dict[str, list[tuple[ir.Flow, ir.Link]]] = {}
-        self._called: set[str] = set()
-        self._collected_by_callers = 0
-        for flow, step in project.own_steps():
-            if isinstance(step, ir.Link):
-                self._links.setdefault(step.flow.text, []).append((flow, step))
-        for flow in project.own_flows():
-            if called := flow.called:
-                self._called.update(called)
-                self._collected_by_callers |= states.bits(flow.collects)
-
-    def unset_reads(self, flow: ir.Flow) -> Iterator[_Read]:
-        """A test of a slot needs only a chance that it is set; any other use, a step."""
-        states, name = self._states, flow.id.text
-        by_chance, tested = self._by_chance(flow), set[str]()
-        if isinstance(flow.guard, ir.Condition):
-            tested.update(slot.text for slot in flow.guard.slots)
-            state = states.at_start[name] | states.left[name] | states.while_waiting
-            yield from self._unset(_tests([flow.guard]), state)
-        branches = {
-            step.name: [edge.condition for edge in step.edges if edge.condition]
-            for step in flow.steps.values()
-        }
-        tested.update(s.text for cs in branches.values() for c in cs for s in c.slots)
-        guarded = by_chance if isinstance(flow.guard, ir.Condition) else 0
-        for step in flow.steps.values():
-            if (place := (name, step.name)) not in states.before:
-                continue
-            conditions = branches[step.name]
-            if isinstance(step, ir.Collect):
-                conditions = [*(r.condition for r in step.rejections), *conditions]
-            for use in self._uses(step):
-                chance = by_chance if use.optional else guarded
-                if use.slot not in tested:
-                    yield from self._unset([use], states.before[place] | chance)
-            yield from self._unset(_tests(conditions), states.after(place) | by_chance)
-
-    def _by_chance(self, flow: ir.Flow) -> int:
-        """Slots given before they are asked for, left by an earlier run, or held by an
-        interrupted flow.
-
-        A slot that a linking flow resets is left out: the author expected it to arrive by the link.
-        """
-        states, name = self._states, flow.id.text
-        slots = states.bits(flow.collects) | states.left[name]
-        if name in self._called:
-            slots |= self._collected_by_callers
-        if name in states.at_start or name in self._called:
-            linkers = self._links.get(name, ())
-            reset = union(states.bits(linker.resets) for linker, _ in linkers)
-            slots |= states.while_waiting & ~reset
-        return slots
-
-    def _unset(self, reads: Iterable[_Read], state: int) -> Iterator[_Read]:
-        for read in reads:
-            if read.slot in self._project.slots and not state & self._states.bits([read.slot]):
-                yield read
-
-    def _uses(self, step: ir.Step) -> Iterator[_Read]:
-        if isinstance(step, ir.Say):
-            yield from self._shown(step.response.text, step.head)
-        elif isinstance(step, ir.Collect):
-            yield from self._shown(step.ask or "", step.head)
-            for _, response in step.rejections:
-                reads = self._shown(response.text, response.span)
-                yield from (read for read in reads if read.slot != step.slot.text)
-        elif isinstance(step, ir.CallTool):
-            tool = self._project.lock.tool(step.server.text, step.tool.text)
-            for param, slot in step.inputs:
-                if tool and param.text in tool.parameters.required:
-                    yield _Read(slot.text, slot.span, f"`{step.tool.text}` needs")
-
-    def _shown(self, name: str, span: Span) -> Iterator[_Read]:
-        response = self._project.responses.get(name)
-        variations = response.variations if response and not response.is_default else ()
-        chooses = any(v.condition or v.equals for v in variations)
-        for variation in variations:
-            tested = variation.condition.slots if variation.condition else ()
-            for slot in (*tested, *(each.slot for each in variation.equals)):
-                notes = (Note(slot.span, "tested here"),)
-                yield _Read(slot.text, span, f"`{name}` tests", notes, optional=True)
-            for slot in _placeholders(variation):
-                notes = (Note(slot.span, "shown here, as `None`"),)
-                optional = chooses or variation.jinja
-                yield _Read(slot.text, span, f"`{name}` shows", notes, optional)
-
-    @cached_property
-    def _setters(self) -> dict[str, list[tuple[ir.Flow, Span]]]:
-        setters: dict[str, list[tuple[ir.Flow, Span]]] = {}
-        for flow, step in self._project.own_steps():
-            for slot in _filled(step):
-                setters.setdefault(slot.text, []).append((flow, slot.span))
-        return setters
-
-    def explain(self, flow: ir.Flow, read: _Read) -> Diagnostic:
-        slot, start = read.slot, f"{read.reader} `{read.slot}`"
-        setters = self._setters.get(slot, [])
-        # A caller has not ended yet, so it has reset nothing.
-        own = [
-            Note(span, "set here")
-            for by, span in setters
-            if by is flow or flow.id.text in by.called
-        ]
-        resetters = [
-            (linker, Note(link.head, "reset at this link"))
-            for linker, link in self._links.get(flow.id.text, ())
-            if setters and linker is not flow and slot in linker.resets
-        ] + [
-            (by, Note(span, "set here, until that flow ends"))
-            for by, span in setters
-            if not own and slot in by.resets
-        ]
-        if resetters and slot not in flow.collects:
-            resetter, note = resetters[0]
-            return SLOT_WAS_RESET.at(
-                read.span,
-                f"{start}, but `{resetter.id.text}` resets it when it ends",
-                help=f"list `{slot}` in the `persisted_slots` of `{resetter.id.text}`, "
-                "or collect it here",
-                notes=(note, *read.notes),
-            )
-        return SLOT_NEVER_SET.at(
-            read.span,
-            f"{start}, but it can only be null at this point",
-            help="collect or set it first, or give it an `initial_value`",
-            notes=(*own[:1], *read.notes),
-        )
-
-
-def _placeholders(variation: ir.Variation) -> Iterator[ir.Name]:
-    """The names that a variation's text prints. In Jinja, only unconditional ones."""
-    if (text := variation.text) is None:
+    if not is_sound(project):
         return
-    if variation.jinja:
-        names = [] if "{%" in text.text else re.findall(r"\{\{\s*(\w+)\s*\}\}", text.text)
-    else:
-        names = list(placeholders.split(text.text)[1::2])
-    first = {found[1]: found.span(1) for found in [*_BRACED.finditer(text.text)][::-1]}
-    for name in names:
-        if name in first:
-            yield ir.Name(name, text.at(*first[name]))
+    facts = slot_facts(project)
+    # A response that many steps send has its own mistakes once.
+    found: dict[Hashable, Diagnostic] = {}
+    for flow in project.own_flows():
+        for read in reads_in(project, facts, flow):
+            slot, keys = read.use.slot, read.use.keys
+            if field := _unknown_field(project, read):
+                found.setdefault(field.span, field)
+            elif unset := _always_null(facts, flow, read):
+                found.setdefault((flow.id, slot, ()), unset)
+            elif (flow.id, slot, ()) not in found and (unset := _maybe_null(facts, flow, read)):
+                found.setdefault((flow.id, slot, keys), unset)
+            for value in _impossible_values(project, facts, read):
+                found.setdefault(value.span, value)
+    yield from found.values()
 
 
-def _tests(conditions: list[ir.Condition]) -> Iterator[_Read]:
-    for condition in conditions:
-        for slot in condition.slots:
-            yield _Read(slot.text, slot.span, "this condition tests")
+def _always_null(facts: SlotFacts, flow: ir.Flow, read: Read) -> Diagnostic | None:
+    """A test is useful if the slot is set even by chance. Any other read counts on a step."""
+    use, writers = read.use, facts.writers
+    values = [v for v in read.state if use.verb == "tests" or use.tests or not v.by_chance]
+    if use.verb == "reads" or not values or any(value.content != NULL for value in values):
+        return None
+    if any(value.origin and value.origin.how == "tool" for value in values) or (
+        use.tests and any(use.slot in test.slots for test in use.tests)
+    ):
+        return None
+    slot, name = use.slot, flow.id.text
+    start = f"{read.reader} {use.verb} `{slot}`"
+    shown = read.notes("tested here" if use.verb == "tests" else "shown here, as `None`")
+    setters = [
+        (by, each.span)
+        for by, step in writers.writes(slot)
+        for each in step.writes
+        if each.text == slot
+        and any(v.content != NULL for v in writers.values_of((by.id.text, step.name), slot))
+    ]
+    # A caller has not ended yet, so it has reset nothing.
+    own = [Note(span, "set here") for by, span in setters if by is flow or name in by.called]
+    origins = (value.origin for value in values if value.origin)
+    resetters = [
+        (origin.flow, Note(origin.span, "reset at this link"))
+        for origin in origins
+        if setters and origin.how == "reset" and origin.flow != name
+    ] + [
+        (by.id.text, Note(span, "set here, until that flow ends"))
+        for by, span in setters
+        if not own and writers.resets(by.id.text, slot)
+    ]
+    if resetters and not writers.does(name, "collects", slot):
+        resetter, note = resetters[0]
+        return codes.SLOT_WAS_RESET.at(
+            read.span,
+            f"{start}, but `{resetter}` resets it when it ends",
+            help=f"list `{slot}` in the `persisted_slots` of `{resetter}`, or collect it here",
+            notes=(note, *shown),
+        )
+    return codes.SLOT_NEVER_SET.at(
+        read.span,
+        f"{start}, but it can only be null at this point",
+        help="collect or set it first, or give it an `initial_value`",
+        notes=(*own[:1], *shown),
+    )
 
 
-def _filled(step: ir.Step) -> list[ir.Name]:
-    match step:
-        case ir.Collect():
-            return [step.slot]
-        case ir.SetSlots():
-            return [item.slot for item in step.assignments if item.value is not None]
-        case ir.CallTool():
-            return [output.slot for output in step.outputs]
-    return []
+def _maybe_null(facts: SlotFacts, flow: ir.Flow, read: Read) -> Diagnostic | None:
+    use = read.use
+    if use.verb not in ("shows", "needs"):
+        return None
+    missing = [(value, path, case) for case, value, path in read.cases() if case in MISSING]
+    if not missing:
+        return None
+    value, path, case = min(missing, key=lambda each: each[0].by_chance)
+    keys = () if value.content == NULL else use.keys
+    name = written((use.slot, *keys))
+    state = "unset" if not keys else "null" if case == NULL else "missing"
+    return codes.SLOT_MAY_BE_UNSET.at(
+        read.span,
+        f"{read.reader} {use.verb} `{name}`, which may be {state} here",
+        help=_how_to_guard(facts, flow, read, value, name),
+        notes=(*_way_there(value, path), *read.notes("read here")),
+    )
+
+
+def _way_there(value: Value, path: Path) -> Iterator[Note]:
+    if origin := value.origin:
+        message = {
+            "start": f"unset when `{origin.flow}` starts",
+            "reset": f"reset when `{origin.flow}` ends",
+            "set": "set to null here",
+            "code": "cleared here",
+        }.get(origin.how, f"stored here, and {origin.why}" if origin.why else "stored here")
+        if value.content != NULL:
+            message = "stored here"
+        yield Note(origin.span, message + ", while this flow waits" * value.by_chance)
+    yield from path.turns
+
+
+def _how_to_guard(facts: SlotFacts, flow: ir.Flow, read: Read, value: Value, name: str) -> str:
+    origin = value.origin
+    # A field that is left out is not null, so only its truth tells.
+    test = f"slots.{name} is not null" if name == read.use.slot else f"slots.{name}"
+    guard = f"reach this step only `if: {test}`"
+    if read.use.in_jinja and read.span != read.use.span:
+        guard = f"wrap it in `{{% if {name} %}}`"
+    elif read.use.in_jinja:
+        guard = f"give it a fallback with `(slots.{name} or ...)`"
+    if origin is None or value.content != NULL:
+        return guard
+    if origin.how == "tool":
+        return f"{guard}, or end the mapping with a fallback: `or ...`"
+    if origin.how == "reset":
+        return f"{guard}, or list it in the `persisted_slots` of `{origin.flow}`"
+    if (
+        origin.how == "start"
+        and origin.flow == flow.id.text
+        and facts.writers.entered_at[origin.flow]
+    ):
+        return f"{guard}, or give `{origin.flow}` `if: false` so that only other flows start it"
+    return f"{guard}, or collect it on every path"
+
+
+def _unknown_field(project: ir.Project, read: Read) -> Diagnostic | None:
+    """A key that none of the slot's values has, where each of them is known."""
+    use = read.use
+    held = [value for value in read.state if value.content != NULL]
+    if not use.keys or (
+        kind_in(project.slots[use.slot])
+        and use.verb == "tests"
+        and not use.in_jinja
+        and project.slots[use.slot].type != "text"
+    ):
+        return None  # the slot's own type rules it out, and that is reported
+    for depth, key in enumerate(use.keys):
+        found = _contents(held, use.keys[:depth])
+        owners = [content for content in found if content not in MISSING]
+        if any(case not in MISSING for case in _contents(held, use.keys[: depth + 1])):
+            continue
+        if not owners or not isinstance(key, str) or all(map(_is_placeholder, held)):
+            return None
+        fields = sorted({name for owner in owners for name in _fields(owner)})
+        if key in fields:
+            return None  # it is there, and always null
+        owner = written((use.slot, *use.keys[:depth]))
+        stored = next((value.origin for value in held if value.origin), None)
+        return unknown_name(
+            codes.UNKNOWN_FIELD,
+            use.span,
+            f"`{owner}` has no field `{key}` here",
+            key,
+            fields,
+            otherwise=f"it has {some_of(fields)}" if fields else f"it is {_described(owners[0])}",
+            notes=_stored_at(stored),
+        )
+    return None
+
+
+def _is_placeholder(value: Value) -> bool:
+    """An initial value that nothing replaces stands in for what the application will set."""
+    return value.origin is not None and value.origin.how == "start"
+
+
+def _contents(values: list[Value], keys: Keys) -> list[Content]:
+    return [case for value in values for case, _ in at_path(value.content, keys, {})]
+
+
+def _fields(content: Content) -> list[str]:
+    if isinstance(content, Constant):
+        return [*content.value] if isinstance(content.value, dict) else []
+    return [*content.fields] if isinstance(content, Shape) else []
+
+
+def _described(content: Content) -> str:
+    if isinstance(content, Shape):
+        return f"of type {content.describe()}"
+    return str(kind_of(content.value)) if isinstance(content, Constant) else "unknown"
+
+
+def _stored_at(origin: Origin | None) -> tuple[Note, ...]:
+    return (Note(origin.span, "its value comes from here"),) if origin else ()
+
+
+def _impossible_values(project: ir.Project, facts: SlotFacts, read: Read) -> Iterator[Diagnostic]:
+    """A literal that the slot never equals: not here, and not by any step elsewhere."""
+    use, slot = read.use, project.slots[read.use.slot]
+    held = [value for value in read.state if value.content != NULL]
+    written_here = [v for v in held if v.origin and v.origin.how in ("set", "tool")]
+    if not use.compared or not written_here or any(isinstance(v.content, Open) for v in held):
+        return
+    elsewhere = [each.value for each in facts.writers.shared(use.slot)]
+    known = [value for value in (*held, *elsewhere) if not isinstance(value.content, Open)]
+    cases = [case for case in dict.fromkeys(_contents(known, use.keys)) if case not in MISSING]
+    constants = [case.value for case in cases if isinstance(case, Constant)]
+    name, notes = written((use.slot, *use.keys)), _stored_at(written_here[0].origin)
+    for literal, span in use.compared:
+        if not cases or literal == slot.initial or any(can_equal(c, literal) for c in cases):
+            continue
+        if (
+            not use.keys
+            and not use.in_jinja
+            and (
+                kind_in(slot) not in (None, kind_of(literal))
+                or (slot.values and literal not in slot.values)
+            )
+        ):
+            continue  # the slot's own type rules it out, and that is reported
+        if len(constants) < len(cases):
+            shape = next(case for case in cases if isinstance(case, Shape))
+            message = f"`{name}` is {_described(shape)} here, and never `{spelt(literal)}`"
+            yield MISMATCHED_TYPES.at(
+                span,
+                message,
+                help="compare it with a value that the tool's schema allows",
+                notes=notes,
+            )
+        elif not isinstance(literal, bool) and (
+            isinstance(literal, str) or any(v.origin and v.origin.how == "tool" for v in held)
+        ):
+            yield unknown_name(
+                IMPOSSIBLE_VALUE,
+                span,
+                f"`{name}` is never `{spelt(literal)}` here",
+                spelt(literal),
+                map(spelt, constants),
+                otherwise=f"it can be {some_of(map(spelt, constants), 12)}",
+                notes=notes,
+            )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from flowc import ir
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.codes.control import ENDLESS_LOOP, RECURSIVE_CALL
-from flowc.facts.logic import can_hold, is_one_of
+from flowc.facts.slots import slot_facts
 from flowc.ir import Place
 from flowc.ir.graph import callees, components, cycles
 
@@ -93,7 +93,7 @@ def _idle_loops(project: ir.Project, flow: ir.Flow, reported: set[Place]) -> Ite
     """Loops that change nothing, so that a second round goes as the first did."""
     idle = _idle_steps(project, flow)
     looping = {
-        name: _possible_targets(project, idle[name])
+        name: _possible_targets(project, flow, idle[name])
         for loop in cycles(idle, lambda n: [t for t in idle[n].targets if t in idle])
         for name in loop
     }
@@ -136,23 +136,14 @@ def _idle_loops(project: ir.Project, flow: ir.Flow, reported: set[Place]) -> Ite
             )
 
 
-def _possible_targets(project: ir.Project, step: ir.Step) -> list[str]:
+def _possible_targets(project: ir.Project, flow: ir.Flow, step: ir.Step) -> list[str]:
     """Leaves out an `else` after branches that cover every answer, or were meant to."""
-    tests = step.branches
-    answered = [
-        is_one_of(name, (True, False) if slot.type == "bool" else slot.values)
-        for name in {name.text for test in tests for name in test.slots}
-        if (slot := project.slots.get(name)) and slot.type in ("bool", "categorical")
-    ]
-    in_error = any(
-        test.tree is None
-        or any(slot.text not in project.slots for slot in test.slots)
-        or not can_hold([*answered, test.tree], [])
-        for test in tests
+    edges = slot_facts(project).edges((flow.id.text, step.name))
+    in_error = any(edge not in edges for edge in step.edges[:-1]) or any(
+        test.tree is None or any(slot.text not in project.slots for slot in test.slots)
+        for test in step.branches
     )
-    covered = in_error or not can_hold(answered, [t.tree for t in tests if t.tree])
-    edges = step.edges[:-1] if covered else step.edges
-    return [edge.target for edge in edges if edge.target]
+    return [e.target for e in edges if e.target and not (in_error and e is step.edges[-1])]
 
 
 def _idle_steps(project: ir.Project, flow: ir.Flow) -> dict[str, ir.Step]:

@@ -7,6 +7,7 @@ from flowc import ir
 from flowc.check.patterns import PATTERN_CONTEXT
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.codes import control as codes
+from flowc.facts.slots import slot_facts
 from flowc.ir.graph import reachable
 from flowc_runtime.spec import patterns
 
@@ -97,7 +98,8 @@ def _persistence(project: ir.Project, flow: ir.Flow) -> Iterator[Diagnostic]:
                 "this flow has both `reset_after_flow_ends` and `persisted_slots`",
                 help=f"remove this key, and list `{step.slot.text}` in `persisted_slots`",
             )
-    if {slot.text for slot in flow.persisted_slots} <= set(flow.collects):
+    writers = slot_facts(project).writers
+    if all(writers.does(flow.id.text, "collects", slot.text) for slot in flow.persisted_slots):
         return
     family = reachable([flow.id.text], lambda n: flows[n].called if n in flows else ())
     if any(name not in flows or flows[name].broken for name in family):

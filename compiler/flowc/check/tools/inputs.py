@@ -11,8 +11,9 @@ from flowc.diagnostics.codes import tools as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
 from flowc.ir.domain import slot_type_for
-from flowc.ir.shape import NUMBERS, Shape, kind_of
+from flowc.ir.shape import NUMBERS, Shape
 from flowc_runtime.errors import CallError
+from flowc_runtime.spec.schema import kind_of
 from flowc_runtime.tools.arguments import as_number
 
 
@@ -107,7 +108,7 @@ def _type(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagnost
 
 
 def _values(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagnostic]:
-    refused = [value for value in slot.values if not _accepts(shape, value)]
+    refused = [value for value in slot.values if not accepts(shape, value)]
     if not refused:
         return
     code = codes.VALUE_OUTSIDE_ENUM if shape.enum else codes.PARAMETER_TYPE
@@ -123,7 +124,7 @@ def _values(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagno
     )
 
 
-def _accepts(shape: Shape, value: Any) -> bool:
+def accepts(shape: Shape, value: Any) -> bool:
     if isinstance(value, str) and "string" not in shape.kinds:
         with suppress(CallError):
             value = as_number(value)

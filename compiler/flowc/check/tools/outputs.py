@@ -11,8 +11,10 @@ from flowc.diagnostics.codes import tools as codes
 from flowc.diagnostics.codes.names import INVALID_MAPPING, UNKNOWN_SLOT
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import some_of
+from flowc.facts.results import written
 from flowc.ir.domain import slot_type_for
-from flowc.ir.shape import NUMBERS, Keys, Shape, kind_of
+from flowc.ir.shape import NUMBERS, Keys, Shape
+from flowc_runtime.spec.schema import kind_of
 
 _TEXT = {"type": "string"}
 _BLOCK = {
@@ -157,7 +159,7 @@ class _Paths:
                     codes.UNCHECKED_PATH,
                     keys[:depth],
                     f"`{self.call.tool.text}` does not say which fields "
-                    f"`{_written(keys[: depth - 1])}` has, so `{key}` is unchecked",
+                    f"`{written(keys[: depth - 1])}` has, so `{key}` is unchecked",
                     shape.fields,
                     self._how_to_describe(),
                 )
@@ -165,19 +167,19 @@ class _Paths:
         return shape
 
     def _absent(self, shape: Shape, keys: Keys) -> None:
-        key, owner = keys[-1], _written(keys[:-1])
+        key, owner = keys[-1], written(keys[:-1])
         wrapped = shape.fields.get("result") if len(shape.fields) == 1 else None
         message = f"`{owner}` has no field `{key}`"
         advice = f"it has {some_of(shape.fields)}" if shape.fields else None
         if "object" not in shape.kinds or isinstance(key, int):
             message = f"`{owner}` is of type {shape.describe()}, and has no `{key}`"
         if wrapped and wrapped.child(key):
-            whole = _written((*keys[:-1], "result", key))
+            whole = written((*keys[:-1], "result", key))
             advice = f"the server wraps its result: did you mean `{whole}`?"
         elif len(keys) == 2 and (data := self._result) and key in data.fields:
             advice = f"did you mean `result.structuredContent.{key}`?"
         elif "array" in shape.kinds and shape.items.child(key):
-            advice = f"pick an item first: `{_written((*keys[:-1], 0, key))}`"
+            advice = f"pick an item first: `{written((*keys[:-1], 0, key))}`"
         self.unknown(codes.UNKNOWN_RESULT_FIELD, keys, message, shape.fields, advice)
 
     def unknown(
@@ -217,8 +219,3 @@ def _fit(project: ir.Project, output: ir.ToolOutput, shape: Shape | None) -> Ite
             help=listed_values(slot),
             notes=declared(slot),
         )
-
-
-def _written(keys: Keys) -> str:
-    steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
-    return "".join(steps).removeprefix(".")

@@ -17,6 +17,31 @@ SLOT_WAS_RESET = Code(
     "When a flow ends or links to another, the slots of its `collect` and "
     "`set_slots` steps are reset. List a slot in that flow's `persisted_slots` to keep it.",
 )
+SLOT_MAY_BE_UNSET = Code(
+    "slot-may-be-unset",
+    "warning",
+    "Slot that may be unset",
+    "On some path to this step the slot is null: a branch skips its question, a link "
+    "resets it, or a tool's result may lack the field. A response would show `None`, "
+    "and a call that requires it would fail. The notes show the path. Test the slot "
+    "first, or set it on every path. flowc says nothing where an action that it cannot "
+    "read may have set the slot.",
+)
+UNKNOWN_FIELD = Code(
+    "unknown-field",
+    "warning",
+    "Unknown field",
+    "The slot holds a tool's result or a constant here, and that has no such field. A "
+    "test of it is false, and a template shows nothing or fails.",
+)
+REFUSED_VALUE = Code(
+    "refused-value",
+    "warning",
+    "Value that the tool refuses",
+    "A constant, or another tool's result, reaches a parameter whose schema does not "
+    "allow it, so the call would fail. A user's answer needs no check of yours: one that "
+    "the schema refuses is asked for again.",
+)
 MISMATCHED_VALUE = Code(
     "mismatched-value",
     "warning",

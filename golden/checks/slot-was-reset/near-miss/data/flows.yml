@@ -8,5 +8,6 @@ flows:
 
   pay_bill:
     description: pay for the tea
+    if: false
     steps:
       - action: utter_thanks

@@ -1,15 +1,16 @@
-"""Works out the parts of a condition that no conversation can change.
+"""Constant folding: the value of a condition, or a part of one, where it is certain."""
 
-Linters refuse `x or True` and `1 < 2`, and a reader is better off without them too.
-"""
-
+from collections.abc import Mapping
 from typing import Final
 
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression
 from flowc_runtime import compare
+from flowc_runtime.errors import CallError
 
 VARIES: Final = object()
+Known = Mapping[tuple[object, ...], object]  # the values of some names, by their parts
+_NOTHING: Known = {}
 
 COMPARISONS = {
     "==": compare.equal,
@@ -21,17 +22,17 @@ COMPARISONS = {
 }
 
 
-def truth(node: Expression) -> bool | None:
+def truth(node: Expression, known: Known = _NOTHING) -> bool | None:
     """Whether a condition always holds, never does, or (None) depends."""
-    value = constant(node)
+    value = constant(node, known)
     return None if value is VARIES else bool(value)
 
 
-def constant(node: Expression) -> object:
+def constant(node: Expression, known: Known = _NOTHING) -> object:
     """The value that `node` always has, or `VARIES`."""
     match node:
         case tree.Name(parts=("slots" | "context", *_)):
-            return VARIES
+            return known.get(node.parts, VARIES)
         case tree.Name() | tree.Undefined():
             return compare.UNDEFINED
         case tree.Empty():
@@ -44,14 +45,14 @@ def constant(node: Expression) -> object:
         case tree.Constant():
             return node.value
         case tree.Group():
-            return constant(node.inner)
+            return constant(node.inner, known)
         case tree.Logical():
             decisive = node.operator == "or"
-            truths = {truth(operand) for operand in node.operands}
+            truths = {truth(operand, known) for operand in node.operands}
             if decisive in truths:
                 return decisive
             return VARIES if None in truths else not decisive
-    values = [constant(child) for child in tree.children(node)]
+    values = [constant(child, known) for child in tree.children(node)]
     if any(value is VARIES for value in values):
         return VARIES
     match node:
@@ -62,5 +63,8 @@ def constant(node: Expression) -> object:
         case tree.Contains():
             return compare.contains(*values)
         case tree.Matches():
-            return compare.matches(values[0], str(values[1]))
+            try:
+                return compare.matches(values[0], str(values[1]))
+            except CallError:  # the pattern is too slow
+                return VARIES
     return frozenset(values)

@@ -1,0 +1,3 @@
+slots:
+  cups:
+    type: float

@@ -1,0 +1,3 @@
+mcp_servers:
+  - name: till
+    url: http://localhost:8080/mcp

@@ -1,0 +1,8 @@
+slots:
+  bill:
+    type: any
+    mappings: [{type: controlled}]
+responses:
+  utter_bill:
+    - text: That comes to {{ bill.total }}.
+      metadata: {template: jinja}

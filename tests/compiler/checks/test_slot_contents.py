@@ -1,0 +1,332 @@
+"""Nulls, shapes and constants, followed through slots. Each mistake has a quiet, mended twin."""
+
+import sys
+
+import pytest
+
+from flowc.check.flows import data_flow
+from flowc.load import ProjectPaths, load_project
+from flowc.resolve import resolve
+from tests.support.depot import analysed, ship, track, when
+from tests.support.projects import write_project
+from tests.support.tea_room import codes, flow, marked
+
+ASK, SHOW, OK = "- collect: town\n", "- action: utter_town\n", "- action: utter_ok\n"
+RUSH = "- collect: rush\n"
+MAYBE = RUSH + when("slots.rush", ASK)
+UNSET, FIELD, REFUSED = "slot-may-be-unset", "unknown-field", "refused-value"
+BY_WAY = """\
+- {collect: way, next: [%s, {else: show}]}
+- {id: ask, collect: town}
+- {id: show, action: utter_town}
+"""
+WHOLE = track(data="result.structuredContent")
+
+
+def put(**values):
+    return f"- {{set_slots: [{', '.join(f'{{{k}: {v}}}' for k, v in values.items())}]}}\n"
+
+
+TWINS = {
+    "asked on one branch, and sent": (UNSET, MAYBE + ship("town"), RUSH + ASK + ship("town")),
+    "guarded": (UNSET, MAYBE + SHOW, MAYBE + when("slots.town is not null", SHOW)),
+    "guarded by a pattern": (
+        UNSET,
+        MAYBE + when("slots.town != 'x'", SHOW),
+        MAYBE + when("slots.town matches 'x'", SHOW),
+    ),
+    "guarded in the else": (
+        UNSET,
+        MAYBE + when("not slots.town and slots.rush", OK, SHOW),
+        MAYBE + when("not slots.town or slots.rush", OK, SHOW),
+    ),
+    "the same test twice": (
+        UNSET,
+        MAYBE + when("slots.home", SHOW),
+        MAYBE + when("slots.rush is true", SHOW),
+    ),
+    "a test whose slot has changed since": (
+        UNSET,
+        MAYBE + track(rush="insured") + when("slots.rush", SHOW),
+        MAYBE + track(flag="insured") + when("slots.rush", SHOW),
+    ),
+    "a flag": (
+        UNSET,
+        RUSH + when("slots.rush", ASK + put(flag=True), put(flag=True)) + when("slots.flag", SHOW),
+        RUSH + when("slots.rush", ASK + put(flag=True), put(flag=False)) + when("slots.flag", SHOW),
+    ),
+    "every answer has a branch": (
+        UNSET,
+        BY_WAY % "{if: slots.way = 'road', then: ask}",
+        BY_WAY % "{if: slots.way = 'road', then: ask}, {if: slots.way = 'rail', then: ask}",
+    ),
+    "a rejection narrows": (
+        UNSET,
+        MAYBE + SHOW,
+        "- {collect: rush, rejections: [{if: not slots.rush, utter: utter_ok}]}\n"
+        + when("slots.rush", ASK)
+        + SHOW,
+    ),
+    "nullable": (UNSET, track(town="due") + SHOW, track(town="due or 'soon'") + SHOW),
+    "default keeps null": (
+        UNSET,
+        track(town="due | default('soon')") + SHOW,
+        track(town="due | default('soon', true)") + SHOW,
+    ),
+    "optional": (UNSET, track(town="note") + SHOW, track(town="note | default('')") + SHOW),
+    "optional, with a default": (UNSET, track(town="note") + SHOW, track(town="depot") + SHOW),
+    "first item": (
+        UNSET,
+        track(town="stops[0].town") + ship("town"),
+        track(town="stops[0].town", boxes="stops[0].hour") + when("slots.boxes >= 0", ship("town")),
+    ),
+    "first item, of a list that is tested": (
+        UNSET,
+        track(town="stops[0].town", data="stops") + SHOW,
+        track(town="stops[0].town", data="stops") + when("slots.data", SHOW),
+    ),
+    "first item, of a list that is counted": (
+        UNSET,
+        track(town="stops[0].town", boxes="weight") + when("slots.boxes > 0", SHOW),
+        track(town="stops[0].town", boxes="stops | length") + when("slots.boxes > 0", SHOW),
+    ),
+    "a discriminator in another slot": (
+        UNSET,
+        track(town="state.code", kind="state.kind") + when("slots.kind = 'held'", SHOW),
+        track(town="state.code", kind="state.kind") + when("slots.kind = 'held'", OK, SHOW),
+    ),
+    "a handled error": (
+        UNSET,
+        track(town="receiver.town", flag="result.isError") + SHOW,
+        track(town="receiver.town", flag="result.isError") + when("slots.flag", OK, SHOW),
+    ),
+    "an enum": (
+        "impossible-value",
+        track(kind="state.kind") + when("slots.kind = 'stuck'", OK),
+        track(kind="state.kind") + when("slots.kind = 'held'", OK),
+    ),
+    "an enum inside": (
+        "impossible-value",
+        WHOLE + when("{'small' 'tiny'} contains slots.data.size", OK),
+        WHOLE + when("{'small' 'huge'} contains slots.data.size", OK),
+    ),
+    "a constant": (
+        "impossible-value",
+        put(kind="paid") + when("slots.kind = 'payed'", OK),
+        put(kind="paid") + when("slots.kind = 'paid'", OK),
+    ),
+    "a type inside": (
+        "mismatched-types",
+        WHOLE + when("slots.data.weight = '5'", OK),
+        WHOLE + when("slots.data.weight = 5", OK),
+    ),
+    "a field in a condition": (
+        FIELD,
+        WHOLE + when("slots.data.wieght > 5", OK),
+        WHOLE + when("slots.data.weight > 5", OK),
+    ),
+    "a field in a mapping": (
+        FIELD,
+        WHOLE + track(boxes="weight + slots.data.wieght"),
+        WHOLE + track(boxes="weight + slots.data.weight"),
+    ),
+    "null in a mapping": (
+        UNSET,
+        RUSH + when("slots.rush", "- collect: boxes") + track(data="weight * slots.boxes"),
+        RUSH + when("slots.rush", "- collect: boxes") + track(data="weight * (slots.boxes or 1)"),
+    ),
+    "a pattern": (
+        REFUSED,
+        put(label="pear") + ship(label="label"),
+        put(label="P-1") + ship(label="label"),
+    ),
+    "a range": (REFUSED, put(boxes=0) + ship(boxes="boxes"), put(boxes=1) + ship(boxes="boxes")),
+    "a fraction": (
+        REFUSED,
+        put(boxes=1.5) + ship(boxes="boxes"),
+        put(boxes=2.0) + ship(boxes="boxes"),
+    ),
+    "an object": (
+        REFUSED,
+        put(data="{town: Hull}") + ship(address="data"),
+        put(data="{town: Hull, street: High}") + ship(address="data"),
+    ),
+    "a result's shape": (
+        REFUSED,
+        track(data="sender") + ship(address="data"),
+        track(data="receiver") + ship(address="data"),
+    ),
+    "a result's type": (
+        REFUSED,
+        track(data="weight") + ship("data"),
+        track(data="receiver.town") + ship("data"),
+    ),
+    "a result's enum": (
+        REFUSED,
+        track(kind="size") + ship(size="kind"),
+        track(kind="size") + when("slots.kind != 'huge'", ship(size="kind")),
+    ),
+    "a result's range": (
+        REFUSED,
+        track(boxes="boxes") + ship(boxes="boxes"),
+        track(boxes="boxes") + when("slots.boxes > 0", ship(boxes="boxes")),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_in_one_flow(tmp_path, name):
+    code, wrong, mended = TWINS[name]
+    assert codes(analysed(tmp_path, wrong)) == [code]
+    assert codes(analysed(tmp_path, mended)) == []
+
+
+LOGIN = flow("login", ASK + put(flag=True), persisted_slots=["town", "flag"])
+
+
+@pytest.mark.parametrize(
+    ("flows", "expected"),
+    [
+        ([flow("a", "- call: b\n" + SHOW), flow("b", MAYBE, guard=False)], [UNSET]),
+        ([flow("a", MAYBE + "- call: b"), flow("b", SHOW, guard=False)], [UNSET]),
+        ([flow("a", MAYBE + when("slots.town", "- call: b")), flow("b", SHOW, guard=False)], []),
+        # One caller's null does not come back to another.
+        (
+            [
+                flow("a", ASK + "- call: c\n" + SHOW),
+                flow("b", "- call: c"),
+                flow("c", when("slots.town", OK), guard=False),
+            ],
+            [],
+        ),
+        ([flow("a", ASK + "- call: b"), flow("b", SHOW)], [UNSET]),
+        (
+            [flow("a", ASK + "- link: b", persisted_slots=["town"]), flow("b", SHOW, guard=False)],
+            [],
+        ),
+        (
+            [
+                flow("a", MAYBE + "- link: b", persisted_slots=["town"]),
+                flow("b", SHOW, guard=False),
+            ],
+            [UNSET],
+        ),
+        ([LOGIN, flow("b", SHOW)], [UNSET]),
+        ([LOGIN, flow("b", SHOW, guard="slots.town")], []),
+        ([LOGIN, flow("b", SHOW, guard="slots.flag")], []),
+        ([LOGIN, flow("b", when("not slots.flag", "- call: login") + SHOW)], []),
+        (
+            [
+                flow("a", put(flag=True) + ASK, persisted_slots=["town", "flag"]),
+                flow("b", SHOW, guard="slots.flag"),
+            ],
+            [UNSET],
+        ),
+        (
+            [
+                flow("pattern_session_start", put(town="Hull"), persisted_slots=["town"]),
+                flow("b", SHOW),
+            ],
+            [],
+        ),
+    ],
+)
+def test_between_flows(tmp_path, flows, expected):
+    assert codes(analysed(tmp_path, *flows)) == expected
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{{ data.wieght }}", [FIELD]),
+        ("{{ slots.data.weight }} {{ data.receiver.town | upper }}", []),
+        ("{{ data.due }}", [UNSET]),
+        ("{{ data.due.day }}", [FIELD]),
+        ("{% if data.due %}{{ data.due }}{% endif %} {{ data.due or 1 }}", []),
+        ("{{ data.note }}", [UNSET]),
+        ("{{ data.note | default(1) }}{% if data.note is defined %}{{ data.note }}{% endif %}", []),
+        ("{{ data.stops[0].town }}", [UNSET]),
+        ("{% if data.stops %}{{ data.stops[0].town }}{% endif %}", []),
+        ("{% if data.stops | length %}{{ data.stops[0].town }}{% endif %}", []),
+        ("{% for stop in data.stops %}{{ stop.twon }}{% endfor %}", [FIELD]),
+        ("{% for stop in data.stops %}{{ loop.index }} {{ stop.town }}{% endfor %}", []),
+        ("{% for key, value in data.receiver.items() %}{{ key }}{{ value }}{% endfor %}", []),
+        ("{{ data.state.code }}", [UNSET]),
+        (
+            "{% if data.state.kind == 'sent' %}{{ data.state.code }}{% else %}{{ data.state.why }}{% endif %}",
+            [],
+        ),
+        ("{% if data.state.kind == 'held' %}{{ data.state.code }}{% endif %}", [UNSET]),
+        ("{% if data.size == 'tiny' %}!{% endif %}", ["impossible-value"]),
+    ],
+)
+def test_in_a_template(tmp_path, template, expected):
+    more = f'  utter_it: [{{text: "{template}", metadata: {{template: jinja}}}}]'
+    assert codes(analysed(tmp_path, WHOLE + "- action: utter_it", more=more)) == expected
+
+
+@pytest.mark.parametrize(
+    ("variations", "expected"),
+    [
+        ("{text: '{town}', condition: slots.town}, {text: Hi}", []),
+        ("{text: '{town}', condition: slots.rush}, {text: Hi}", []),
+        ("{text: Hi, condition: [{type: slot, name: town, value: null}]}, {text: '{town}'}", []),
+        ("{text: Hi, condition: slots.town}, {text: '{town}'}", [UNSET]),
+        ("{text: Hi, buttons: [{title: '{town}', payload: go}]}", [UNSET]),
+    ],
+)
+def test_a_variations_condition_narrows(tmp_path, variations, expected):
+    more = f"  utter_it: [{variations}]"
+    assert codes(analysed(tmp_path, MAYBE + "- action: utter_it", more=more)) == expected
+
+
+@pytest.mark.parametrize("steps", [MAYBE + "{}" + SHOW, put(boxes=0) + "{}" + ship(boxes="boxes")])
+def test_an_action_that_cannot_be_read_may_have_mended_it(tmp_path, steps):
+    steps, more = steps.replace("{}", "- action: action_look\n"), "actions: [action_look]"
+    assert codes(analysed(tmp_path, steps, more=more)) == []
+    files = {"actions.py": "async def action_look(turn): turn.slots.label = 'x'"}
+    assert len(codes(analysed(tmp_path, steps, more=more, files=files))) == 1
+
+
+def test_the_message_shows_the_path_and_the_guard(tmp_path):
+    analysis = analysed(tmp_path, flow("a", MAYBE + "- call: b"), flow("b", SHOW, guard=False))
+    (found,) = analysis.diagnostics
+    assert [(marked(analysis, note.span), note.message) for note in found.notes] == [
+        ("a", "unset when `a` starts"),
+        ("slots.rush", "where this is false"),
+        ("b", "through this call"),
+        ("town", "read here"),
+    ]
+    assert "`if: slots.town is not null`" in found.help
+
+
+def work_on_a_chain(folder, length):
+    """The number of function calls that it takes to check a chain of calls."""
+    steps = (
+        "- {{noop: true, next: [{{if: slots.s{0}, then: on}}, {{else: ask}}]}}\n"
+        "- {{id: ask, collect: s{0}}}\n- {{id: on, call: f{1}}}\n- action: utter_s{0}"
+    )
+    numbers = range(length)
+    yaml = "flows:\n" + "".join(flow(f"f{n}", steps.format(n, n + 1)) for n in numbers)
+    yaml += flow(f"f{length}", "- action: utter_ask_s0")
+    yaml += "slots:\n" + "".join(f"  s{n}: {{type: text}}\n" for n in numbers) + "responses:\n"
+    yaml += "".join(
+        f"  utter_ask_s{n}: [text: q]\n  utter_s{n}: [text: '{{s{n}}}']\n" for n in numbers
+    )
+    loaded, calls = load_project(ProjectPaths(write_project(folder, yaml))), 0
+
+    def count(*_):
+        nonlocal calls
+        calls += 1
+
+    sys.settrace(count)
+    try:
+        assert list(data_flow.check(resolve(loaded)[0])) == []
+    finally:
+        sys.settrace(None)
+    return calls
+
+
+def test_work_is_linear_in_a_chain_of_calls(tmp_path):
+    short, long = (work_on_a_chain(tmp_path / str(n), n) for n in (40, 160))
+    assert long < 4.5 * short
