@@ -35,7 +35,7 @@ from flowc_runtime.spec.config import (
     Settings,
     TrackerStore,
 )
-from flowc_runtime.spec.flow import END, Flow, FlowEntry, Step, Validation, link
+from flowc_runtime.spec.flow import END, Fits, Flow, FlowEntry, Step, Validation, link
 from flowc_runtime.spec.reply import Button, Message, Reply
 from flowc_runtime.spec.responses import Response, Variation
 from flowc_runtime.spec.slots import BaseSlots, IntentMapping, Slot
@@ -99,6 +99,7 @@ __all__ = [
     "Endpoints",
     "Event",
     "ExternalAgent",
+    "Fits",
     "Flow",
     "FlowEntry",
     "FlowcError",

@@ -6,9 +6,11 @@ means, except that a test which would raise there is false here.
 
 import operator
 from collections.abc import Callable, Sized
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from flowc_runtime import regex
+
+T = TypeVar("T")
 
 
 class _Marker:
@@ -67,13 +69,24 @@ EMPTY: object = _Empty("empty")
 _FAILED: object = _Failed("failed")
 
 
-def lookup(value: Any, *path: str) -> object:
-    """What is at `path` inside `value`, or `UNDEFINED`."""
+@overload
+def lookup(value: T | None, select: Callable[[T], object], /) -> object: ...
+@overload
+def lookup(value: Any, *path: str) -> object: ...
+def lookup(value: Any, *path: Any) -> object:
+    """What is at `path` inside `value`, or `UNDEFINED`.
+
+    The path may be one function that subscripts the value, which a type checker can follow.
+    """
     try:
         for key in path:
+            if callable(key):
+                return key(value)
             if key not in value:
                 return UNDEFINED
             value = value[key]
+    except KeyError:
+        return UNDEFINED
     except TypeError:
         return _FAILED
     return value

@@ -128,7 +128,7 @@ async def test_a_failure_writes_nothing_and_the_next_message_works(
     tmp_path, courts, caplog, answer, cause
 ):
     settings = "[tool.flowc.servers.courts]\ntool-timeout = 2\n" * (answer is never)
-    assistant = booking(tmp_path, files={"pyproject.toml": settings})
+    assistant = booking(tmp_path, other="result.content", files={"pyproject.toml": settings})
     courts.answer = answer
     async with assistant.open() as bot:
         reply = await bot.send("ada", commands=BOOK)
@@ -144,7 +144,7 @@ async def test_a_server_that_is_down_does_not_stop_start_up(tmp_path):
     app = MockMcp(structured(ref="A1"))
     with Server(app) as server:
         server.stop()
-        async with booking(tmp_path).open(addresses={"courts": server.url}) as bot:
+        async with booking(tmp_path, other="result.content").open(addresses={"courts": server.url}) as bot:
             assert "utter_internal_error_rasa" in said(await bot.send("ada", commands=BOOK))
             server.start()
             replies = await asyncio.gather(*(bot.send(who, commands=BOOK) for who in "abc"))

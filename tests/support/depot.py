@@ -1,7 +1,10 @@
 """A small domain with locked tools, for tests of what flows through slots."""
 
+import jsonschema
+
 from flowc.lock import Lock, Tool
 from tests.support import tea_room
+from tests.support.projects import build
 
 TEXT, NUMBER, FLAG = {"type": "string"}, {"type": "number"}, {"type": "boolean"}
 
@@ -104,3 +107,24 @@ def analysed(tmp_path, *flows, more="", files=None):
     """`more` goes after the responses. Steps alone stand for a flow named `main`."""
     flows = [tea_room.flow("main", each) if each.startswith("-") else each for each in flows]
     return tea_room.analysed(tmp_path, *flows, domain=DOMAIN + more, files=FILES | (files or {}))
+
+
+def built(tmp_path, *flows, more="", files=None):
+    flows = [tea_room.flow("main", each) if each.startswith("-") else each for each in flows]
+    return build(tmp_path, f"{DOMAIN}{more}\nflows:\n{''.join(flows)}", FILES | (files or {}))
+
+
+class Depot:
+    """The tools. Like a real server, it answers arguments that break the schema with an error."""
+
+    def __init__(self, answer=lambda tool: {"structuredContent": {"code": "C"}}):
+        self.answer, self.calls = answer, []
+
+    async def call(self, tool, arguments, **_):
+        self.calls.append(arguments)
+        if not jsonschema.Draft202012Validator(TOOLS[tool]["inputSchema"]).is_valid(arguments):
+            return {"content": [{"type": "text", "text": f"bad: {arguments}"}], "isError": True}
+        return {"content": [], **self.answer(tool)}
+
+    async def close(self):
+        pass

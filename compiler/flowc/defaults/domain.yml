@@ -160,6 +160,9 @@ responses:
   utter_slot_rejection:
     - text: I can't use that answer here.
       metadata: *plain
+  utter_tool_input_rejection:
+    - text: I can't take "{value}" here. I need {expected}.
+      metadata: *plain
   utter_user_input_empty_error_rasa:
     - text: That message was empty. What can I do for you?
   utter_user_input_too_long_error_rasa:

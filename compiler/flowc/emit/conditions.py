@@ -11,6 +11,7 @@ from typing import NamedTuple
 from flowc import ir
 from flowc.emit.module import Module
 from flowc.emit.narrowing import NOTHING, Known, allows, excluded, narrowed
+from flowc.emit.shapes import Type
 from flowc.emit.symbols import Symbols, holds, is_untyped
 from flowc.emit.syntax import Code, call, joined, labelled, literal, pattern
 from flowc.facts.folding import COMPARISONS, VARIES, constant, truth
@@ -174,7 +175,11 @@ class Conditions:
         root, *path = node.parts
         start = f"turn.{root}"
         if root == "slots" and path and path[0] in self._symbols.slots:
-            start = self._symbols.slot(str(path.pop(0)))
+            slot = str(path.pop(0))
+            start = self._symbols.slot(slot)
+            if path and _leads_somewhere(self._symbols.shapes.get(slot), path):
+                keys = "".join(f"[{literal(key).flat}]" for key in path)
+                return self._call("lookup", Code(start), Code(f"lambda data: data{keys}"))
         if not path:
             return Code(start)
         return self._call("lookup", Code(start), *map(self.text, path))
@@ -200,6 +205,14 @@ def tree_of(condition: ir.Condition) -> Expression:
 
 def all_of(nodes: Sequence[Expression]) -> Expression:
     return tree.Logical(0, 0, "and", tuple(nodes))
+
+
+def _leads_somewhere(found: Type | None, path: Sequence[Text]) -> bool:
+    """Whether mypy can follow these keys through a slot's annotation."""
+    found = found and found._replace(kinds=found.kinds - {"null"})
+    for key in path:
+        found = found.child(key) if found and isinstance(key, str) else None
+    return found is not None
 
 
 def _negation(test: Test) -> Test:

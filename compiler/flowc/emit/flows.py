@@ -14,6 +14,8 @@ from flowc.emit.narrowing import narrowed
 from flowc.emit.symbols import RESERVED, Symbols, holds
 from flowc.emit.syntax import Code, call, labelled, literal
 from flowc.emit.tools import ToolModule
+from flowc.facts.answers import Askable
+from flowc_grammar import conditions as tree
 
 
 class WrittenStep(NamedTuple):
@@ -79,6 +81,20 @@ class FlowModule(Module):
             if any(facts.values()):
                 block = block or self.block(is_definition=True)
                 block.write(call("flow.outline", self._name_of(step.name), **facts), 0)
+                for each in self._symbols.answers.at_call.get((self.flow.id.text, step.name), ()):
+                    block.write(self._parameter(step, each))
+
+    def _parameter(self, step: ir.Step, parameter: Askable) -> Code:
+        slot, schema, required, question = parameter
+        return call(
+            "flow.ask_again",
+            self._name_of(step.name),
+            slot,
+            *([schema] if schema else []),
+            required=required or None,
+            ask=question.ask and self._symbols.response(question.ask, self),
+            ask_action=question.ask_action,
+        )
 
     def _name_of(self, step: str | None) -> Code:
         return Code(self.use(RUNTIME, "END") if step is None else self.function_names[step])
@@ -115,6 +131,7 @@ class FlowModule(Module):
                     ask_before_filling=step.ask_before_filling or None,
                     force=step.force_slot_filling or None,
                     description=step.description,
+                    fits=self._fits(step) or None,
                     confirms=(step.ask_before_filling and step.slot.text in tested) or None,
                 )
             case ir.CallFlow():
@@ -130,6 +147,20 @@ class FlowModule(Module):
                 )
         name = "flow.listen" if isinstance(step, ir.Listen) else "flow.step"
         return Code(name) if id is None else call(name, id=id)
+
+    def _fits(self, step: ir.Collect) -> list[Code]:
+        fits: list[Code] = []
+        for schema, tests in self._symbols.answers.at_question.get(
+            (self.flow.id.text, step.name), ()
+        ):
+            when = None
+            if tests:
+                nodes = [t.node if t.outcome else tree.Not(0, 0, t.node) for t in tests]
+                name = f"{step.slot.text}_is_sent"
+                when = self._functions.predicate(name, all_of(nodes), step.head)
+            record = self.use(RUNTIME, "Fits", self._name(RUNTIME, "Fits"))
+            fits.append(call(record, schema, when=when))
+        return fits
 
     def _exit_if(self, step: ir.CallAgent) -> Code | None:
         if not step.exit_if:

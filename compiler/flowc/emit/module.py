@@ -89,7 +89,7 @@ class Module:
 
     def render(self) -> str:
         lines = [header(self.path), *layout.docstring(self._docstring, 0)]
-        for section in self._import_sections():
+        for section in self.import_sections():
             lines += ["", *section]
         after_definition = False
         for block in self.blocks:
@@ -104,7 +104,7 @@ class Module:
             for first, last, span in block.places:
                 yield Place(block.first_line + first, block.first_line + last, span)
 
-    def _import_sections(self) -> list[list[str]]:
+    def import_sections(self) -> list[list[str]]:
         """Grouped and sorted as isort would have them."""
         sections: list[list[str]] = [[], [], []]
         sources = {self._relative(s): names for s, names in self._imports.items()}

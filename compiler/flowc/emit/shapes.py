@@ -8,11 +8,15 @@ from typing import NamedTuple
 from flowc.emit import layout
 from flowc.emit.module import Module
 from flowc.emit.names import Namespace, camel_case
-from flowc.emit.symbols import TYPE_NAMES
 from flowc.emit.syntax import Code, brackets, call, labelled, literal
 from flowc.ir.shape import Shape
 
 MAX_DEPTH = 16
+# A class attribute with one of these names would hide the type from its neighbours.
+TYPE_NAMES = frozenset(
+    {"bool", "dict", "float", "int", "list", "object", "str"}
+    | {"Any", "Literal", "NotRequired", "TypedDict"}
+)
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 

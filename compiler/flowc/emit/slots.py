@@ -5,10 +5,20 @@ from flowc.emit import layout
 from flowc.emit.functions import Functions
 from flowc.emit.module import RUNTIME, Module
 from flowc.emit.names import Namespace, camel_case
-from flowc.emit.symbols import DEFAULTS, RESERVED, TYPE_NAMES, Symbols, choices, is_untyped
+from flowc.emit.shapes import TYPE_NAMES
+from flowc.emit.symbols import DEFAULTS, RESERVED, Symbols, choices, is_untyped
 from flowc.emit.syntax import Code, brackets, call, labelled, literal, quote
 
-_IN_MODULE = {"BaseSlots", "BaseTurn", "IntentMapping", "Slot", "Slots", "Turn"}
+_IN_MODULE = {
+    "BaseSlots",
+    "BaseTurn",
+    "IntentMapping",
+    "Slot",
+    "Slots",
+    "Turn",
+    "defaults",
+    "definitions",
+}
 
 
 def slots_module(symbols: Symbols) -> Module:
@@ -53,7 +63,8 @@ def _add_class(module: Module, symbols: Symbols, base: str, *, defaults: bool) -
         slot for _, slot in sorted(symbols.project.slots.items()) if slot.is_default == defaults
     ]
     aliases = Namespace({*symbols.slots.values(), *TYPE_NAMES, *_IN_MODULE})
-    annotations = [_annotation(slot, symbols, module, aliases) for slot in slots]
+    holders = {} if defaults else _import_tools(module, symbols, aliases)
+    annotations = [_annotation(slot, symbols, module, aliases, holders) for slot in slots]
     block = module.block(is_definition=True)
     block.add([f"class Slots({base}):"])
     block.add(layout.docstring("A slot that is not set is None.", 1))
@@ -66,15 +77,34 @@ def _add_class(module: Module, symbols: Symbols, base: str, *, defaults: bool) -
     ]
 
 
+def _import_tools(module: Module, symbols: Symbols, names: Namespace) -> dict[str, str]:
+    """For annotations only, as the tools' modules import this one. Gives each server's name."""
+    servers = sorted({source.server for source in symbols.shaped.values()})
+    holders = {server: names.claim(symbols.tool_modules[server], "tools") for server in servers}
+    if holders:
+        inner = Module(module.name, "")
+        for server, holder in holders.items():
+            inner.use(".tools", symbols.tool_modules[server], holder)
+        block = module.block()
+        block.add([f"if {module.use('typing', 'TYPE_CHECKING')}:"])
+        block.add([layout.INDENT + line for line in inner.import_sections()[0]])
+    return holders
+
+
 def _add_definitions(module: Module, entries: list[Code]) -> None:
     target = f"definitions: dict[str, {module.use(RUNTIME, 'Slot')}]"
     module.assign(target, brackets("{", entries, "}"))
 
 
-def _annotation(slot: ir.Slot, symbols: Symbols, module: Module, aliases: Namespace) -> Code:
+def _annotation(
+    slot: ir.Slot, symbols: Symbols, module: Module, aliases: Namespace, holders: dict[str, str]
+) -> Code:
     name = symbols.slots[slot.name.text]
     if is_untyped(slot):
         return Code(f"{name}: {module.use('typing', 'Any')}")
+    if source := symbols.shaped.get(slot.name.text):
+        holder = holders[source.server]
+        return Code(f'{name}: "{holder}.{symbols.shapes[slot.name.text].code.flat} | None"')
     if slot.type == "list":
         return Code(f"{name}: list[{module.use('typing', 'Any')}] | None")
     if slot.type != "categorical":
@@ -89,7 +119,7 @@ def _annotation(slot: ir.Slot, symbols: Symbols, module: Module, aliases: Namesp
 
 
 def _definition(slot: ir.Slot, symbols: Symbols, module: Module) -> Code:
-    attribute = symbols.slots[slot.name.text]
+    slot, attribute = symbols.declared[slot.name.text], symbols.slots[slot.name.text]
     mappings = [
         call(
             module.use(RUNTIME, "IntentMapping"),

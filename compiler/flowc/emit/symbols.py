@@ -1,21 +1,20 @@
 """The Python name of everything that one generated module needs from another."""
 
+from dataclasses import replace
 from typing import Any
 
 from flowc import ir
 from flowc.emit.module import Module
 from flowc.emit.names import ModuleNames, Namespace
+from flowc.emit.shapes import TYPE_NAMES, Type
+from flowc.emit.slot_shapes import as_annotated, sources
 from flowc.emit.syntax import Code, quote
+from flowc.facts.answers import answers
 from flowc.facts.booleans import booleans
 from flowc_runtime.spec import config
 
 DEFAULTS = "_defaults"
 
-# A class attribute with one of these names would hide the type from its neighbours.
-TYPE_NAMES = frozenset(
-    {"bool", "dict", "float", "int", "list", "object", "str"}
-    | {"Any", "Literal", "NotRequired", "TypedDict"}
-)
 # What the modules that hold conditions import or bind, besides the project's names.
 RESERVED = frozenset(
     {"END", "Flow", "Response", "Slots", "Step", "Turn", "Button", "Variation"}
@@ -29,8 +28,21 @@ RESERVED = frozenset(
 
 class Symbols:
     def __init__(self, project: ir.Project) -> None:
-        self.project = project
+        self.declared = project.slots
+        found = sources(project)
+        annotated = {
+            name: as_annotated(slot, found.get(name)) for name, slot in project.slots.items()
+        }
+        self.project = replace(project, slots=annotated)
+        # The slots that hold a tool's list or object. Their types come with its module.
+        self.shaped = {
+            name: source
+            for name, source in found.items()
+            if annotated[name].type == "list" and annotated[name] is not project.slots[name]
+        }
+        self.shapes: dict[str, Type] = {}
         self.booleans = booleans(project)
+        self.answers = answers(project)
         self.slot_names = Namespace(TYPE_NAMES)
         self.slots = self.slot_names.claim_all(project.slots, "slot")
         self.response_names = Namespace(RESERVED)

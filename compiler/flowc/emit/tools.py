@@ -7,9 +7,10 @@ from flowc import ir
 from flowc.emit import layout
 from flowc.emit.module import Module
 from flowc.emit.names import Namespace, camel_case
-from flowc.emit.shapes import Type, Types, text_choices
-from flowc.emit.symbols import TYPE_NAMES, Symbols, choices, holds, is_untyped
+from flowc.emit.shapes import TYPE_NAMES, Type, Types, text_choices
+from flowc.emit.symbols import Symbols, choices, holds, is_untyped
 from flowc.emit.syntax import Code, brackets, call, labelled, literal
+from flowc.facts.results import promised
 from flowc.ir.shape import Shape
 
 ARGUMENTS = "flowc_runtime.tools.arguments"
@@ -42,6 +43,7 @@ class ToolFunction(NamedTuple):
     name: str
     parameters: dict[str, Parameter]
     result: Type
+    handles_errors: str  # the name of the parameter that says so
 
     def call(self, holder: str, step: ir.CallTool, module: Module) -> Code:
         arguments = [Code("turn")]
@@ -51,6 +53,8 @@ class ToolFunction(NamedTuple):
             if required:
                 value = call(module.use(ARGUMENTS, "required"), value, param)
             arguments.append(labelled(f"{name}=", value))
+        if step.handles_errors:
+            arguments.append(Code(f"{self.handles_errors}=True"))
         return brackets(f"{holder}.{self.name}(", arguments, ")")
 
     def read(self, output: ir.ToolOutput) -> Output:
@@ -61,6 +65,8 @@ class ToolFunction(NamedTuple):
                     keys = "".join(f"[{literal(key).flat}]" for key in path)
                     value = call("result.pick", Code(f"lambda data: data{keys}"))
                     return Output(value, True, True)
+                if not path and output.slot.text in self.symbols.shaped:
+                    return Output(call("result.pick", Code("lambda data: data")), True, True)
                 return Output(call("result.get", *path), True, True)
             case ("result", "content"):
                 typed = slot.type == "text" or is_untyped(slot)
@@ -74,6 +80,8 @@ class ToolFunction(NamedTuple):
         value = Code(self.symbols.slot(slot.name.text))
         if not kinds or is_untyped(slot):
             return value
+        if slot.name.text in self.symbols.shaped:  # to mypy, a `TypedDict` is no `dict`
+            return Code(self.symbols.slot(slot.name.text, typed=False))
         slot_type = "text" if _is_text_choice(slot) else slot.type
         if slot.name.text in self.symbols.booleans.only and "string" in kinds:
             return call(module.use(ARGUMENTS, "as_text"), value)  # it may hold a boolean
@@ -89,7 +97,7 @@ class ToolFunction(NamedTuple):
             found = found and found.child(key)
         if found is None or not found.kinds:
             return False
-        if is_untyped(slot):
+        if is_untyped(slot) or slot.name.text in self.symbols.shaped:
             return True
         if slot.type == "categorical":
             # mypy cannot infer a narrower `Literal` and `None` from a lambda at once.
@@ -104,12 +112,25 @@ class ToolModule(Module):
         super().__init__(f"tools.{symbols.tool_modules[server]}", docstring)
         self._server = server
         self._symbols = symbols
-        names = Namespace({*TYPE_NAMES, "ToolResult", "Turn", "endpoints"})
+        names = Namespace({*TYPE_NAMES, "TypeAlias", "ToolResult", "Turn", "endpoints"})
         self._types = Types(self, names)
         self.functions = {
             tool: self._function(tool, name, calls[tool])
             for tool, name in sorted(names.claim_all(calls, "tool").items())
         }
+        for slot, source in sorted(symbols.shaped.items()):
+            if source.server == server:
+                symbols.shapes[slot] = self._named(
+                    self._types.of(source.shape, camel_case(slot)), slot, names
+                )
+
+    def _named(self, found: Type, slot: str, names: Namespace) -> Type:
+        """The same type, under one name that another module can use."""
+        name = found.code.flat.removesuffix(" | None")
+        if not name.isidentifier() or name in TYPE_NAMES:
+            name = names.claim(camel_case(slot), "Shape")
+            self.assign(f"{name}: {self.use('typing', 'TypeAlias')}", found.code)
+        return found._replace(code=Code(name))
 
     def _function(self, tool: str, name: str, calls: list[ir.CallTool]) -> ToolFunction:
         project = self._symbols.project
@@ -122,6 +143,10 @@ class ToolModule(Module):
         )
         schema = locked.parameters if locked else None
         parameters, declared = self._parameters(schema, calls)
+        taken = Namespace(parameter.name for parameter in parameters.values())
+        handles_errors = taken.claim("handles_errors", "param")
+        if may_handle := any(step.handles_errors for step in calls):
+            declared = [*(declared or [Code("*")]), Code(f"{handles_errors}: bool = False")]
         returns = self.use("flowc_runtime.tools.result", "ToolResult")
         signature = brackets(
             f"async def {name}(",
@@ -130,19 +155,26 @@ class ToolModule(Module):
         )
         repeatable = project.lock.is_repeatable(self._server, tool, project.repeatable_tools)
         request = call(
-            "return await turn.call_tool",
+            "await turn.call_tool",
             Code(f"{self.use('.', 'endpoints')}.{self._symbols.servers[self._server]}"),
             tool,
             {key: Code(parameter.name) for key, parameter in parameters.items()},
             repeatable=repeatable or None,
             idempotent=(not repeatable and locked and locked.idempotent) or None,
+            handles_errors=Code(handles_errors) if may_handle else None,
         )
         block = self.block(is_definition=True)
         block.add(layout.heading(signature))
         if locked and (summary := locked.description.strip().partition("\n\n")[0]):
             block.add(layout.docstring(summary, 1))
-        block.write(request, 1)
-        return ToolFunction(self._symbols, name, parameters, result)
+        checks = promised(shape, calls) if shape else []
+        local = taken.claim("result", "value")
+        block.write(labelled(f"{local} = " if checks else "return ", request), 1)
+        for path, wanted, required in checks:
+            block.write(call(f"{local}.expect", list(path), wanted, required=required or None), 1)
+        if checks:
+            block.write(Code(f"return {local}"), 1)
+        return ToolFunction(self._symbols, name, parameters, result, handles_errors)
 
     def _parameters(
         self, schema: Shape | None, calls: list[ir.CallTool]

@@ -1,7 +1,7 @@
 """What a tool call's mappings can store, by the tool's locked schema."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flowc import ir
 from flowc.facts.values import (
@@ -58,6 +58,46 @@ def stored_by(project: ir.Project, call: ir.CallTool, slot: str) -> Iterator[Sto
             elif content in MISSING and _reads_a_cause(other, made):
                 others[name] = ()
         yield Stored(_kept(content), _why(made) if content in MISSING else None, others)
+
+
+def locked_shape(project: ir.Project, call: ir.CallTool, output: ir.ToolOutput) -> Shape | None:
+    """The shape of what a plain path into `structuredContent` stores."""
+    keys = output.path.keys if output.path else ()
+    shape = project.lock.result(call.server.text, call.tool.text)
+    for key in keys[2:]:
+        shape = shape and shape.child(key)
+    return shape if keys[:2] == ("result", "structuredContent") else None
+
+
+def promised(shape: Shape, calls: list[ir.CallTool]) -> list[tuple[Keys, dict[str, Any], bool]]:
+    """Each path that these calls read, with its reduced schema and whether it must have a value."""
+    read: dict[Keys, bool] = {}  # whether some mapping has no fallback for it
+    for output in (output for call in calls for output in call.outputs):
+        prefixes = {keys[:-1] for keys in output.paths}
+        for keys in output.paths:
+            if keys[:2] == ("result", "structuredContent") and keys not in prefixes:
+                has_fallback = output.source.jinja and output.source.jinja.has_fallback
+                read[keys[2:]] = read.get(keys[2:], False) or not has_fallback
+    found = []
+    for keys, is_counted_on in read.items():
+        inner: Shape | None = shape
+        for key in keys:
+            inner = inner and inner.child(key)
+        cases = [case for data in split(shape) for case, _ in at_path(data, keys, {})]
+        is_certain = not any(case in (*MISSING, Open.UNKNOWN) for case in cases)
+        if inner and (schema := _open_ended(inner.reduced)):
+            found.append((keys, schema, is_counted_on and is_certain and bool(keys)))
+    return found
+
+
+def _open_ended(schema: Any) -> Any:
+    """A server may add fields to its result."""
+    if isinstance(schema, list):
+        return [_open_ended(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kept = ((k, v) for k, v in schema.items() if (k, v) != ("additionalProperties", False))
+    return {word: value if word == "enum" else _open_ended(value) for word, value in kept}
 
 
 def _kept(content: Content) -> Content:

@@ -218,8 +218,9 @@ class SlotFacts:
         if exposed and (meanwhile := self.writers.meanwhile(flow, slot)):
             state = dict(state)
             for path in exposed[:1]:
-                # The branches come again after such a change, so its tests still hold.
                 tests = [f for f in path.facts if all(f in other.facts for other in exposed)]
+                if not self.writers.is_covered(flow, slot):  # else the branches come again
+                    tests = [fact for fact in tests if slot not in fact.slots]
                 for value in meanwhile:
                     if is_possible(slot, value.content, (), tests):
                         merge(state, {value: Path(tuple(tests))})

@@ -1,8 +1,10 @@
 """Who can write each slot, in any order: what a flow may find when it starts or has waited."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from flowc import ir
@@ -39,6 +41,7 @@ class Writers:
         self._tests: dict[str, list[str]] = defaultdict(list)  # by slot, the flows that test it
         self._writes: dict[str, list[Write]] = defaultdict(list)
         self._kept: dict[str, list[str]] = defaultdict(list)
+        self._sent: dict[str, list[str]] = defaultdict(list)
         self._hidden: dict[ir.Place, frozenset[str]] = {}
         for name, flow in self.flows.items():
             self._index(name, flow)
@@ -47,6 +50,7 @@ class Writers:
         self._waiting = self.calls.marks(waiting)
         self._anytime = self._set_outside_flows()
         self.values_of, self.shared = cache(self._values_of), cache(self._shared)
+        self._covered, self._resetters = cache(self._covered_by), cache(self._resetters_of)
         self._marks, self._waits_after = cache(self._marks_of), cache(self._before_a_wait)
 
     def _index(self, name: str, flow: ir.Flow) -> None:
@@ -61,6 +65,8 @@ class Writers:
                 self._writes[slot].append(Write(flow, step))
             for tested in (slot for condition in step.branches for slot in condition.slots):
                 self._tests[tested.text].append(name)
+            for given in step.inputs if isinstance(step, ir.CallTool) else ():
+                self._sent[given.slot.text].append(name)
             if isinstance(step, ir.Collect) and step.keep:
                 self._kept[step.slot.text].append(name)
             elif isinstance(step, ir.CallFlow | ir.Link):
@@ -135,8 +141,8 @@ class Writers:
 
     def _marks_of(self, slot: str, role: str) -> Marks:
         writes = self._writes.get(slot, ())
-        if role == "keeps":
-            return self.calls.marks(self._kept.get(slot, ()))
+        if role in ("keeps", "sends"):
+            return self.calls.marks((self._kept if role == "keeps" else self._sent).get(slot, ()))
         if role in ("resets", "collects"):
             kinds = ir.Collect | ir.SetSlots if role == "resets" else ir.Collect
             writes = [w for w in writes if isinstance(w.step, kinds) and _names(w.step, slot)]
@@ -144,7 +150,7 @@ class Writers:
         return self.calls.marks([*(write.flow.id.text for write in writes), *tests])
 
     def does(self, flow: str, role: str, slot: str) -> bool:
-        """Whether a flow, or one under it, "writes", "collects" or "mentions" a slot."""
+        """Whether a flow, or one under it, "writes", "collects", "sends" or "mentions" a slot."""
         return flow in self.flows and self.calls.reaches(flow, self._marks(slot, role))
 
     def waits(self, flow: str) -> bool:
@@ -235,7 +241,33 @@ class Writers:
         for value, lasting, _ in self.shared(slot):
             if any(other != flow for other in lasting):
                 state[value._replace(by_chance=True)] = Path()
+        others = (name for name in self._resetters(slot) if name != flow)
+        if (other := next(others, None)) and not self.is_covered(flow, slot):
+            reset = self.initial(slot, Origin("reset", other, None, self.flows[other].id.span))
+            state |= {value._replace(by_chance=True): Path() for value in reset}
         return state
+
+    def is_covered(self, flow: str, slot: str) -> bool:
+        """Whether the engine keeps a flow's value safe, and takes a change for a correction."""
+        covered = self._covered(flow)
+        return (
+            slot in covered or self.does(flow, "collects", slot) or self.does(flow, "sends", slot)
+        )
+
+    def _covered_by(self, flow: str) -> set[str]:
+        """What its confirmations show."""
+        steps = self.flows[flow].steps.values()
+        asking = (s.ask for s in steps if isinstance(s, ir.Collect) and s.ask_before_filling)
+        responses = filter(None, (self._project.responses.get(name or "") for name in asking))
+        texts = (text.text for each in responses for v in each.variations for text in v.texts)
+        return {word for text in texts for word in re.findall(r"[\w-]+", text)}
+
+    def _resetters_of(self, slot: str) -> list[str]:
+        """The first few flows that a user can start, and that reset the slot when they end."""
+        names = dict.fromkeys(
+            w.flow.id.text for w in self.writes(slot) if w.flow.guard is not False
+        )
+        return list(islice((name for name in names if self.resets(name, slot)), 2))
 
     def _given_ahead(self, slot: str) -> State:
         declared = self._project.slots.get(slot)

@@ -72,11 +72,15 @@ class Shape:
     def _reduced(self, depth: int) -> dict[str, Any]:
         if len(self._alternatives) != 1:
             options = [each._reduced(depth) for each in self.alternatives]
-            return {"anyOf": options} if all(options) else {}
+            options = [it for at, it in enumerate(options) if it not in options[:at]]
+            if not options or not all(options):
+                return {}
+            return {"anyOf": options} if options[1:] else options[0]
         (parts,) = self._alternatives
-        schema: dict[str, Any] = {} if self.is_any else {"type": sorted(self.kinds)}
-        if "number" in self.kinds and not self.is_any:
-            schema["type"] = sorted(self.kinds - {"integer"})
+        kinds = sorted(self.kinds - {"integer"} if "number" in self.kinds else self.kinds)
+        schema: dict[str, Any] = (
+            {} if self.is_any else {"type": kinds if kinds[1:] else kinds[0] if kinds else []}
+        )
         if (listed := _enum(parts)) is not None:
             schema["enum"] = listed
         elif excluded := _excluded(parts):

@@ -6,7 +6,9 @@ from flowc_runtime.engine import confirmations, stack, trail
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Frame, Passed
 from flowc_runtime.spec import patterns
-from flowc_runtime.spec.flow import Collect, Rejector
+from flowc_runtime.spec.flow import Collect
+from flowc_runtime.spec.responses import Response
+from flowc_runtime.spec.schema import Schema, expected_of_slot
 from flowc_runtime.spec.values import Misfit, coerce, plain
 
 # The types that a collect insists on, whoever set the slot.
@@ -38,7 +40,7 @@ async def collect(ctx: TurnContext, frame: Frame, step: Collect, arriving: bool)
             _push_collect_pattern(ctx, step)
             return False
     else:
-        value = check(ctx, name, step.reject)
+        value = check(ctx, name, step)
         if step.validate is not None:
             await ctx.turn.run(step.validate, repeatable=True)
             if frame not in ctx.state.stack:  # it has restarted the conversation
@@ -75,7 +77,7 @@ def give(ctx: TurnContext, name: str, value: Any) -> None:
         ctx.slots[name] = None
 
 
-def check(ctx: TurnContext, name: str, reject: Rejector | None = None) -> Any:
+def check(ctx: TurnContext, name: str, step: Collect | None = None) -> Any:
     """The slot's value. One of the wrong type, or against a rule, is cleared with a reason."""
     slot, value = ctx.program.slots[name], ctx.slots[name]
     if value is not None and slot.type in STRICT_TYPES:
@@ -90,10 +92,27 @@ def check(ctx: TurnContext, name: str, reject: Rejector | None = None) -> Any:
             explain_misfit(ctx, name)
         return None
     own_rule = ctx.program.validations[name].reject if slot.validated else None
-    if response := (own_rule and own_rule(ctx.turn)) or (reject and reject(ctx.turn)):
+    if response := (own_rule and own_rule(ctx.turn)) or (
+        step and step.reject and step.reject(ctx.turn)
+    ):
         ctx.say(response)
-        value = ctx.slots[name] = None
-    return value
+        ctx.slots[name] = None
+    for schema, when in step.fits if step else ():
+        if (wanted := unmet(ctx, name, schema)) and (when is None or when(ctx.turn)):
+            refuse(ctx, name, wanted)
+    return ctx.slots[name]
+
+
+def unmet(ctx: TurnContext, name: str, schema: Schema) -> str | None:
+    """What a tool's parameter would want instead of the slot's value, if it has one."""
+    value = ctx.slots[name]
+    return None if value is None else expected_of_slot(schema, ctx.program.slots[name], value)
+
+
+def refuse(ctx: TurnContext, name: str, wanted: str) -> None:
+    variables = {"value": ctx.slots[name], "expected": wanted}
+    ctx.say(ctx.program.responses["utter_tool_input_rejection"], variables)
+    ctx.slots[name] = None
 
 
 def explain_misfit(ctx: TurnContext, name: str) -> None:
@@ -118,14 +137,19 @@ def validate(ctx: TurnContext, names: list[str], *, beneath: Frame | None = None
         if not frames or (rules.ask is None and rules.ask_action is None):
             check(ctx, name)
             continue
-        context = {
-            "validate": name,
-            "refill_utter": rules.ask.name if rules.ask else f"utter_ask_{name}",
-            "refill_action": rules.ask_action or f"action_ask_{name}",
-            "rejections": [],
-        }
-        checks.append(stack.new_frame(ctx, patterns.VALIDATE_SLOT, context))
+        checks.append(refill(ctx, name, rules.ask, rules.ask_action))
     stack.lift(frames, checks, beneath)
+
+
+def refill(ctx: TurnContext, name: str, ask: Response | None, action: str | None) -> Frame:
+    """The pattern that checks a slot, and asks for it until it has a value."""
+    context = {
+        "validate": name,
+        "refill_utter": ask.name if ask else f"utter_ask_{name}",
+        "refill_action": action or f"action_ask_{name}",
+        "rejections": [],
+    }
+    return stack.new_frame(ctx, patterns.VALIDATE_SLOT, context)
 
 
 def asked_ahead_of(ctx: TurnContext) -> Frame | None:
@@ -145,7 +169,7 @@ def run_rejections(ctx: TurnContext) -> None:
         check(ctx, context["validate"])
     elif "collect" in context and len(frames) > 1:
         step = stack.waiting_for(ctx, frames[-2])
-        check(ctx, context["collect"], step.reject if isinstance(step, Collect) else None)
+        check(ctx, context["collect"], step if isinstance(step, Collect) else None)
 
 
 def _push_collect_pattern(ctx: TurnContext, step: Collect) -> None:

@@ -92,10 +92,10 @@ async def come_back(ctx: TurnContext, root: Frame) -> None:
             del ways[name]
         say_too_late(ctx)
     if way := earliest(ways.values()):
-        await _go_back(ctx, root, way)
+        await go_back(ctx, root, way)
 
 
-async def _go_back(ctx: TurnContext, root: Frame, way: Way) -> None:
+async def go_back(ctx: TurnContext, root: Frame, way: Way) -> None:
     frames = ctx.state.stack
     if not all(map(ctx.program.has, way.path)):
         stack.discard(ctx, stack.segment(frames, root), "the flows changed")

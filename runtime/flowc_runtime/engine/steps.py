@@ -7,6 +7,7 @@ from flowc_runtime.engine import (
     delegating,
     interruptions,
     ownership,
+    parameters,
     stack,
     trail,
 )
@@ -41,7 +42,8 @@ async def run(ctx: TurnContext) -> None:
         else:
             try:
                 if owner.aside and not _is_validating(frames, owner):
-                    await corrections.come_back(ctx, owner)
+                    if not parameters.ask_for_cleared(ctx, owner):
+                        await corrections.come_back(ctx, owner)
                 elif not await _advance(ctx, frame):
                     break
             except Exception as error:
@@ -95,6 +97,9 @@ async def _advance(ctx: TurnContext, frame: Frame) -> bool:
     if frame.interrupted:
         interruptions.resume(ctx, frame)
     step = _start(ctx, frame) if frame.place is None else ctx.program.step(frame.place)
+
+    if step.parameters and await parameters.ask_for_refused(ctx, frame, step):
+        return True
 
     start = len(ctx.events)
     if (wait := step.wait) is not None:

@@ -116,6 +116,7 @@ class Turn(Generic[SlotsT]):
         *,
         repeatable: bool = False,
         idempotent: bool = False,
+        handles_errors: bool = False,
     ) -> ToolResult[Any]:
         """Make a flow's MCP call. Arguments that are None are left out."""
         given = {name: value for name, value in arguments.items() if value is not None}
@@ -123,7 +124,7 @@ class Turn(Generic[SlotsT]):
             server, tool, given, repeatable=repeatable, idempotent=idempotent
         )
         result: ToolResult[Any] = ToolResult(raw)
-        if raw.get("isError"):
+        if raw.get("isError") and not handles_errors:
             raise CallError(f"{tool} on {server.name} failed: {result.text[:500]}")
         return result
 

@@ -9,6 +9,7 @@ from flowc_runtime.spec.agents import AgentSpec
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.reply import SlotsT
 from flowc_runtime.spec.responses import Predicate, Response
+from flowc_runtime.spec.schema import Schema
 
 # Each takes the package's own `Turn`.
 Body = Callable[[Any], Awaitable["Step"]]
@@ -26,6 +27,23 @@ class Place(NamedTuple):
 Path = tuple[Place, ...]  # the `call` steps that lead to a step, then the step
 
 
+class Fits(NamedTuple):
+    """What an answer must be for the tool that it is on its way to."""
+
+    schema: Schema
+    when: Predicate | None = None  # false if its branches send this answer elsewhere
+
+
+class Parameter(NamedTuple):
+    """A tool's input that the user can be asked for again."""
+
+    slot: str
+    schema: Schema
+    required: bool
+    ask: Response | None
+    ask_action: str | None
+
+
 class Collect(NamedTuple):
     slot: str
     ask: Response | None
@@ -36,6 +54,7 @@ class Collect(NamedTuple):
     force: bool
     description: str | None
     confirms: bool  # its slot is no `bool`, and is tested as one
+    fits: Sequence[Fits]
 
 
 class Call(NamedTuple):
@@ -74,7 +93,7 @@ class Via(Step):
 
 
 class FlowStep(Step):
-    __slots__ = ("body", "calls", "id", "place", "sends", "tests", "then", "wait")
+    __slots__ = ("body", "calls", "id", "parameters", "place", "sends", "tests", "then", "wait")
 
     def __init__(self, place: Place, id: str, body: Body, wait: Wait | None) -> None:
         self.name = place.step
@@ -86,6 +105,7 @@ class FlowStep(Step):
         self.then: Sequence[Step] = (END,)
         self.tests: Container[str] = ()
         self.sends: Sequence[str] = ()
+        self.parameters: Sequence[Parameter] = ()
         self.calls = wait.agent.name if isinstance(wait, Delegate) else None
 
 
@@ -155,6 +175,7 @@ class Flow(Generic[SlotsT]):
         force: bool = False,
         description: str | None = None,
         confirms: bool = False,
+        fits: Sequence[Fits] = (),
         id: str | None = None,
     ) -> Callable[[Body], Step]:
         """A step that runs once `slot` holds a valid value."""
@@ -168,6 +189,7 @@ class Flow(Generic[SlotsT]):
             force,
             description,
             confirms,
+            fits,
         )
         return self._declare(wait, f"collect {slot}", id)
 
@@ -206,6 +228,20 @@ class Flow(Generic[SlotsT]):
         found = self.steps[step.name]
         found.then = found.then if then is None else then
         found.tests, found.sends, found.calls = tests, sends, calls or found.calls
+
+    def ask_again(
+        self,
+        step: Step,
+        slot: str,
+        schema: Schema = EMPTY,
+        *,
+        required: bool = False,
+        ask: Response | None = None,
+        ask_action: str | None = None,
+    ) -> None:
+        """Ask for `slot` again if the step's tool would refuse it, or needs it and it is cleared."""
+        found = self.steps[step.name]
+        found.parameters = (*found.parameters, Parameter(slot, schema, required, ask, ask_action))
 
     def _declare(
         self, wait: Wait | None, fingerprint: str, id: str | None

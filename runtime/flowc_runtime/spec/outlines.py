@@ -12,6 +12,7 @@ from flowc_runtime.spec.flow import (
     Flow,
     FlowEntry,
     FlowStep,
+    Parameter,
     Path,
     Place,
     Step,
@@ -78,6 +79,21 @@ class Outlines:
         if not all(step.then for step in steps):  # an older package does not say where it links
             return frozenset(n for entry in self._flows.entries.values() for n in entry.collects)
         return frozenset(step.wait.slot for step in steps if isinstance(step.wait, Collect))
+
+    def needs(self, path: Path, slot: str) -> Parameter | None:
+        """A required parameter that the slot may be sent as, with no question for it on the way."""
+
+        def unasked(step: FlowStep) -> Iterable[Step]:
+            return (
+                ()
+                if isinstance(step.wait, Collect) and step.wait.slot == slot
+                else self._deeper(step)
+            )
+
+        ahead = (
+            each for step in self._walk(self._starts(path), unasked) for each in step.parameters
+        )
+        return next((each for each in ahead if each.slot == slot and each.required), None)
 
     def leads_to(self, start: Path, goal: Path) -> bool:
         here, there = next(

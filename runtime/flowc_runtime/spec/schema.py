@@ -14,7 +14,8 @@ from typing import Any
 
 from flowc_runtime.compare import matches
 from flowc_runtime.errors import CallError
-from flowc_runtime.spec.values import whole
+from flowc_runtime.spec.slots import Slot
+from flowc_runtime.spec.values import Misfit, coerce, whole
 
 Schema = Mapping[str, Any]
 
@@ -26,6 +27,7 @@ _NOUNS = {
     "array": "a list",
     "object": "an object",
 }
+_ONLY_NULL = "nothing"
 _KINDS = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array"}
 # By keyword: the types that it applies to, its test, and its words.
 LIMITS = {
@@ -48,17 +50,40 @@ def kind_of(value: object) -> str:
 def expected(schema: Schema, value: Any) -> str | None:
     """What the schema wants instead of `value`, in a few words. None if it fits."""
     if "anyOf" in schema:
-        wanted = [expected(option, value) for option in schema["anyOf"]]
-        return None if None in wanted else ", or ".join(dict.fromkeys(map(str, wanted))) or None
+        wanted = dict.fromkeys(expected(option, value) for option in schema["anyOf"])
+        if None in wanted:
+            return None
+        return ", or ".join(str(each) for each in wanted if each != _ONLY_NULL) or _ONLY_NULL
     return next(_unmet(schema, whole(value)), None)
 
 
+def expected_of_slot(schema: Schema, slot: Slot, value: Any) -> str | None:
+    """Likewise for a slot's value, which a call converts between text and numbers."""
+    kinds = _types(schema)
+    if slot.type == "any" or not kinds or not isinstance(value, str | int | float):
+        return expected(schema, value)
+    if isinstance(value, str) and "string" not in kinds:
+        with suppress(Misfit):
+            value = coerce(Slot("float"), value)
+    elif "string" in kinds and kinds.isdisjoint(
+        ["boolean"] if isinstance(value, bool) else ["integer", "number"]
+    ):
+        value = coerce(Slot("text"), value)
+    return expected(schema, value)
+
+
+def _types(schema: Schema) -> set[str]:
+    stated = schema.get("type", ())
+    own = {stated} if isinstance(stated, str) else set(stated)
+    return own.union(*map(_types, schema.get("anyOf", ())))
+
+
 def _unmet(schema: Schema, value: Any) -> Iterator[str]:
-    kind, kinds = kind_of(value), schema.get("type")
+    kind, kinds = kind_of(value), _types(schema)
     if "enum" in schema and value not in schema["enum"]:
         yield "one of " + ", ".join(str(whole(each)) for each in schema["enum"] if each is not None)
     if kinds and kind not in kinds and not (kind == "integer" and "number" in kinds):
-        yield " or ".join(_NOUNS[name] for name in _NOUNS if name in kinds) or "nothing"
+        yield " or ".join(_NOUNS[name] for name in _NOUNS if name in kinds) or _ONLY_NULL
     if "not" in schema and value in schema["not"]["enum"]:
         yield "something else"
     for keyword, (types, holds, words) in LIMITS.items():

@@ -2,14 +2,16 @@
 
 import json
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
 from flowc_runtime.errors import CallError
+from flowc_runtime.spec.schema import Schema, expected
 
 T_co = TypeVar("T_co", covariant=True)
 V = TypeVar("V")
+_ABSENT = object()
 
 log = logging.getLogger("flowc_runtime.tools.result")
 
@@ -55,12 +57,39 @@ class ToolResult(Generic[T_co]):
             )
         return cast(T_co, self._structured)
 
+    def expect(self, path: Sequence[str | int], schema: Schema, *, required: bool = False) -> None:
+        """Fail the call if a value that a mapping reads contradicts the locked schema."""
+        if self._failed or self._structured is None:
+            return
+        where, value = "result.structuredContent", self._structured
+        for key in path:
+            where += f"[{key}]" if isinstance(key, int) else f".{key}"
+            value = _item(value, key)
+        if value is _ABSENT or value is None:
+            wanted = "a value" if required else None
+        else:
+            wanted = expected(schema, value)
+        if wanted:
+            raise CallError(
+                f"`{where}` contradicts flowc.lock, which expects {wanted}; "
+                "if the tool has changed, run `flowc lock`"
+            )
+
+    @property
+    def _failed(self) -> bool:
+        """A step that handles the tool's error gets null for whatever the result lacks."""
+        return bool(self.raw.get("isError"))
+
     def get(self, *path: str | int) -> Any:
         """The value at a path inside `structuredContent`."""
+        if self._failed and self._structured is None:
+            return None
         return _walk(self.data, path, "result.structuredContent")
 
     def pick(self, select: Callable[[T_co], V]) -> V | None:
         """Like `get`, in a form that a type checker can follow."""
+        if self._failed and self._structured is None:
+            return None
         data = self.data
         try:
             return select(data)
@@ -97,14 +126,17 @@ class ToolResult(Generic[T_co]):
 def _walk(value: Any, path: tuple[str | int, ...], walked: str) -> Any:
     for key in path:
         walked += f"[{key}]" if isinstance(key, int) else f".{key}"
-        if isinstance(value, dict) and str(key) in value:
-            value = value[str(key)]
-        elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
-            value = value[key]
-        else:
+        if (value := _item(value, key)) is _ABSENT:
             _note_absent(f"`{walked}`")
             return None
     return value
+
+
+def _item(value: Any, key: str | int) -> Any:
+    if isinstance(value, dict):
+        return value.get(str(key), _ABSENT)
+    is_there = isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value)
+    return value[key] if is_there else _ABSENT
 
 
 def _note_absent(what: str) -> None:

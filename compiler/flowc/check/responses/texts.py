@@ -28,6 +28,7 @@ _PASSED = {
     "utter_boolean_slot_rejection": ("value",),
     "utter_categorical_slot_rejection": ("value",),
     "utter_float_slot_rejection": ("value",),
+    "utter_tool_input_rejection": ("value", "expected"),
 }
 _JINJA_ROOTS = ("slots", "context")
 _WORD = re.compile(r"[^\W\d][\w-]*")

@@ -38,9 +38,13 @@ async def lend_book(
     note: str | None = None,
 ) -> ToolResult[LendBookResult]:
     """Lends a book to the member who is signed in."""
-    return await turn.call_tool(
+    result = await turn.call_tool(
         endpoints.front_desk,
         "lend_book",
         {"title": title, "weeks": weeks, "format": format, "note": note},
         idempotent=True,
     )
+    result.expect(["loan", "id"], {"type": "string"}, required=True)
+    result.expect(["copies", 0, "shelf mark"], {"type": "string"})
+    result.expect(["debt", "amount"], {"type": "number"})
+    return result
