@@ -128,30 +128,29 @@ def _entered(project: ir.Project, steps: Iterable[ir.Step]) -> list[str]:
     return [name for name in named if name in project.flows]
 
 
-def _has_effects(project: ir.Project, step: ir.CallTool) -> bool:
-    server, name = step.server.text, step.tool.text
-    tool = project.lock.tool(server, name)
-    reads_only = tool and (tool.entry.get("annotations") or {}).get("readOnlyHint") is True
-    return not reads_only and project.repeatable_tools.keys().isdisjoint((name, f"{server}.{name}"))
+def _has_effects(project: ir.Project, step: ir.Step) -> bool:
+    """Whether it is known to. Any other action, or an agent, only may."""
+    if isinstance(step, ir.CallTool):
+        named = step.server.text, step.tool.text
+        return not project.lock.is_repeatable(*named, project.repeatable_tools)
+    return not project.settings.unrepeatable_actions.isdisjoint(step.actions)
 
 
 def _skipped(project: ir.Project, gates: list[_Gate]) -> Iterator[Diagnostic]:
     flows = project.flows
 
     def calls(steps: Iterable[ir.Step]) -> list[ir.Step]:
-        """A tool with effects, if they lead to one; or else an action or an agent."""
+        """A call with effects, if they lead to one; or else an action or an agent."""
         steps = list(steps)
         steps += [call for name in _entered(project, steps) for call in unguarded.get(name, ())]
-        tools: list[ir.Step] = [
-            s for s in steps if isinstance(s, ir.CallTool) and _has_effects(project, s)
-        ]
+        known = [step for step in steps if _has_effects(project, step)]
         opaque: list[ir.Step] = [
             step
             for step in steps
             if isinstance(step, ir.CallAgent)
             or (isinstance(step, ir.RunAction) and step.action.text in project.actions)
         ]
-        return (tools or opaque)[:1]
+        return (known or opaque)[:1]
 
     unguarded: dict[str, list[ir.Step]] = {}  # in the flows that have no confirmation
     for ring in components(
@@ -168,7 +167,7 @@ def _skipped(project: ir.Project, gates: list[_Gate]) -> Iterator[Diagnostic]:
     reported = set()
     for question, gated in gates:
         for call in calls(gated):
-            is_sure = isinstance(call, ir.CallTool) or _says_confirmation(question)
+            is_sure = _has_effects(project, call) or _says_confirmation(question)
             if is_sure and question.head not in reported:
                 reported.add(question.head)
                 yield CONFIRMATION_SKIPPED.at(

@@ -13,7 +13,6 @@ from flowc.load.nodes import Mapping, Node, Text
 from flowc.resolve.endpoints import tracker_store
 from flowc.resolve.scope import Scope
 from flowc_runtime.errors import ConfigError
-from flowc_runtime.net.credentials import http_url
 from flowc_runtime.spec.environment import REFERENCE
 
 _LABEL = r"[A-Za-z](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
@@ -58,6 +57,8 @@ def check(scope: Scope) -> Iterator[Diagnostic]:
 
 
 def _address(address: Text) -> Iterator[Diagnostic]:
+    from flowc_runtime.net.credentials import http_url  # late, as it loads asyncio
+
     # A variable may be a whole address, or any part but the scheme.
     known = "http://host" if address.lstrip().startswith("${") else re.sub(REFERENCE, "1", address)
     try:

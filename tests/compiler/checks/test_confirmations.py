@@ -97,3 +97,9 @@ def test_an_agent_that_is_offered_what_a_flow_confirms(tmp_path, filters, settin
         found(tmp_path, confirmed, *others, files=files) == ["confirmation-bypassed"] * is_offered
     )
     assert found(tmp_path, flow("f", "- call: g"), *others, files=files) == []
+
+
+def test_an_unrepeatable_action_is_a_call_with_effects(tmp_path):
+    files = {"pyproject.toml": '[tool.flowc]\nunrepeatable-actions = ["action_pay"]'}
+    steps = ask() + "- {id: pay, action: action_pay}"
+    assert found(tmp_path, flow("f", steps), files=files) == ["confirmation-skipped"]
