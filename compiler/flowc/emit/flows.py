@@ -91,7 +91,7 @@ class FlowModule(Module):
             self._name_of(step.name),
             slot,
             *([schema] if schema else []),
-            required=required or None,
+            needed=required or None,
             ask=question.ask and self._symbols.response(question.ask, self),
             ask_action=question.ask_action,
         )

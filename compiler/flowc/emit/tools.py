@@ -171,7 +171,7 @@ class ToolModule(Module):
         local = taken.claim("result", "value")
         block.write(labelled(f"{local} = " if checks else "return ", request), 1)
         for path, wanted, required in checks:
-            block.write(call(f"{local}.expect", list(path), wanted, required=required or None), 1)
+            block.write(call(f"{local}.expect", list(path), wanted, needed=required or None), 1)
         if checks:
             block.write(Code(f"return {local}"), 1)
         return ToolFunction(self._symbols, name, parameters, result, handles_errors)

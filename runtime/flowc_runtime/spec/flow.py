@@ -235,13 +235,13 @@ class Flow(Generic[SlotsT]):
         slot: str,
         schema: Schema = EMPTY,
         *,
-        required: bool = False,
+        needed: bool = False,
         ask: Response | None = None,
         ask_action: str | None = None,
     ) -> None:
         """Ask for `slot` again if the step's tool would refuse it, or needs it and it is cleared."""
         found = self.steps[step.name]
-        found.parameters = (*found.parameters, Parameter(slot, schema, required, ask, ask_action))
+        found.parameters = (*found.parameters, Parameter(slot, schema, needed, ask, ask_action))
 
     def _declare(
         self, wait: Wait | None, fingerprint: str, id: str | None

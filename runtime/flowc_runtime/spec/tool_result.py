@@ -57,7 +57,7 @@ class ToolResult(Generic[T_co]):
             )
         return cast(T_co, self._structured)
 
-    def expect(self, path: Sequence[str | int], schema: Schema, *, required: bool = False) -> None:
+    def expect(self, path: Sequence[str | int], schema: Schema, *, needed: bool = False) -> None:
         """Fail the call if a value that a mapping reads contradicts the locked schema."""
         if self._failed or self._structured is None:
             return
@@ -66,7 +66,7 @@ class ToolResult(Generic[T_co]):
             where += f"[{key}]" if isinstance(key, int) else f".{key}"
             value = _item(value, key)
         if value is _ABSENT or value is None:
-            wanted = "a value" if required else None
+            wanted = "a value" if needed else None
         else:
             wanted = expected(schema, value)
         if wanted:

@@ -44,7 +44,7 @@ async def lend_book(
         {"title": title, "weeks": weeks, "format": format, "note": note},
         idempotent=True,
     )
-    result.expect(["loan", "id"], {"type": "string"}, required=True)
+    result.expect(["loan", "id"], {"type": "string"}, needed=True)
     result.expect(["copies", 0, "shelf mark"], {"type": "string"})
     result.expect(["debt", "amount"], {"type": "number"})
     return result
