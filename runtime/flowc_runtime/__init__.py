@@ -38,6 +38,7 @@ from flowc_runtime.spec.config import (
 from flowc_runtime.spec.flow import END, Fits, Flow, FlowEntry, Step, Validation, link
 from flowc_runtime.spec.reply import Button, Message, Reply
 from flowc_runtime.spec.responses import Response, Variation
+from flowc_runtime.spec.slot_lists import SlotList
 from flowc_runtime.spec.slots import BaseSlots, IntentMapping, Slot
 
 if TYPE_CHECKING:
@@ -126,6 +127,7 @@ __all__ = [
     "Settings",
     "SkipQuestion",
     "Slot",
+    "SlotList",
     "SlotSet",
     "StartFlow",
     "Step",

@@ -1,5 +1,7 @@
 """`index.py` and `_search.py`: what the runtime must know before it loads any flow."""
 
+from collections.abc import Sequence
+
 from flowc import ir
 from flowc.emit.conditions import tree_of
 from flowc.emit.functions import Functions
@@ -8,6 +10,8 @@ from flowc.emit.names import Namespace
 from flowc.emit.symbols import DEFAULTS, RESERVED, Symbols
 from flowc.emit.syntax import Code, call, literal, quote
 from flowc.facts.folding import truth
+from flowc.ir.graph import components
+from flowc_runtime import SlotList
 from flowc_runtime.understanding.search import words
 
 SEARCH = "_search.py"
@@ -32,7 +36,8 @@ def defaults_index_module(symbols: Symbols) -> Module:
 
 
 def _add_flows(module: Module, symbols: Symbols, *, defaults: bool) -> None:
-    functions = Functions(symbols, module, Namespace(RESERVED))
+    names = Namespace(RESERVED)
+    functions, lists = Functions(symbols, module, names), _SlotLists(module, names)
     entry = module.use(RUNTIME, "FlowEntry")
     entries = {
         id: call(
@@ -42,8 +47,8 @@ def _add_flows(module: Module, symbols: Symbols, *, defaults: bool) -> None:
             description=flow.description or None,
             guard=_guard(flow, functions),
             triggers=[intent.text for intent in flow.triggers] or None,
-            collects=list(flow.collects) or None,
-            resets=list(flow.resets) or None,
+            collects=lists.code(flow.collects, id),
+            resets=lists.code(flow.resets, id),
             always_include=flow.always_include or None,
             run_completed=None if flow.run_completed else False,
             translations=flow.translations or None,
@@ -52,6 +57,32 @@ def _add_flows(module: Module, symbols: Symbols, *, defaults: bool) -> None:
         if flow.is_default == defaults
     }
     module.assign(f"flows: dict[str, {entry}]", literal(entries))
+
+
+class _SlotLists:
+    """Writes a short list of slots in place, and a shared one as a variable, once."""
+
+    def __init__(self, module: Module, names: Namespace) -> None:
+        self._module = module
+        self._names = names
+        self._written: dict[SlotList, Code] = {}
+
+    def code(self, slots: Sequence[str], flow: str) -> Code | list[str] | None:
+        if not isinstance(slots, SlotList):
+            return list(slots) or None
+        for [each] in components([slots], self._unwritten_parts):  # parts first
+            if each not in self._written:
+                parts = (self._written[p] if isinstance(p, SlotList) else p for p in each.parts)
+                without = self.code(each.without, flow)
+                value = call(self._module.use(RUNTIME, "SlotList"), *parts, without=without)
+                first = next((part for part in each.parts if isinstance(part, str)), flow)
+                self._written[each] = name = Code(self._names.claim(f"slots_from_{first}", "slots"))
+                self._module.assign(name.flat, value)
+        return self._written[slots]
+
+    def _unwritten_parts(self, slots: SlotList) -> list[SlotList]:
+        parts = () if slots in self._written else slots.parts
+        return [part for part in parts if isinstance(part, SlotList)]
 
 
 def _guard(flow: ir.Flow, functions: Functions) -> Code | bool | None:

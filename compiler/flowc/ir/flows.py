@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from flowc.diagnostics import Span
@@ -269,22 +269,12 @@ class Flow:
     translations: Mapping[str, str]  # language: name
     persisted_slots: tuple[Name, ...]
     steps: Mapping[str, Step]  # by name, in file order; the first starts the flow
-    # Gives `collects` and `resets`. It is lazy, as a long chain of calls makes them large.
-    through_calls: Callable[[], tuple[tuple[str, ...], tuple[str, ...]]] = field(
-        repr=False, compare=False
-    )
+    # These two count the flows that it calls. Reading them for every flow of a long chain is
+    # quadratic, so checks ask `facts.writers` instead.
+    collects: Sequence[str] = ()
+    resets: Sequence[str] = ()  # when it ends
     # A step or a target was in error, so the graph is not what the author meant.
     broken: bool = False
-
-    @property
-    def collects(self) -> tuple[str, ...]:
-        """The slots that it asks for, itself or in the flows that it calls."""
-        return self.through_calls()[0]
-
-    @property
-    def resets(self) -> tuple[str, ...]:
-        """The slots that are reset when it ends, those of the flows that it calls included."""
-        return self.through_calls()[1]
 
     @property
     def start(self) -> str | None:

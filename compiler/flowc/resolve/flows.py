@@ -1,7 +1,8 @@
 """Turns each flow into a graph."""
 
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from flowc import ir
 from flowc.diagnostics import Span
@@ -15,24 +16,30 @@ from flowc.resolve.outline import Entry, Way, outline
 from flowc.resolve.scope import Scope, data, name_of, string
 from flowc.resolve.steps import Common, head_of, resolve_step
 from flowc_grammar import conditions as tree
+from flowc_runtime import SlotList
 from flowc_runtime.spec.builtin_names import INTENTS
 
-_Slots = tuple[tuple[str, ...], tuple[str, ...]]  # what a flow collects, and what it resets
+LONGEST_PLAIN_LIST = 64  # of slots; a flow shares a longer one with its callers
+
+
+class _Slots(NamedTuple):
+    """Of a flow, and of those that it calls."""
+
+    collected: Sequence[str]
+    written: Sequence[str]
+    kept: Sequence[str]
 
 
 def resolve_flows(scope: Scope) -> dict[str, ir.Flow]:
-    table = cache(lambda: _through_calls(resolved))
-
-    def slots_of(name: str) -> Callable[[], _Slots]:
-        return lambda: table()[name]
-
-    resolved: dict[str, ir.Flow] = {
-        name: _flow(scope, name, flow, slots_of(name)) for name, flow in scope.flows.items()
+    flows = {name: _flow(scope, name, flow) for name, flow in scope.flows.items()}
+    slots = _through_calls(flows)
+    return {
+        name: replace(flow, collects=slots[name].collected, resets=_reset(slots[name]))
+        for name, flow in flows.items()
     }
-    return resolved
 
 
-def _flow(scope: Scope, flow_id: str, flow: flows.Flow, slots: Callable[[], _Slots]) -> ir.Flow:
+def _flow(scope: Scope, flow_id: str, flow: flows.Flow) -> ir.Flow:
     graph = _Graph(scope, flow_id, outline(scope, flow_id, flow.steps))
     resolved = {e.name: resolve_step(scope, e.step, graph.common(e)) for e in graph.entries}
     return ir.Flow(
@@ -47,7 +54,6 @@ def _flow(scope: Scope, flow_id: str, flow: flows.Flow, slots: Callable[[], _Slo
         translations=data(flow.translation),
         persisted_slots=tuple(scope.use("slot", slot) for slot in flow.persisted_slots),
         steps=resolved,
-        through_calls=slots,
         broken=graph.broken
         or "steps" in flow.broken
         or any(slot.text not in scope.slots for step in resolved.values() for slot in step.writes),
@@ -56,27 +62,42 @@ def _flow(scope: Scope, flow_id: str, flow: flows.Flow, slots: Callable[[], _Slo
 
 def _through_calls(flows: Mapping[str, ir.Flow]) -> dict[str, _Slots]:
     done: dict[str, _Slots] = {}
-    kept_by: dict[str, set[str]] = {}
     # Flows that call one another in a ring all reach the same steps.
     for ring in components(flows, callees(flows)):
-        collected, written, kept = list[str](), list[str](), set[str]()
+        collected, written, kept = (
+            list[str | SlotList](),
+            list[str | SlotList](),
+            list[str | SlotList](),
+        )
         for name in sorted(ring):
-            kept.update(slot.text for slot in flows[name].persisted_slots)
+            kept += (slot.text for slot in flows[name].persisted_slots)
             for step in flows[name].steps.values():
                 if isinstance(step, ir.Collect | ir.SetSlots):
                     written += (slot.text for slot in step.writes)
                 if isinstance(step, ir.Collect):
                     collected.append(step.slot.text)
-                    kept.update([step.slot.text] if step.keep else [])
+                    kept += [step.slot.text] if step.keep else []
                 elif isinstance(step, ir.CallFlow) and (child := done.get(step.flow.text)):
-                    collected += child[0]
-                    written += child[1]
-                    kept |= kept_by[step.flow.text]
-        collects = tuple(dict.fromkeys(collected))
-        resets = tuple(slot for slot in dict.fromkeys(written) if slot not in kept)
-        done |= dict.fromkeys(ring, (collects, resets))
-        kept_by |= dict.fromkeys(ring, kept)
+                    for parts, names in zip((collected, written, kept), child, strict=True):
+                        parts += [names] if isinstance(names, SlotList) else names
+        done |= dict.fromkeys(ring, _Slots(*map(_joined, (collected, written, kept))))
     return done
+
+
+def _joined(parts: list[str | SlotList]) -> Sequence[str]:
+    names = tuple(dict.fromkeys(part for part in parts if isinstance(part, str)))
+    if len(names) > LONGEST_PLAIN_LIST or any(isinstance(part, SlotList) for part in parts):
+        return SlotList(*dict.fromkeys(parts))
+    return names
+
+
+def _reset(slots: _Slots) -> Sequence[str]:
+    _, written, kept = slots
+    if not isinstance(written, SlotList) and not isinstance(kept, SlotList):
+        return tuple(slot for slot in written if slot not in kept)
+    if kept == ():
+        return written
+    return SlotList(*([written] if isinstance(written, SlotList) else written), without=kept)
 
 
 def _intent(scope: Scope, written: Text) -> ir.Name:
