@@ -8,7 +8,6 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import fields
 from itertools import product
 from typing import Any, NamedTuple, TypeGuard
 
@@ -49,6 +48,11 @@ def can_hold(true: Sequence[Expression], false: Sequence[Expression] = ()) -> bo
 
 def only_outcome(condition: Expression) -> bool | None:
     """The value that a condition always has, if it has just one."""
+    if not isinstance(condition, tree.Logical | tree.Not | tree.Group):  # one test, as most are
+        test = _test(condition)
+        outcomes = map(test.holds, _telling_values(test.literals))
+        first = next(outcomes)
+        return None if (not first) in outcomes else first
     seen = set()
     for passed in _cases([condition]) or ():
         seen.add(_holds(condition, passed))
@@ -110,13 +114,21 @@ def _holds(node: Expression, passed: frozenset[int]) -> bool:
 def _outcomes(tests: dict[int, _Test]) -> set[frozenset[int]]:
     """The sets of these tests that some one value passes."""
     literals = [literal for test in tests.values() for literal in test.literals]
+    return {
+        frozenset([key for key, test in tests.items() if test.holds(value)])
+        for value in _telling_values(literals)
+    }
+
+
+def _telling_values(literals: Sequence[Any]) -> list[Any]:
+    """One of each kind, the literals, and their neighbours."""
     values = [*_ANY_VALUES, *literals]
     for literal in literals:
         if isinstance(literal, str):
             values.append(literal + "\0")
         elif isinstance(literal, int | float):
             values += [math.nextafter(literal, side) for side in (-math.inf, math.inf)]
-    return {frozenset(key for key, test in tests.items() if test.holds(value)) for value in values}
+    return values
 
 
 def _test(node: Expression) -> _Test:
@@ -176,6 +188,6 @@ def structure(node: object) -> Hashable:
     if isinstance(node, tree.Name) and all(isinstance(p, str) for p in node.parts):
         return node.parts
     if isinstance(node, tree.Node):
-        own = (f.name for f in fields(node) if f.name not in ("start", "end"))
-        return type(node), *(structure(getattr(node, name)) for name in own)
+        own: tuple[str, ...] = node.__match_args__[2:]  # after `start` and `end`
+        return type(node), *[structure(getattr(node, name)) for name in own]
     return tuple(map(structure, node)) if isinstance(node, tuple) else node

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -30,7 +31,7 @@ class Reference(NamedTuple):
     span: Span
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Project:
     """Where errors were reported, a name that is used may be absent from its table."""
 
@@ -66,12 +67,10 @@ class Project:
 
     def own_flows(self) -> Iterator[Flow]:
         """The flows that the project itself defines."""
-        return (flow for flow in self.flows.values() if not flow.is_default)
+        return iter(self._own_flows)
 
     def own_steps(self) -> Iterator[tuple[Flow, Step]]:
-        for flow in self.own_flows():
-            for step in flow.steps.values():
-                yield flow, step
+        return iter(self._own_steps)
 
     def tool_calls(self) -> Iterator[CallTool]:
         return (step for _, step in self.own_steps() if isinstance(step, CallTool))
@@ -85,6 +84,19 @@ class Project:
                         yield agent, span
 
     def own_variations(self) -> Iterator[tuple[str, Variation]]:
-        for name, response in self.responses.items():
-            if not response.is_default:
-                yield from ((name, variation) for variation in response.variations)
+        return iter(self._own_variations)
+
+    # Every check goes through these.
+
+    @cached_property
+    def _own_flows(self) -> list[Flow]:
+        return [flow for flow in self.flows.values() if not flow.is_default]
+
+    @cached_property
+    def _own_steps(self) -> list[tuple[Flow, Step]]:
+        return [(flow, step) for flow in self._own_flows for step in flow.steps.values()]
+
+    @cached_property
+    def _own_variations(self) -> list[tuple[str, Variation]]:
+        own = ((name, each) for name, each in self.responses.items() if not each.is_default)
+        return [(name, variation) for name, each in own for variation in each.variations]

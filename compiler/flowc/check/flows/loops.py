@@ -15,8 +15,18 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     closed: set[Place] = set()
     yield from _closed_loops(project, closed)
     for flow in project.own_flows():
-        if not flow.broken:
+        if not flow.broken and _goes_back(flow):
             yield from _idle_loops(project, flow, closed)
+
+
+def _goes_back(flow: ir.Flow) -> bool:
+    """Whether a step leads to itself or an earlier one. Most flows have none, and so no loop."""
+    passed = set()
+    for name, step in flow.steps.items():
+        passed.add(name)
+        if not passed.isdisjoint(step.targets):
+            return True
+    return False
 
 
 def _recursive_calls(project: ir.Project) -> Iterator[Diagnostic]:
@@ -40,10 +50,16 @@ def _recursive_calls(project: ir.Project) -> Iterator[Diagnostic]:
 
 def _closed_loops(project: ir.Project, found: set[Place]) -> Iterator[Diagnostic]:
     """Loops, through links too, in which no step waits and no edge leads out."""
-    brief = _brief_flows(project)
+    flows = [
+        flow
+        for flow in project.own_flows()
+        if _goes_back(flow) or any(isinstance(step, ir.Link) for step in flow.steps.values())
+    ]
+    brief = _brief_flows(project) if flows else set()
     steps = {
         (flow.id.text, step.name): step
-        for flow, step in project.own_steps()
+        for flow in flows
+        for step in flow.steps.values()
         if not flow.broken and not _may_wait(step, brief)
     }
 
