@@ -24,6 +24,18 @@ def call(tool, raw=None, /, **arguments):
     return {"name": tool, "arguments": json.dumps(arguments) if raw is None else raw}
 
 
+def completion(content=None, *calls, finish_reason="stop", **fields):
+    """A reply with more to it than text and calls."""
+    message = {"role": "assistant", "content": content, **fields}
+    if calls:
+        message["tool_calls"] = list(calls)
+    return JSONResponse({"choices": [{"message": message, "finish_reason": finish_reason}]})
+
+
+def bad_request(message, **fields):
+    return JSONResponse({"error": {"message": message, **fields}}, 400)
+
+
 class ScriptedModel:
     """`otherwise` answers once the script has run out; without it, that is an HTTP 400."""
 

@@ -7,9 +7,10 @@ hide too much than too little.
 import re
 from collections.abc import Iterator
 
-from flowc.diagnostics.secrets import REFERENCE, is_group, is_secret_key, url_credentials
+from flowc.diagnostics.secrets import REFERENCE, is_group, url_credentials
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest
+from flowc_runtime.spec.secrets import is_secret_key
 
 _LONGEST_LINE = 4000
 _ONLY_A_REFERENCE = re.compile(rf"""\s*["']?(?:\w+ )?{REFERENCE}["']?\s*""")

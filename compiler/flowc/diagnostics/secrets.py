@@ -4,27 +4,12 @@ import re
 from collections.abc import Iterator
 
 REFERENCE = r"\$\{[A-Za-z_][\w.-]*\}"
-_SECRET_KEY = re.compile(
-    r"(?:key|token|auth|authorization|credentials?|cookie|headers|pass|passphrase|pwd)$"
-    r"|passw|secret",
-    re.IGNORECASE,
-)
-_HARMLESS_KEY = re.compile(
-    r"(?:cache|field|hash|idempotency|index|metadata|model|partition|payload|primary|project"
-    r"|public|region|routing|sort|tenant)[-_]?key$"
-    r"|(?:bos|eos|max|pad|stop)[-_]?token$|bypass$|[-_](?:file|name|path|url)$",
-    re.IGNORECASE,
-)
 _URL_PART = re.compile(
     r"://(?:[^\s/@:]*:(?!(?:\d+|\$\{\w+\})/)(?P<password>\S{1,2000})|(?P<user>[^\s/@:]+))@"
     r"|[?&](?P<name>[\w-]*(?:key|token|secret|password|passwd|pwd|auth|sig|signature))"
     r"""=(?P<value>[^\s&#"']+)""",
     re.IGNORECASE,
 )
-
-
-def is_secret_key(key: str) -> bool:
-    return _SECRET_KEY.search(key) is not None and not _HARMLESS_KEY.search(key)
 
 
 def is_group(key: str) -> bool:

@@ -105,9 +105,9 @@ class Llm(ModelConfig):
 
 class Router(Model):
     num_retries: Count | None = Field(None, description="Further tries after a failure.")
+    use_chat_completions_endpoint: Flag = Field(True, description="Or else `/completions`.")
 
     noun = "`router`"
-    unused = ("use_chat_completions_endpoint",)
     ignored: ClassVar = {"routing_strategy": "models are tried in the order of the list"}
     open = True
 

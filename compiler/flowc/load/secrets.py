@@ -6,9 +6,10 @@ No later pass can then print a secret or write one into generated code.
 import re
 
 from flowc.diagnostics.codes.secrets import LITERAL_CREDENTIAL, LITERAL_SECRET
-from flowc.diagnostics.secrets import has_reference, is_secret_key, url_credentials
+from flowc.diagnostics.secrets import has_reference, url_credentials
 from flowc.load.context import Context
 from flowc.load.nodes import Mapping, Node, Sequence, Text, sequence_at
+from flowc_runtime.spec.secrets import is_secret_key
 
 _MUST_BE_VARIABLES = ("api_key", "token", "client_secret")
 _FREE_FORM = ("static", "headers", "extra_headers", "params", "query")

@@ -4,6 +4,8 @@ from flowc import ir
 from flowc.load import Text, endpoints
 from flowc.load.fields import File
 from flowc.resolve.scope import Scope, data, name_of, string, text_of
+from flowc_runtime.models.access import ALIASES
+from flowc_runtime.models.providers import provider_of
 from flowc_runtime.spec import config
 
 _OLDER_PROVIDER_KEYS = ("type", "_type", "api_type")
@@ -47,18 +49,18 @@ def auth(written: endpoints.Auth | None) -> config.Auth | None:
 
 def resolve_group(written: endpoints.ModelGroup) -> config.ModelGroup:
     retries = written.router.num_retries if written.router else None
-    return config.ModelGroup(
-        str(written.id),
-        tuple(map(_model, written.models)),
-        retries if isinstance(retries, int) else None,
-    )
+    models = tuple(map(_model, written.models))
+    if written.router and written.router.use_chat_completions_endpoint is False:
+        flag = {"use_chat_completions_endpoint": False}
+        models = tuple(each._replace(parameters={**flag, **each.parameters}) for each in models)
+    return config.ModelGroup(str(written.id), models, retries if isinstance(retries, int) else None)
 
 
 def _model(written: endpoints.ModelConfig) -> config.ModelConfig:
     parameters = data(written.extra)
     older = [parameters.pop(key, None) for key in _OLDER_PROVIDER_KEYS]
     return config.ModelConfig(
-        str(written.provider or next(filter(None, older), "openai")),
+        str(written.provider or next(filter(None, older), _implied_provider(written) or "openai")),
         string(written.model or written.model_name),
         string(written.api_base),
         string(written.api_key),
@@ -67,6 +69,16 @@ def _model(written: endpoints.ModelConfig) -> config.ModelConfig:
         data(written.timeout or written.request_timeout),
         parameters,
     )
+
+
+def _has_address(written: endpoints.ModelConfig) -> bool:
+    return bool(written.api_base) or any(map(written.has, ALIASES["api_base"]))
+
+
+def _implied_provider(written: endpoints.ModelConfig) -> str | None:
+    if written.has("azure_endpoint"):
+        return "azure"
+    return provider_of(str(written.model or written.model_name or ""), _has_address(written))
 
 
 def model(scope: Scope, llm: endpoints.Llm | None, inline_id: str) -> config.ModelGroup | None:
@@ -86,13 +98,18 @@ def model(scope: Scope, llm: endpoints.Llm | None, inline_id: str) -> config.Mod
 
 def providers(scope: Scope) -> tuple[ir.Name, ...]:
     """Those of the models in use that do not give an address of their own."""
-    written = (
-        each.written.node.get(key)
-        for each in scope.models
-        if not (each.api_base or each.has("base_url"))
-        for key in [key for key in ("provider", *_OLDER_PROVIDER_KEYS) if each.has(key)][:1]
-    )
-    return tuple(dict.fromkeys(name_of(n) for n in written if isinstance(n, Text) and n.value))
+    names = []
+    for each in scope.models:
+        if _has_address(each):
+            continue
+        keys = [key for key in ("provider", *_OLDER_PROVIDER_KEYS) if each.has(key)]
+        written = each.written.node.get(keys[0]) if keys else each.model or each.model_name
+        if isinstance(written, Text) and written.value:
+            if keys:
+                names.append(name_of(written))
+            elif implied := _implied_provider(each):
+                names.append(ir.Name(implied, written.span))
+    return tuple(dict.fromkeys(names))
 
 
 def template(file: File | None) -> ir.Template | None:

@@ -8,8 +8,10 @@ from functools import partial
 from typing import Any
 
 from flowc_runtime.errors import CallError, ConfigError
-from flowc_runtime.models import Completion, Model, ToolCall
+from flowc_runtime.models import Completion, Model, replies
 from flowc_runtime.models.access import Access, reach
+from flowc_runtime.models.dialect import Dialect
+from flowc_runtime.models.providers import ASK_AGAIN
 from flowc_runtime.net.http import Client, deadline, refusal
 from flowc_runtime.net.redaction import excerpt, redact
 from flowc_runtime.net.retries import retrying
@@ -19,6 +21,10 @@ log = logging.getLogger("flowc")
 
 RETRIES = 2
 MAX_REPLY_BYTES = 2 << 20
+MAX_BAD_CALLS = 3  # tool calls that the provider itself turns down, for one completion
+MAX_LESSONS = 12  # changes to one request, each after a refusal that says what to change
+
+Json = Mapping[str, Any]
 
 
 def open_model(
@@ -30,77 +36,104 @@ def open_model(
     for problem in problems:
         log.warning("a model is left out: %s", problem)
     retries = RETRIES if group is None or group.retries is None else group.retries
-    http = Client(MAX_REPLY_BYTES, patience=0)  # the group counts its own retries
-    closing.push_async_callback(http.aclose)
-    return _Group(http, models, retries)
+    return _Group([_Member(access, retries, closing) for access in models])
 
 
 class _Group:
-    def __init__(self, http: Client, models: Sequence[Access], retries: int) -> None:
-        self._http = http
-        self._models = models
-        self._retries = retries
+    def __init__(self, members: Sequence["_Member"]) -> None:
+        self._members = members
 
-    async def complete(
-        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
-    ) -> Completion:
+    async def complete(self, messages: Sequence[Json], tools: Sequence[Json] = ()) -> Completion:
         failures: list[str] = []
-        for access in self._models:
+        for member in self._members:
             if failures:
-                log.warning("%s; trying `%s`", failures[-1], access.model)
-            body = {**access.parameters, "model": access.model, "messages": messages}
-            if tools:
-                body["tools"] = tools
-            else:  # providers refuse these where there are no tools
-                body.pop("tool_choice", None)
-                body.pop("parallel_tool_calls", None)
+                log.warning("%s; trying `%s`", failures[-1], member.name)
             try:
-                return await retrying(
-                    partial(self._request, access, json.dumps(body)), self._retries + 1
-                )
+                return await member.complete(messages, tools)
             except CallError as error:
-                failures.append(f"the model `{access.model}` failed: {error}")
+                failures.append(f"the model `{member.name}` failed: {error}")
         raise CallError("; ".join(failures))
 
-    async def _request(self, access: Access, body: str) -> Completion:
+
+class _Objection(CallError):
+    """The server has found fault with the request, or with what the model made of it."""
+
+    def __init__(self, message: str, complaint: str) -> None:
+        super().__init__(message)
+        self.complaint = complaint
+
+
+class _Member:
+    def __init__(self, access: Access, retries: int, closing: AsyncExitStack) -> None:
+        self.name, self._access, self._attempts = access.model, access, retries + 1
+        self._dialect = Dialect(access)
+        self._http = Client(MAX_REPLY_BYTES, access.oauth, patience=0)  # it counts its own retries
+        closing.push_async_callback(self._http.aclose)
+        for setting in access.withheld:
+            log.warning(
+                "`%s` looks like a secret, and is not sent to the model `%s`;"
+                " use `api_key`, `oauth` or `extra_headers`",
+                *(setting, self.name),
+            )
+
+    async def complete(self, messages: Sequence[Json], tools: Sequence[Json]) -> Completion:
+        notes: list[Json] = []
+        lessons = 0
+        while True:
+            body = self._dialect.body([*messages, *notes], tools)
+            try:
+                return await retrying(partial(self._request, json.dumps(body)), self._attempts)
+            except _Objection as error:
+                if ASK_AGAIN.search(error.complaint):
+                    if len(notes) == MAX_BAD_CALLS:
+                        raise
+                    notes.append(_note_of_bad_call(error.complaint))
+                elif (lessons := lessons + 1) > MAX_LESSONS or not self._dialect.learn(
+                    error.complaint, body
+                ):
+                    raise
+
+    async def _request(self, body: str) -> Completion:
+        access = self._access
         headers = {"Content-Type": "application/json", **access.headers}
         async with deadline(access.timeout):
             response = await self._http.post(access.url, content=body, headers=headers)
         text = response.content.decode(errors="replace")
         if not response.is_success:
-            raise refusal(response, f"HTTP {response.status_code} {_excerpt(text, access)}".strip())
+            message = f"HTTP {response.status_code} {excerpt(self._redact(text))}".strip()
+            if response.status_code in (400, 422):
+                raise _Objection(message, _complaint(self._redact(text)))
+            raise refusal(response, message)
         try:
-            return _completion(json.loads(text), access.model)
+            return replies.read(json.loads(text), self.name, self._dialect.identity)
+        except CallError as error:
+            if ASK_AGAIN.search(str(error)):
+                raise _Objection(str(error), str(error)) from None
+            raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise CallError(
-                f"its reply is not a chat completion: {_excerpt(text, access)}"
-            ) from None
+            cause = excerpt(self._redact(text))
+            raise CallError(f"its reply is not a chat completion: {cause}") from None
+
+    def _redact(self, text: str) -> str:
+        """Some servers quote the key that they refuse."""
+        access = self._access
+        tokens = access.oauth.secrets if access.oauth else ()
+        return redact(text, [access.key, *access.headers.values(), *tokens])
 
 
-def _completion(reply: Any, model: str) -> Completion:
-    message, usage = reply["choices"][0]["message"], reply.get("usage") or {}
-    text = message.get("content") or message.get("refusal") or ""
-    if isinstance(text, list):  # parts, of which some may be reasoning
-        text = "".join(part["text"] for part in text if part.get("type") == "text")
-    return Completion(
-        text.rpartition("</think>")[2].strip(),
-        [_tool_call(call) for call in message.get("tool_calls") or ()],
-        str(reply.get("model") or model),
-        int(usage.get("prompt_tokens") or 0),
-        int(usage.get("completion_tokens") or 0),
-    )
+def _complaint(text: str) -> str:
+    """What an error says of itself, without any copy of the request that comes with it."""
+    try:
+        error = json.loads(text)["error"]
+        said = [error.get(key) for key in ("param", "code", "message")]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        said = [text]
+    return " ".join(str(each) for each in said if each)[:600]
 
 
-def _tool_call(call: Any) -> ToolCall:
-    arguments = call["function"].get("arguments") or ""
-    return ToolCall(
-        str(call.get("id") or ""),
-        str(call["function"].get("name") or ""),
-        arguments if isinstance(arguments, str) else json.dumps(arguments),
-        call.get("extra_content"),
-    )
-
-
-def _excerpt(text: str, access: Access) -> str:
-    """For the log. Some servers quote the key that they refuse."""
-    return excerpt(redact(text, [access.key, *access.headers.values()]))
+def _note_of_bad_call(complaint: str) -> Json:
+    return {
+        "role": "system",
+        "content": f"Your last tool call was not valid, and was not made ({complaint[:300]})."
+        " Call only the tools on offer, with arguments that fit their schemas.",
+    }

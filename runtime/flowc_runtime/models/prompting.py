@@ -9,10 +9,11 @@ from flowc_runtime.engine.ports import Caller
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent, ModelEvent, UserEvent
 from flowc_runtime.models import Completion, Model
+from flowc_runtime.models.replies import answer_in
 from flowc_runtime.spec.config import ModelGroup
 
 if TYPE_CHECKING:
-    from flowc_runtime.models.recording import Tape
+    from flowc_runtime.models.recording import Formerly, Tape
 
 USER, AI = "USER: ", "AI: "
 
@@ -32,14 +33,17 @@ class Models(NamedTuple):
         messages: Sequence[Mapping[str, Any]],
         tools: Sequence[Mapping[str, Any]] = (),
         agent: str | None = None,
+        formerly: "Formerly" = tuple,
     ) -> Completion:
         """Call a model, and record what that cost."""
         started = time.perf_counter()
 
         async def complete() -> Completion:
             if self.tape is None:
-                return await self.open(group).complete(messages, tools)
-            return await self.tape.over(lambda: self.open(group)).complete(messages, tools)
+                model = self.open(group)
+            else:
+                model = self.tape.over(lambda: self.open(group), formerly)
+            return _without_reasoning(await model.complete(messages, tools))
 
         reply = await turn.outside("model", purpose, complete, repeatable=True)
         event: ModelEvent = {
@@ -65,6 +69,15 @@ class Models(NamedTuple):
         else:
             moment = self.tape.now if self.tape else datetime.fromtimestamp(self.clock(), UTC)
         return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _without_reasoning(reply: Completion) -> Completion:
+    """A model that was passed to `open` is held to the same rule as a provider's."""
+    try:
+        answer = answer_in(reply.text)
+    except CallError as error:
+        raise CallError(f"the model failed: {error}") from None
+    return reply if answer == reply.text.strip() else reply._replace(text=answer)
 
 
 def transcript(history: Iterable[UserEvent | BotEvent]) -> str:

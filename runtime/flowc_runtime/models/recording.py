@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -17,6 +17,9 @@ _AGAIN = "record it again with `flowc test --record`"
 # A custom agent may read the clock for itself, and put the time in a slot.
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?")
 _DIFF_LINES = 30
+
+# The messages of a call as each earlier release would have written them, where that differs.
+Formerly = Callable[[], Iterable[Sequence[Mapping[str, Any]]]]
 
 
 class Exchange(NamedTuple):
@@ -34,9 +37,9 @@ class Tape:
         self.recording = played is None
         self.failure: str | None = None  # the first call that could not be played back
 
-    def over(self, live: Callable[[], Model]) -> Model:
+    def over(self, live: Callable[[], Model], formerly: Formerly = tuple) -> Model:
         """A model that records `live()`, or one that never opens it."""
-        return _Recorder(self, live()) if self.recording else _Player(self)
+        return _Recorder(self, live()) if self.recording else _Player(self, formerly)
 
 
 class Recording:
@@ -106,13 +109,18 @@ class _Recorder(NamedTuple):
 
 class _Player(NamedTuple):
     tape: Tape
+    formerly: Formerly
 
     async def complete(
         self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
     ) -> Completion:
         prompt, waiting = _lines(messages, tools), self.tape.exchanges
         # By prompt and not by position, since some calls are made side by side.
-        if found := next((call for call in waiting if call.prompt == prompt), None):
+        found = next((call for call in waiting if call.prompt == prompt), None)
+        if found is None:
+            earlier = [_lines(each, tools) for each in self.formerly()]
+            found = next((call for call in waiting if call.prompt in earlier), None)
+        if found:
             waiting.remove(found)
             if isinstance(found.reply, str):
                 raise CallError(f"{found.reply} when this call was recorded")

@@ -65,8 +65,9 @@ class ModelGroup(NamedTuple):
     retries: int | None = None
 
 
-# What Rasa uses where a project names no model.
-DEFAULT_GROUP = ModelGroup("default", (ModelConfig("openai", "gpt-4o"),))
+# Where a project names no model. A test holds the starter, the example and the docs to it.
+DEFAULT_MODEL = "gpt-6-luna"
+DEFAULT_GROUP = ModelGroup("default", (ModelConfig("openai", DEFAULT_MODEL),))
 
 
 class ActionEndpoint(NamedTuple):

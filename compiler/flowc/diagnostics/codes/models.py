@@ -7,7 +7,8 @@ UNSUPPORTED_PROVIDER = Code(
     "warning",
     "A provider that flowc does not know",
     "flowc calls every model through OpenAI's chat API. It knows the addresses and keys "
-    "of `openai`, `azure`, `anthropic`, `gemini`, `mistral`, `groq` and `ollama`. To reach "
+    "of `openai`, `azure`, `anthropic`, `gemini`, `mistral`, `groq`, `deepseek`, "
+    "`openrouter` and `ollama`. To reach "
     "any other provider, give its OpenAI-compatible address "
     "as `api_base`; if it has none, put a gateway such as LiteLLM's proxy in front of it.",
 )

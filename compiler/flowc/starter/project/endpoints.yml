@@ -8,4 +8,4 @@ model_groups:
   - id: main
     models:
       - provider: openai
-        model: gpt-4.1-mini
+        model: gpt-6-luna

@@ -1,5 +1,6 @@
 """One run of an agent: ask the model, run its tools, and ask again, until it is the user's turn."""
 
+import logging
 from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Any
@@ -25,6 +26,8 @@ from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.models import Completion, prompting
 from flowc_runtime.spec.agents import ReActAgent
+
+log = logging.getLogger("flowc")
 
 _REFUSED = "The user did not allow this call, so it was not made."
 _NOT_COMPLETED = "Error: not completed, because another call in this reply did not succeed."
@@ -93,11 +96,11 @@ class Loop:
                     f"the agent `{self._spec.name}` has not finished within its limit"
                     f" of {self._spec.max_iterations} iterations"
                 )
-            reply = await self._ask([system, *memory.chat], offered)
+            reply = await self._ask(system, tools=offered)
             if reply.tool_calls:
                 await self._fill_the_wait(memory.open_round(reply), tools)
             elif reply.text.strip():
-                memory.add("assistant", reply.text)
+                memory.add_reply(reply)
                 return self._output(AgentStatus.INPUT_REQUIRED, reply.text)
 
     def _hear(self, input: AgentInput) -> Call | None:
@@ -122,10 +125,18 @@ class Loop:
         return None
 
     async def _ask(
-        self, messages: list[dict[str, Any]], tools: Sequence[dict[str, Any]] = ()
+        self, system: dict[str, Any], *last: dict[str, Any], tools: Sequence[dict[str, Any]] = ()
     ) -> Completion:
-        spec = self._spec
-        return await self._models.ask(self._turn, spec.model, "agent", messages, tools, spec.name)
+        spec, memory = self._spec, self._memory
+        return await self._models.ask(
+            self._turn,
+            spec.model,
+            "agent",
+            [system, *memory.messages(), *last],
+            tools,
+            spec.name,
+            formerly=lambda: [[system, *memory.messages(with_data=False), *last]],
+        )
 
     async def _fill_the_wait(self, round: Round, tools: dict[str, Tool]) -> None:
         """Send the text beside the calls, unless the agent may be about to end."""
@@ -175,7 +186,16 @@ class Loop:
     async def _last_words(self, system: dict[str, Any]) -> str | None:
         agent = self._agent if isinstance(self._agent, MCPOpenAgent) else MCPOpenAgent
         request = await call_hook(agent.get_system_message_for_empty_content_at_task_completion)
-        return (await self._ask([system, *self._memory.chat, request])).text or None
+        try:
+            return (await self._ask(system, request)).text or None
+        except CallError as error:  # the work is done, and an error would say that it is not
+            log.warning(
+                "the agent `%s` ends without a word: %s",
+                self._spec.name,
+                error,
+                extra={"conversation_id": self._turn.conversation_id},
+            )
+            return None
 
     def _output(self, status: AgentStatus, message: str | None = None) -> AgentOutput:
         return AgentOutput(

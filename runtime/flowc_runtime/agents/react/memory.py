@@ -8,10 +8,14 @@ import json
 from typing import Any, NotRequired, TypedDict
 
 from flowc_runtime.models import Completion
+from flowc_runtime.models.replies import ECHO, Echo, Reply
 
 MAX_RESULT = 20_000  # characters of one result, as the model reads it
 MAX_CHAT = 120_000  # characters of the chat, as JSON
 MAX_CALLS = 16  # in one reply
+
+_DATA = "flowc_data"  # beside a tool's text: what it returned as `structuredContent` only
+_EXTRAS = (ECHO, _DATA)
 
 Chat = list[dict[str, Any]]
 
@@ -22,6 +26,7 @@ class Call(TypedDict):
     arguments: str
     extra_content: Any
     result: NotRequired[str]
+    data: NotRequired[str]
     failed: NotRequired[bool]
 
 
@@ -30,6 +35,7 @@ class Round(TypedDict):
 
     text: str
     calls: list[Call]
+    echo: NotRequired[Echo]
 
 
 class Question(TypedDict):
@@ -61,6 +67,19 @@ class Memory:
         self._saved["count"] = number
         return number
 
+    def messages(self, with_data: bool = True) -> Chat:
+        """The chat, for the model."""
+        messages = [message.copy() for message in self.chat]
+        for message in messages:
+            if (data := message.pop(_DATA, None)) and with_data:
+                message["content"] += f"\n{data}"
+        return messages
+
+    def add_reply(self, reply: Completion) -> None:
+        self.add("assistant", reply.text)
+        if isinstance(reply, Reply) and reply.echo["fields"]:
+            self.chat[-1][ECHO] = reply.echo
+
     def add(self, role: str, text: str) -> None:
         """Messages in a row from one side are joined, as some models insist on turns."""
         last = self.chat[-1] if self.chat else None
@@ -78,6 +97,8 @@ class Memory:
                 id = f"call{self.next_number():05}"
             calls[id] = Call(id=id, name=name, arguments=arguments, extra_content=extra)
         self._saved["round"] = round = Round(text=reply.text, calls=[*calls.values()])
+        if isinstance(reply, Reply):
+            round["echo"] = reply.echo
         return round
 
     def close_round(self) -> None:
@@ -87,10 +108,12 @@ class Memory:
                 "role": "assistant",
                 "content": cut(round["text"]) or None,
                 "tool_calls": [_as_requested(call) for call in round["calls"]],
+                **({ECHO: round["echo"]} if "echo" in round else {}),
             }
         )
         self.chat += [
             {"role": "tool", "tool_call_id": call["id"], "content": call["result"]}
+            | ({_DATA: call["data"]} if "data" in call else {})
             for call in round["calls"]
         ]
         self._forget()
@@ -104,13 +127,34 @@ class Memory:
             else:
                 exchanges.append([message])
         users = [at for at, each in enumerate(exchanges) if each[0]["role"] == "user"]
-        sizes = [len(json.dumps(each, ensure_ascii=False)) for each in exchanges]
+        sizes = [_size([_bare(message) for message in each]) for each in exchanges]
         excess = sum(sizes) - MAX_CHAT
         for at, exchange in enumerate(exchanges[:-1]):
             if excess > 0 and at not in users[-1:]:
                 excess -= sizes[at]
                 exchange.clear()
         self.chat[:] = [message for exchange in exchanges for message in exchange]
+        # Each on a budget of its own, so that a replay, which has none, forgets alike.
+        for key in _EXTRAS:
+            room = MAX_CHAT
+            for message in reversed(self.chat):
+                if key in message and (room := room - _size(message[key])) < 0:
+                    _shed(message, key)
+
+
+def _bare(message: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in message.items() if key not in _EXTRAS}
+
+
+def _size(value: Any) -> int:
+    return len(json.dumps(value, ensure_ascii=False))
+
+
+def _shed(message: dict[str, Any], key: str) -> None:
+    if key == ECHO:
+        message[key] = Echo(by=message[key]["by"], fields={})
+    else:
+        del message[key]
 
 
 def cut(text: str) -> str:
