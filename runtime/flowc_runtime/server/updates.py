@@ -26,9 +26,14 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
 
     async def update(request: Request) -> Response:
         """Its body may be early, late or a repeat, so it only prompts us to ask the agent."""
-        token = request.headers.get(push_tokens.HEADER, "")
-        if (id := await push_tokens.redeem(token, host.store)) is None:
-            raise HTTPException(401, f"no open task has this {push_tokens.HEADER}")
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        tokens = request.headers.get(push_tokens.HEADER), scheme.lower() == "bearer" and bearer
+        for token in tokens:  # an agent may send a credential of its own beside ours
+            if token and (id := await push_tokens.redeem(token.strip(), host.store)):
+                break
+        else:
+            cause = f"no open task has this bearer token or {push_tokens.HEADER}"
+            raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
         # Not awaited: the agent may be waiting on this before it answers the turn itself.
         host.background.nudge(id)
         return json_response({"status": "ok"})

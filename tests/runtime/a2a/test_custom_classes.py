@@ -69,7 +69,7 @@ def with_class(tmp_path, card, source, **configuration):
 
 
 async def test_what_is_filtered_out_does_not_leave(tmp_path, tailor, monkeypatch):
-    from httpx import AsyncClient
+    from httpx2 import AsyncClient
 
     bodies, send = [], AsyncClient.send
 

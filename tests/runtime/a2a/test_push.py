@@ -4,8 +4,10 @@ import asyncio
 import json
 
 import pytest
+from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Route
 
 from flowc_runtime import CancelFlow, SetSlot
 from flowc_runtime.agents.push_tokens import HEADER, PATH, issue
@@ -230,6 +232,28 @@ async def test_the_stream_needs_the_token_and_updates_do_not(tmp_path, tailor, p
         assert (await http.get("/webhooks/rest/events?sender=ada")).status_code == 401
         response = await http.post(PATH, headers={HEADER: await token_of(bot)})
         assert response.status_code == 200
+
+
+async def test_the_token_is_given_and_taken_both_ways(tmp_path, tailor, port):
+    seen = []
+
+    async def record(request):
+        seen.append(request.headers)
+        return Response()
+
+    with Server(Starlette(routes=[Route(PATH, record, methods=["POST"])])) as receiver:
+        assistant = pushing(tmp_path, tailor, receiver)
+        async with assistant.open() as bot, serving(bot, port) as http:
+            await start(bot)
+            token = await token_of(bot)
+            await until(lambda: seen)
+            assert (seen[0][HEADER], seen[0]["Authorization"]) == (token, f"Bearer {token}")
+            for headers, status in (
+                ({"Authorization": f"Bearer {token}"}, 200),
+                ({"Authorization": "Bearer its-own", HEADER: token}, 200),
+                ({"Authorization": f"Bearer {token}x"}, 401),
+            ):
+                assert (await http.post(PATH, headers=headers)).status_code == status
 
 
 class Receiver:

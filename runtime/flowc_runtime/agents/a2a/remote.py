@@ -1,10 +1,11 @@
 """One external agent, through the official SDK. Whatever goes wrong is a `CallError`."""
 
 import asyncio
+import json
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import httpx2
 from a2a import types
@@ -13,6 +14,7 @@ from a2a.utils import errors
 
 from flowc_runtime.agents import cards
 from flowc_runtime.agents.a2a.discovery import discover
+from flowc_runtime.agents.a2a.parts import with_integers
 from flowc_runtime.errors import CallError
 from flowc_runtime.net import http
 from flowc_runtime.net.credentials import Credentials
@@ -33,6 +35,22 @@ class TaskGone(CallError):
     pass
 
 
+class Broken(CallError):
+    """The reply broke off. The task may well go on."""
+
+
+class Silent(CallError):
+    pass
+
+
+class _Http(http.Client):
+    def build_request(self, *args: Any, **options: Any) -> httpx2.Request:
+        """An agent that wants an integer is not sent `2.0`."""
+        if options.get("json") is not None:
+            options["json"] = with_integers(options["json"])
+        return super().build_request(*args, **options)
+
+
 class Connection(NamedTuple):
     client: Client
     streams: bool
@@ -46,7 +64,7 @@ class RemoteAgent:
         self._override = url
         self._credentials = Credentials(spec.auth, self.owner)
         self._attempts = max(1, int(number(spec.max_retries, self.owner) or 0))
-        self._http = http.Client(MAX_REPLY_BYTES, self._credentials, REQUEST_TIMEOUT / 2)
+        self._http = _Http(MAX_REPLY_BYTES, self._credentials, REQUEST_TIMEOUT / 2)
         self._connection: Connection | None = None
         closing.push_async_callback(self._http.aclose)
 
@@ -140,7 +158,7 @@ class RemoteAgent:
             async with asyncio.timeout(seconds):
                 yield
         except TimeoutError:
-            raise CallError(f"{self.owner} did not answer within {round(seconds, 2):g} s") from None
+            raise Silent(f"{self.owner} did not answer within {round(seconds, 2):g} s") from None
         except errors.TaskNotFoundError:
             raise TaskGone(f"{self.owner} no longer knows the task") from None
         except Exception as error:  # the SDK raises anything at a malformed reply
@@ -159,7 +177,10 @@ class RemoteAgent:
             case http.ReplyTooLarge() as cause:
                 problem = str(cause)
             case httpx2.HTTPError() as cause:
-                problem = f"the connection broke ({type(cause).__name__})"
+                why = type(cause).__name__
+                return Broken(f"{self.owner} failed: the connection broke ({why})")
+            case cause if json.JSONDecodeError in (type(error), type(cause)):  # half an event
+                return Broken(f"{self.owner} failed: its reply is not JSON")
             case _ if isinstance(error, CallError):
                 problem = str(error)
             case _ if isinstance(error, errors.A2AError):
