@@ -10,7 +10,7 @@ from a2a.client import ClientConfig, create_client
 from a2a.types import TaskState
 from a2a.utils import errors
 
-from tests.runtime.a2a.support import COAT, PROJECT, delegating, said, serving
+from tests.runtime.a2a.support import COAT, PROJECT, delegating, said, serving, until
 from tests.support.projects import build
 from tests.support.servers import Server
 
@@ -57,9 +57,11 @@ async def client_of(http):
     return await create_client(str(http.base_url), ClientConfig(httpx_client=http))
 
 
-async def send(client, text, **ids):
+async def send(client, text, wait=True, **ids):
     message = helpers.new_text_message(text, role=types.Role.ROLE_USER, **ids)
-    request = types.SendMessageRequest(message=message)
+    request = types.SendMessageRequest(
+        message=message, configuration={"return_immediately": not wait}
+    )
     [event] = [event async for event in client.send_message(request)]
     return event.task
 
@@ -76,7 +78,7 @@ async def test_one_assistant_delegates_to_another(tmp_path, bakery, port, monkey
         assert said(reply) == ["Which flavour?"]
         reply = await bot.send("ada", "lemon", commands=[])
         assert said(reply) == ["A lemon cake for 2.", "Done."]
-        [(state, _)] = baker.host.store._saved.values()
+        [(state, *_)] = baker.host.store._saved.values()
         assert "pin" not in state.slots, "a caller sets only the payload slots"
 
 
@@ -173,8 +175,9 @@ async def test_a_task_ends_alike_in_the_background(tmp_path, tailor, port, word,
     middle = delegating(tmp_path, card, project=project, push_notification_url=port.url)
     async with middle.open(offline=True) as bot, serving(bot, port, a2a=True) as http:
         client = await client_of(http)
-        task = await send(client, f"order a coat {word}")
+        task = await send(client, f"order a coat {word}", wait=False)
         assert task.status.state == TaskState.TASK_STATE_WORKING
+        await until(lambda: tailor["messages"])
         tailor.set(released=True)
         async with asyncio.timeout(30):
             while task.status.state == TaskState.TASK_STATE_WORKING:
