@@ -67,7 +67,8 @@ async def delegate(ctx: TurnContext, frame: Frame, step: Delegate, arriving: boo
         ctx.post(message)
     if result.status != "completed":
         return False
-    del root.agents[name]
+    if context_id := root.agents.pop(name)["memory"].get("context_id"):
+        ctx.state.contexts[name] = context_id
     ctx.events.append(_completed(name, frame, "completed"))
     return True
 
@@ -91,7 +92,14 @@ def _begin(ctx: TurnContext, root: Frame, frame: Frame, step: Delegate) -> dict[
     else:
         ctx.state.agents_run.append(name)
     ctx.events.append({"event": "agent_started", "agent_id": name, "flow_id": frame.flow})
-    root.agents[name] = {"status": "running", "flow": frame.flow, "question": None, "memory": {}}
+    # Taken, not read: after a failure, which the context may have caused, the next starts afresh.
+    context_id = ctx.state.contexts.pop(name, None)
+    root.agents[name] = {
+        "status": "running",
+        "flow": frame.flow,
+        "question": None,
+        "memory": {"context_id": context_id} if context_id else {},
+    }
     return root.agents[name]
 
 

@@ -38,6 +38,7 @@ def restart(ctx: TurnContext) -> None:
     ctx.state.slots.clear()
     ctx.state.history.clear()
     ctx.state.literals.clear()
+    ctx.state.contexts.clear()
     ctx.state.status = "new"  # so that `action_session_start` fills its slots again
     ctx.events.append({"event": "restart"})
 
@@ -61,6 +62,7 @@ def _clear(ctx: TurnContext) -> None:
     state.history[:] = [message for message in state.history if id(message) in this_turn]
     state.misfits.clear()
     state.literals.clear()
+    state.contexts.clear()
 
 
 def _note_metadata(ctx: TurnContext) -> None:

@@ -185,6 +185,7 @@ class State:
         "replies",
         "misfits",
         "agents_run",
+        "contexts",
         "status",
         "updated",
         "frames",
@@ -202,6 +203,7 @@ class State:
         self.replies: dict[str, list[BotEvent]] = {}  # by idempotency key
         self.misfits: dict[str, Any] = {}  # refused values, to explain when their slot is asked
         self.agents_run: list[str] = []
+        self.contexts: dict[str, str] = {}  # the A2A context of each agent, for its next task
         self.status: Literal["new", "active", "paused", "ended"] = "new"
         self.updated = 0.0  # seconds since the epoch
         self.frames = 0  # how many there have been, for their ids

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
-from flowc_runtime.engine import collecting, stack, turns
+from flowc_runtime.engine import collecting, ownership, stack, turns
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import State
 from flowc_runtime.events import BotEvent
@@ -95,7 +95,9 @@ async def answer(
         await turns.ensure_session(ctx)
         ctx.state.updated = ctx.adapters.clock()
         for name in ctx.program.settings.payload_slots.intersection(message.data):
+            old = ctx.slots[name]
             collecting.give(ctx, name, message.data[name])
+            ownership.note_assigned(ctx, name, old)
         await turns.answer(ctx, None, message.id)
         await turns.wrap_up(ctx)
         return _settle(ctx, id, message.id)

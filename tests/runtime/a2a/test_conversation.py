@@ -177,3 +177,14 @@ async def test_leaving_cancels_the_task(tmp_path, any_tailor, leaving):
         commands = None if leaving else [CancelFlow()]
         await bot.send("ada", leaving or "stop", commands=commands)
     assert any_tailor["cancelled"] == [any_tailor["messages"][0]["task"]]
+
+
+async def test_a_later_task_is_in_the_same_context_for_as_long_as_the_session(tmp_path, tailor):
+    assistant = delegating(tmp_path, tailor.card())
+    for before in ("/SetSlots(guests=2)", "/SetSlots(guests=2)", "/restart"):
+        async with assistant.open(store=f"sqlite:///{tmp_path}/saved.db") as bot:
+            await bot.send("ada", before)
+            await bot.send("ada", "a coat", commands=COAT)
+    first, second, third = tailor["messages"]
+    assert first["task"] != second["task"]
+    assert first["context"] == second["context"] != third["context"]

@@ -242,3 +242,41 @@ async def test_a_variable_fixes_the_cards_address(shop, monkeypatch):
     async with shop.replica() as caller:
         card = await caller.http.get(CARD, headers={"X-Forwarded-Host": "other.example"})
     assert card.json()["url"] == "https://shop.example/a2a"
+
+
+async def test_a_callers_data_cannot_change_what_its_yes_confirms(tmp_path, port):
+    project = """
+    slots:
+      amount: {type: float}
+      ok: {type: bool}
+    responses:
+      utter_ask_amount: [{text: How much?}]
+      utter_ask_ok: [{text: "Send {amount}?"}]
+    actions: [action_pay]
+    flows:
+      pay:
+        description: pay
+        steps: [{collect: amount}, {collect: ok, ask_before_filling: true}, {action: action_pay}]
+    """
+    settings = {"pyproject.toml": '[tool.flowc]\npayload-slots = ["amount"]'}
+    paid = []
+
+    async def pay(*_):
+        paid.append(True)
+
+    async with (
+        build(tmp_path, project, settings).open(actions={"action_pay": pay}) as bot,
+        serving(bot, port, a2a=True) as http,
+    ):
+        caller = Caller(http)
+
+        async def send(text, amount, **ids):
+            return await caller.send(
+                "", parts=[{"text": text}, {"data": {"amount": amount}}], **ids
+            )
+
+        id = (await send("/StartFlow(pay)", 50))["id"]
+        again = await send("/SetSlots(ok=true)", 5000, taskId=id)
+        assert (again["status"]["message"]["parts"][-1], paid) == ({"text": "Send 5000?"}, [])
+        assert state(await send("/SetSlots(ok=true)", 5000, taskId=id)) == "COMPLETED"
+    assert paid == [True]
