@@ -1,5 +1,6 @@
 """The course of a turn, from the loaded state to the state that is saved."""
 
+import logging
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -23,6 +24,8 @@ from flowc_runtime.events import BotEvent, UserEvent
 from flowc_runtime.spec import payloads
 from flowc_runtime.spec.commands import Command
 from flowc_runtime.spec.values import plain
+
+log = logging.getLogger("flowc")
 
 _MAX_KEPT = 10_000  # characters of one message, in the history
 _REOPENING = ("restart", "session_start")
@@ -88,6 +91,18 @@ async def answer(ctx: TurnContext, commands: Sequence[Command] | None, key: str 
     if ctx.program.every_turn:
         await _run_mappings(ctx)
     await steps.run(ctx)
+    _warn_of_steps_cut_off(ctx)
+
+
+def _warn_of_steps_cut_off(ctx: TurnContext) -> None:
+    state = ctx.state
+    if state.status == "paused" and state.stack and state.stack[-1].phase == "arrived":
+        log.warning(
+            "an action has paused the conversation, so the rest of the flow `%s` does not run;"
+            " put what the user should hear before that action",
+            state.stack[-1].flow,
+            extra={"conversation_id": ctx.turn.conversation_id},
+        )
 
 
 async def _run_mappings(ctx: TurnContext) -> None:
