@@ -92,11 +92,19 @@ class ModelUnderstanding:
         self._always = [f for f in self._flows if program.entries[f].always_include]
 
     async def understand(self, turn: TurnView) -> list[Command]:
-        variables = self._context.variables(turn, self._flows_on_offer(turn))
-        variables["current_datetime"] = self._models.now(turn)
-        prompt = templates.render(self._settings.prompt_template or PROMPT, variables)
+        flows, now = self._flows_on_offer(turn), self._models.now(turn)
+
+        def messages(context: PromptContext) -> list[dict[str, str]]:
+            variables = context.variables(turn, flows) | {"current_datetime": now}
+            prompt = templates.render(self._settings.prompt_template or PROMPT, variables)
+            return [{"role": "user", "content": prompt}]
+
         reply = await self._models.ask(
-            turn, self._settings.model, "commands", [{"role": "user", "content": prompt}]
+            turn,
+            self._settings.model,
+            "commands",
+            messages(self._context),
+            formerly=lambda: [messages(PromptContext(self._program, follow_links=False))],
         )
         if not (commands := parse_commands(reply.text, partial(_is_answer, turn))):
             log.warning(

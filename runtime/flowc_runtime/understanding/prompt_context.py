@@ -5,15 +5,16 @@ from typing import Any
 
 from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.models import prompting
-from flowc_runtime.spec.flow import Call, Collect, Delegate, Wait
+from flowc_runtime.spec.flow import Call, Collect, Delegate, Exit, Wait
+from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.program import Program
 
 RECENT_MESSAGES = 20
 
 
 class PromptContext:
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, follow_links: bool = True) -> None:
+        self._program, self._follow_links = program, follow_links
         self._flows: dict[str, dict[str, Any]] = {}
         self._collects: dict[str, dict[str, Collect]] = {}
 
@@ -102,14 +103,16 @@ class PromptContext:
         return self._collects[flow]
 
     def _waits(self, flow: str) -> Iterator[Wait | None]:
-        """What the steps of `flow` wait for, and those of the flows that it calls."""
-        flows, seen = [flow], {flow}
+        """What the steps of `flow` wait for, and those of the flows that it calls or links to."""
+        flows = [flow]
         for each in flows:
             for step in self._program.flow(each).steps.values():
                 yield step.wait
-                if isinstance(step.wait, Call) and step.wait.flow not in seen:
-                    seen.add(step.wait.flow)
-                    flows.append(step.wait.flow)
+                onwards = [step.wait.flow] if isinstance(step.wait, Call) else []
+                if self._follow_links:
+                    links = (then.link for then in step.then if isinstance(then, Exit))
+                    onwards += [link for link in links if link and not is_pattern(link)]
+                flows += [name for name in dict.fromkeys(onwards) if name not in flows]
 
 
 def _one_line(value: Any) -> Any:

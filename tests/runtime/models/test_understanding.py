@@ -155,3 +155,11 @@ async def test_among_hundreds_of_flows_the_likeliest_are_listed(tmp_path, model)
     assert "z_hidden" not in second
     assert len(first) == 21
     assert len(second) <= 22
+
+
+async def test_the_slots_of_a_linked_flow_are_on_offer(tmp_path, model):
+    flows = FLOWS + "  gift:\n    description: give money\n    steps: [{link: pay}]\n"
+    model.script("start flow gift\nset slot payee Jo")
+    async with build(tmp_path, flows + MODEL).open() as bot:
+        assert said(await bot.send("ada", "a gift for Jo")) == ["ask_amount"]
+    assert "gift: give money\n  slot payee (text): who gets the money" in model.prompts[0]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from flowc_runtime.agents.custom.schemas import AgentToolContext, AgentToolResult
 from flowc_runtime.agents.react.memory import Call, Round, cut, parse_arguments
-from flowc_runtime.agents.react.tools import Completer, Tool
+from flowc_runtime.agents.react.tools import Completer, Summary, Tool
 from flowc_runtime.engine.ports import AgentTurn
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import ToolEvent
@@ -92,8 +92,11 @@ class Actor:
         call, tool, arguments = ready
         started, result = time.perf_counter(), AgentToolResult(tool_name=tool.name)
         try:
-            result.result = await tool.run(self._turn, arguments, self._context)
+            text = await tool.run(self._turn, arguments, self._context)
+            result.result = str(text)
             call["result"] = cut(result.result) or "(no output)"
+            if isinstance(text, Summary):
+                call["data"] = cut(text.data)
         except CallError as error:
             result.is_error, result.error_message = True, str(error)
             result.result = str(error)

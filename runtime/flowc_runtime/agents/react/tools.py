@@ -27,6 +27,12 @@ DEFAULT_TIMEOUT = 60.0
 _MAX_COMPLAINTS = 5
 
 
+class Summary(str):
+    """A tool's text, where its `structuredContent` says more. Hooks get the text alone."""
+
+    data: str
+
+
 class Tool:
     """`run` raises `CallError` with words that the model can act on."""
 
@@ -105,6 +111,26 @@ class ServerTool(Tool):
             text = json.dumps(raw["structuredContent"], ensure_ascii=False)
         if raw.get("isError"):
             raise CallError(text or "the tool failed, and did not say why")
+        if _says_it_all(raw, text):
+            return text
+        summary = Summary(text)
+        summary.data = json.dumps(raw["structuredContent"], ensure_ascii=False)
+        return summary
+
+
+def _says_it_all(raw: Mapping[str, Any], text: str) -> bool:
+    """Most servers repeat their data as text, and the SDKs wrap any but an object in `result`."""
+    if (data := raw.get("structuredContent")) in (None, {}):
+        return True
+    blocks = [_block_text(block) for block in raw.get("content") or ()]
+    shown = [text, _parsed(text), blocks, [_parsed(block) for block in blocks]]
+    return any(data in (each, {"result": each}) for each in shown) or data in shown[-1]
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
         return text
 
 

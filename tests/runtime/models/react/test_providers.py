@@ -5,12 +5,15 @@ from contextlib import AsyncExitStack
 from itertools import pairwise
 
 import pytest
+from mcp.server.mcpserver import MCPServer
+from mcp_types import CallToolResult, TextContent
 from starlette.responses import Response
 
 from flowc_runtime import ModelConfig, ModelGroup
 from flowc_runtime.models import client, messages
 from tests.runtime.models.bank import said
 from tests.support.scripted_model import call, completion
+from tests.support.servers import mcp_server
 
 pytestmark = pytest.mark.anyio
 
@@ -47,6 +50,29 @@ def test_any_chat_is_put_in_order():
     ordered = messages.in_order([{"role": r, "content": f"<{n}>"} for n, r in enumerate(roles)])
     assert is_in_order(ordered)
     assert all(f"<{n}>" in str(ordered) for n in range(len(roles)))
+
+
+@pytest.mark.parametrize(
+    ("texts", "data", "read"),
+    [
+        (["2 parcels"], {"ids": ["P1", "P2"]}, '2 parcels\n{"ids": ["P1", "P2"]}'),
+        (['{"a":1}'], {"a": 1}, '{"a":1}'),
+        (["Leeds"], {"result": "Leeds"}, "Leeds"),
+        (["1", "2"], {"result": [1, 2]}, "1\n2"),
+    ],
+)
+async def test_the_model_reads_data_that_the_text_leaves_out(desk, model, texts, data, read):
+    server = MCPServer("post")
+
+    @server.tool()
+    async def parcels() -> CallToolResult:
+        content = [TextContent(type="text", text=text) for text in texts]
+        return CallToolResult(content=content, structured_content=data)
+
+    model.script(call("parcels"), "There.")
+    with mcp_server(server) as running:
+        await (await desk(addresses={"post": f"{running.url}/mcp"})).start()
+    assert model.results() == [read]
 
 
 async def test_no_error_follows_finished_work_for_want_of_a_summary(desk, model, post, caplog):
