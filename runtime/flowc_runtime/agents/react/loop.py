@@ -50,6 +50,7 @@ class Loop:
         self._heard = False  # a class may run the loop twice, but a message counts once
         self._results: list[dict[str, AgentToolResult]] = []
         self.permission: BotEvent | None = None  # the question that it has stopped at
+        self.filler: str | None = None  # the last that the user was sent
 
     @property
     def conditions_hold(self) -> bool:
@@ -148,6 +149,7 @@ class Loop:
             and not any(isinstance(tool, Completer) for tool in called)
         ):
             self._turn.say_text(round["text"])
+            self.filler = round["text"].strip()
             await self._turn.flush()
 
     def _close(self, round: Round, tools: dict[str, Tool]) -> str | None:

@@ -52,8 +52,8 @@ class ReActRunner:
             if not deadline.expired():
                 raise
             raise CallError(f"{self._owner} has not finished within {self._timeout:g} s") from None
-        if result.status != "input_required":
-            return result
+        if result.status != "input_required":  # some models end with what they have just said
+            return result._replace(message=None) if result.message == loop.filler else result
         if question := loop.permission:  # whatever a hook has made of it
             return AgentResult("input_required", question["text"], question.get("buttons", ()))
         # The events of `process_output` may have set the last slot.

@@ -75,6 +75,13 @@ async def test_the_model_reads_data_that_the_text_leaves_out(desk, model, texts,
     assert model.results() == [read]
 
 
+async def test_last_words_that_were_just_said_are_not_repeated(desk, model):
+    model.script(
+        ["It is gone.", call("shred", parcel=7)], call("task_completed", message="It is gone.")
+    )
+    assert said(await (await desk()).start())[:2] == ["It is gone.", "after"]
+
+
 async def test_no_error_follows_finished_work_for_want_of_a_summary(desk, model, post, caplog):
     model.script(call("shred", parcel=7), call("task_completed"))
     assert said(await (await desk()).start())[0] == "after"
