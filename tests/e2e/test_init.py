@@ -23,12 +23,12 @@ def test_the_starter_is_clean_and_its_tests_pass_with_no_key_and_no_server(tmp_p
     assert (status, "1 snapshot passed" in output) == (0, True), starter.__doc__ + output
 
 
-def test_the_three_printed_commands_work_and_the_lock_is_the_real_servers(tmp_path):
+def test_the_printed_commands_work_and_the_lock_is_the_real_servers(tmp_path):
     with shell(tmp_path) as terminal:
         _, output = terminal.run("flowc init 'my bots/first'")
-        *_, heading, test, serve, chat = output.splitlines()
+        *_, heading, test, chat = output.splitlines()
         assert heading.startswith("Next")
-        assert terminal.run(test)[0] == terminal.run(serve)[0] == 0
+        assert terminal.run(test)[0] == 0
         _, talk = terminal.run(chat, "where is my order\n1002\ntrack an order\n5\n")
         assert "Order 1002 arrives on Friday." in talk
         assert "I can't find order 5." in talk
@@ -61,6 +61,13 @@ def test_a_new_repository_keeps_its_own_readme(tmp_path, capsys):
     assert (tmp_path / "README.md").read_text() == "mine"
     assert "README.md" not in capsys.readouterr().out
     assert (tmp_path / ".gitignore").is_file()
+
+
+def test_a_pyproject_that_is_there_stays_and_is_told_what_it_lacks(tmp_path, capsys):
+    (tmp_path / "pyproject.toml").write_text("# mine")
+    assert main(["init", str(tmp_path)]) == 0
+    assert (tmp_path / "pyproject.toml").read_text() == "# mine"
+    assert "[tool.flowc.servers.shop]" in capsys.readouterr().out
 
 
 def test_the_wheel_has_every_file_of_the_starter(tmp_path):

@@ -12,7 +12,7 @@ import jinja2
 
 import flowc_runtime
 from flowc.analysis import Analysis, analyse, other_sources
-from flowc.bundle import code, data, dependencies
+from flowc.bundle import code, data, dependencies, servers
 from flowc.bundle.folder import MANIFEST, MARK, manifest
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.silence import unsilenced
@@ -50,7 +50,9 @@ def plan(paths: ProjectPaths, name: str) -> Bundle:
     wanted = settings.bundle or BundleSettings.model_construct()
 
     found: list[Diagnostic] = []
-    included = data.included(project.root, wanted.include, found)
+    included = data.included(
+        project.root, [*wanted.include, *servers.programs(project, settings)], found
+    )
     python = code.gather(project, included)
     needs = dependencies.pin(project, python, wanted.dependencies, found)
     found += code.unprovided(python, needs, name, {d.span for d in analysis.diagnostics})

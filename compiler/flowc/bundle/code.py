@@ -1,8 +1,9 @@
 """The project's own Python that the assistant runs, and what it imports from elsewhere."""
 
 import ast
+import posixpath
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from flowc import ir
@@ -33,7 +34,7 @@ class Python(NamedTuple):
         return any(each.name.partition(".")[0] == package for each in self.outside)
 
 
-def gather(project: ir.Project, included: Iterable[str]) -> Python:
+def gather(project: ir.Project, included: Collection[str]) -> Python:
     """The actions, the custom agents, the `included` files, and all that those import."""
     python = ProjectPython(project.root)
     named = [project.actions_module, *(a.module for a in project.agents.values())]
@@ -61,7 +62,14 @@ def gather(project: ir.Project, included: Iterable[str]) -> Python:
             take(module)
         if not found and "${" not in wanted.name and not python.under(wanted.name):
             outside.append(wanted)
-    return Python(list(modules.values()), outside)
+    files = {*modules, *included}
+    return Python(list(modules.values()), [it for it in outside if not _is_beside(it, files)])
+
+
+def _is_beside(wanted: Import, files: Collection[str]) -> bool:
+    """A script finds the modules of its own folder."""
+    path = posixpath.join(posixpath.dirname(wanted.span.file), wanted.name.partition(".")[0])
+    return f"{path}.py" in files or f"{path}/__init__.py" in files
 
 
 def unprovided(

@@ -1,9 +1,7 @@
 """`flowc init`: start a new assistant."""
 
 import argparse
-import os
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
@@ -34,21 +32,18 @@ def run(args: argparse.Namespace) -> int:
         cause = "a file of that name is in the way" if in_the_way else error.strerror
         args.parser.error(f"cannot create {error.filename or folder}: {cause}")
     enter = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
+    settings = []
+    if "pyproject.toml" not in written:
+        table = starter.files()["pyproject.toml"].decode().splitlines()
+        settings = ["Add this to your pyproject.toml:", *(f"  {line}" for line in table), ""]
     lines = [
         f"Wrote an assistant in {folder}:",
         *(f"  {name}" for name in written),
         "",
-        "Next, test it, start its tool's server, and talk to it. None needs a key.",
+        *settings,
+        "Next, test it and talk to it. Neither needs a key.",
         f"  {enter}flowc test",
-        f"  {_python()} shop_server.py &",
         "  flowc chat",
     ]
     write("".join(f"{line}\n" for line in lines), sys.stdout)
     return 0
-
-
-def _python() -> str:
-    """The server needs flowc's packages, which pipx and uv keep off the PATH."""
-    found = shutil.which("python")
-    is_ours = found and os.path.dirname(found) == os.path.dirname(sys.executable)
-    return "python" if is_ours else shlex.quote(sys.executable)

@@ -10,6 +10,7 @@ from flowc.diagnostics.codes.loading import INVALID_SYNTAX, NO_PROJECT
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest
 from flowc.load.agents import AgentFile
+from flowc.load.commands import with_started
 from flowc.load.config import Config
 from flowc.load.context import Context, Unusable
 from flowc.load.domain import DomainFile
@@ -66,8 +67,10 @@ class _Loader:
         context = self.context
         data, domains = self._data_and_domains()
         endpoints_name = self._locate(self.paths.endpoints, "endpoints")
-        endpoints = self._single(Endpoints, endpoints_name)
+        document = None if endpoints_name is None else self._document(endpoints_name)
         settings = self._settings()
+        started = [name for name, server in settings.servers.items() if server.has("command")]
+        endpoints = self._or_empty(Endpoints, with_started(document, started))
         defaults, default_sources = _defaults()
         servers = ((server.name, server) for server in endpoints.mcp_servers)
         groups = ((group.id, group) for group in endpoints.model_groups)

@@ -5,12 +5,14 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from flowc.diagnostics import Span
+from flowc.load.commands import read_command, read_variables
 from flowc.load.context import Context
 from flowc.load.fields import Strs, integer, mapping, number, positive, read_by
 from flowc.load.model import Definitions, Model
 from flowc.load.nodes import Node, Text, plain
 
 _POSITIVE = {"type": "number", "exclusiveMinimum": 0}
+_TEXTS = {"type": "array", "items": {"type": "string"}}
 Timeout = Annotated[float, read_by(positive(number), _POSITIVE)]
 
 
@@ -36,9 +38,15 @@ class ServerSettings(Model):
     tool_timeout: Timeout | None = Field(
         None, alias="tool-timeout", description="Seconds for one call to this server."
     )
+    command: Annotated[list[Text], read_by(read_command, _TEXTS)] = Field(
+        [], description="The program and arguments that start it on stdio."
+    )
+    env: Annotated[list[Text], read_by(read_variables, _TEXTS)] = Field(
+        [], description="The environment variables that the command is given."
+    )
 
     noun = "a server's table"
-    guesses: ClassVar = {"timeout": "tool-timeout"}
+    guesses: ClassVar = {"timeout": "tool-timeout", "args": "command", "environment": "env"}
 
 
 class AgentSettings(Model):

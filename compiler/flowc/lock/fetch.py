@@ -23,6 +23,7 @@ MAX_DEPTH = 128
 async def fetch(
     servers: Sequence[McpServer],
     agents: Sequence[ir.ExternalAgent],
+    folder: str,
     progress: Callable[[str], None],
 ) -> Lock | None:
     """Asks all of them at once. None if any failed, which `progress` has been told."""
@@ -30,7 +31,7 @@ async def fetch(
     cards: dict[str, dict[str, Any]] = {}
 
     async def ask_server(server: McpServer) -> str:
-        found = tools[server.name] = await _tools(server)
+        found = tools[server.name] = await _tools(server, folder)
         return count(len(found), "tool")
 
     async def ask_agent(agent: ir.ExternalAgent) -> str:
@@ -59,8 +60,8 @@ async def fetch(
     return Lock(tools, cards) if all(outcomes) else None
 
 
-async def _tools(server: McpServer) -> dict[str, Tool]:
-    client = McpClient(server)
+async def _tools(server: McpServer, folder: str) -> dict[str, Tool]:
+    client = McpClient(server, folder=folder)
     try:
         listing = await client.list_tools()
     finally:

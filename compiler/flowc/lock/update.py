@@ -25,7 +25,7 @@ def refreshed(
     logging.getLogger("mcp").addHandler(logging.NullHandler())
     servers = [s.config for name, s in project.servers.items() if name in names]
     agents = [a for name, a in _remote_agents(project).items() if name in names]
-    live = asyncio.run(fetch(servers, agents, progress))
+    live = asyncio.run(fetch(servers, agents, str(project.root), progress))
     if live is None or not only:
         return live
     old = project.lock

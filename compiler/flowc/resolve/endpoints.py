@@ -22,6 +22,9 @@ def resolve_server(scope: Scope, name: ir.Name, written: endpoints.McpServer) ->
     )
     own = next((s for key, s in settings.servers.items() if key == name.text), None)
     timeout = (own and own.tool_timeout) or settings.tool_timeout or server.timeout
+    if own and own.command:
+        command, env = tuple(map(str, own.command)), tuple(map(str, own.env))
+        server = server._replace(url="", command=command, env=env)
     return ir.Server(name, server._replace(timeout=timeout))
 
 

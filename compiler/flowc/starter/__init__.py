@@ -15,7 +15,7 @@ from pathlib import Path
 # Under its own name it would also rule over flowc's repository.
 _RENAMED = {"gitignore": ".gitignore"}
 # A new repository often has these already, and the assistant works without ours.
-_OPTIONAL = ("README.md", ".gitignore")
+_OPTIONAL = ("README.md", ".gitignore", "pyproject.toml")
 
 
 def files() -> dict[str, bytes]:

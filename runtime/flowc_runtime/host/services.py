@@ -1,5 +1,6 @@
 """The one place that makes adapters. Each is imported and made when it is first needed."""
 
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from flowc_runtime.engine import ports
 from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.host.project_folder import bundled
 from flowc_runtime.models import Model
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.agents import AgentSpec, ExternalAgent, ReActAgent
@@ -126,7 +128,8 @@ class Services:
         if (client := self._tools.get(server.name)) is None:
             from flowc_runtime.tools.client import McpClient
 
-            client = self._tools[server.name] = McpClient(server, self.address("mcp", server.name))
+            url, folder = self.address("mcp", server.name), bundled(self.program.package)
+            client = self._tools[server.name] = McpClient(server, url, folder or os.curdir)
             self.closing.push_async_callback(client.close)
         return client
 

@@ -66,6 +66,10 @@ class Credentials:
     def secrets(self) -> list[str]:
         return [*self._configured, *self._tokens]
 
+    def conceal(self, secrets: list[str]) -> None:
+        """Redact these too."""
+        self._configured += secrets
+
     def redact(self, text: str) -> str:
         """`text` without any credential that a server has echoed in it."""
         return redact(text, self.secrets, spare_words=True)

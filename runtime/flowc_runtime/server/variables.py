@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from flowc_runtime.errors import ConfigError
@@ -34,10 +33,12 @@ def references(services: Services, *, store: bool) -> list[Reference]:
             if field not in _SKIPPED and not addresses.get(field)
         }
 
-    owners = {
-        f"the MCP server {s.name}": fields(s, url=services.address("mcp", s.name))
-        for s in endpoints.mcp_servers
-    }
+    owners = {}
+    for server in endpoints.mcp_servers:
+        url = services.address("mcp", server.name)
+        if server.command and not url:
+            server = server._replace(auth=None, env=[f"${{{name}}}" for name in server.env])
+        owners[f"the MCP server {server.name}"] = fields(server, url=url, command=url)
     for agent in map(program.agent, program.agents):
         if isinstance(agent, ExternalAgent) and not isinstance(agent.card, str):
             agent = agent._replace(card="")  # a card's own text is not expanded
@@ -56,7 +57,7 @@ def references(services: Services, *, store: bool) -> list[Reference]:
         Reference(variable, field, owner)
         for owner, given in owners.items()
         for field, value in given.items()
-        for variable in _variables(value)
+        for variable in environment.variables_in(value)
     ]
 
 
@@ -81,11 +82,3 @@ def secrets(needed: list[Reference]) -> set[str]:
         for name, value in os.environ.items()
         if name in used or (_SECRET.search(name) and len(value) >= _SHORTEST_SECRET)
     }
-
-
-def _variables(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield from re.findall(environment.REFERENCE, value)
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _variables(item)

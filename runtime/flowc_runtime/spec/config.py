@@ -44,6 +44,8 @@ class McpServer(NamedTuple):
     meta: Mapping[str, Any] = EMPTY
     meta_from_slots: Mapping[str, str] = EMPTY  # key in `_meta`: slot
     timeout: float = 60.0
+    command: Sequence[str] = ()  # starts a server on stdio, in place of `url`
+    env: Sequence[str] = ()  # the variables that it is given
 
 
 class ModelConfig(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from flowc_runtime.errors import ConfigError
@@ -33,6 +33,15 @@ def expand_all(value: Any, needed_by: str) -> Any:
     if isinstance(value, list | tuple):
         return [expand_all(item, needed_by) for item in value]
     return value
+
+
+def variables_in(value: object) -> Iterator[str]:
+    """The name in each `${VAR}` inside plain data."""
+    if isinstance(value, str):
+        yield from re.findall(REFERENCE, value)
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from variables_in(item)
 
 
 def number(value: float | str | None, needed_by: str) -> float | None:

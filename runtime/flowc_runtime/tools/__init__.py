@@ -1,4 +1,4 @@
-"""Calling MCP tools. The SDK is imported by `client` alone, when a server is first used."""
+"""Calling MCP tools. The SDK is imported only with `client`, when a server is first used."""
 
 from flowc_runtime.engine.ports import ToolClient
 

@@ -1,6 +1,7 @@
 """An MCP server as all conversations share it: deadlines, retries, reconnection."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
@@ -16,6 +17,8 @@ from flowc_runtime.spec.config import McpServer
 from flowc_runtime.spec.environment import address, expand
 from flowc_runtime.spec.values import whole
 from flowc_runtime.tools.connection import MAX_REPLY_BYTES, Cause, Connection, Failure
+from flowc_runtime.tools.over_http import HttpConnection
+from flowc_runtime.tools.over_stdio import Command, StdioConnection
 from flowc_runtime.tools.tolerance import listed
 
 T = TypeVar("T")
@@ -24,13 +27,21 @@ MAX_PAGES = 1000
 
 
 class McpClient:
-    """Connects on first use, and again whenever the server has forgotten it."""
+    """Connects on first use, and again whenever the server has forgotten it or died."""
 
-    def __init__(self, server: McpServer, url: str | None = None) -> None:
+    def __init__(self, server: McpServer, url: str | None = None, folder: str = os.curdir) -> None:
+        """An overriding `url` comes before the server's command, which runs in `folder`."""
         self._name = f"the MCP server `{server.name}`"
-        url = url or address("mcp", server.name) or expand(server.url, self._name)
-        self.url = http_url(url, self._name)
-        self.credentials = Credentials(server.auth, self._name, _resource(self.url))
+        self.url = url or address("mcp", server.name) or ""
+        self._command = None
+        if server.command and not self.url:
+            self._command = Command.of(server, os.path.abspath(folder), self._name)
+            self.credentials = Credentials(None, self._name)
+            self.credentials.conceal(self._command.secrets)
+        else:
+            self.url = http_url(self.url or expand(server.url, self._name), self._name)
+            self.credentials = Credentials(server.auth, self._name, _resource(self.url))
+        self._legacy = False
         self._timeout = server.timeout
         # The last is the current one. Others are finishing their calls, or closing.
         self._connections: list[Connection] = []
@@ -127,8 +138,16 @@ class McpClient:
             raise CallError(f"the connection to {self._name} has been closed")
         if not self._connections or self._connections[-1].retired:
             unfinished = [c for c in self._connections if not c.owner.done()]
-            self._connections = [*unfinished, Connection(self.url, self._timeout / 2)]
+            self._connections = [*unfinished, self._connect()]
         return self._connections[-1]
+
+    def _connect(self) -> Connection:
+        if self._command is None:
+            return HttpConnection(self.url, self._timeout / 2)
+        # Some older servers die of being asked which protocols they speak.
+        if self._connections and not self._connections[-1].opened:
+            self._legacy = not self._legacy
+        return StdioConnection(self._command, self._legacy)
 
 
 def _resource(url: str) -> str:

@@ -1,6 +1,7 @@
-"""The shop's MCP server. After changing a tool, restart it and run `flowc lock`."""
+"""The shop's MCP server. After changing a tool, run `flowc lock`."""
 
 import os
+import sys
 
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
@@ -22,6 +23,9 @@ def find_order(number: int) -> Order:
 
 
 if __name__ == "__main__":
-    port = int(os.environ.get("SHOP_PORT", "8765"))
-    print(f"The shop is at http://127.0.0.1:{port}/mcp, with orders 1001 and 1002.")
-    server.run("streamable-http", host="127.0.0.1", port=port)
+    if "--stdio" in sys.argv:  # as flowc starts it; see pyproject.toml
+        server.run()
+    else:
+        port = int(os.environ.get("SHOP_PORT", "8765"))
+        print(f"The shop is at http://127.0.0.1:{port}/mcp, with orders 1001 and 1002.")
+        server.run("streamable-http", host="127.0.0.1", port=port)
