@@ -47,9 +47,14 @@ def _covered(ctx: TurnContext, root: Frame) -> list[str]:
 def set_aside(ctx: TurnContext, but: Frame | None = None) -> None:
     """Have every flow in progress, `but` the one that is to run, keep its values."""
     for root in stack.started_flows(ctx.state.stack):
-        if root is not but and not (root.aside and root.aside.whole):
-            own, lasting, _ = root.aside or Aside({}, {}, False)
-            root.aside = Aside({n: ctx.slots[n] for n in _covered(ctx, root)} | own, lasting, True)
+        if root is not but:
+            keep_values(ctx, root)
+
+
+def keep_values(ctx: TurnContext, root: Frame) -> None:
+    if not (root.aside and root.aside.whole):
+        own, lasting, _ = root.aside or Aside({}, {}, False)
+        root.aside = Aside({n: ctx.slots[n] for n in _covered(ctx, root)} | own, lasting, True)
 
 
 def value_for(ctx: TurnContext, root: Frame, name: str) -> Any:

@@ -40,12 +40,17 @@ def adopt(ctx: TurnContext) -> bool:
         if hazards := [it for it in trail.hazards(program, frames, root) if it not in known]:
             _explain(ctx, root, "; ".join(hazards))
             lost += stack.segment(frames, root)
-        elif names := _misfits(ctx, root):
+            continue
+        trail.reorder(program, frames, root)
+        if names := _misfits(ctx, root):
             moved = True
             if not _ask_again(ctx, root, names):
                 _explain(ctx, root, f"`{min(names)}` can no longer hold its answer")
                 lost += stack.segment(frames, root)
     if lost:
+        for root in stack.started_flows(frames):
+            if root not in lost:  # or it would lose the slots that it shares with those
+                ownership.keep_values(ctx, root)
         stack.discard(ctx, lost, "the flows changed")
         stack.push(ctx, patterns.CODE_CHANGE)
     return moved or bool(lost)
@@ -97,7 +102,8 @@ def _upgrade(ctx: TurnContext, frame: Frame) -> None:
             )
         elif passed.kind in trail.EFFECTS and known and program.outlines.leads_to(path, here):
             # It still comes first, so if it also lies ahead, that is a loop.
-            frame.hazards = [*frame.hazards, trail.again(passed.name)]
+            yeses = [it.name for it in frame.passed.values() if it.kind == "confirmation"]
+            frame.hazards = [*frame.hazards, *(trail.again(passed.name, y) for y in [None, *yeses])]
     if frame is not ownership.served(frames) and frame.phase != "queued":
         own = {it.name: it.value for it in entries.values() if it.kind == "collect"}
         if asked := ownership.asks_for(ctx, frame):

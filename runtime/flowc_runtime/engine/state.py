@@ -73,6 +73,7 @@ class Frame:
     outdated: frozenset[Path] = frozenset()  # passed before a loop changed an earlier value
     # What would count against a new build, were it not true of this one too.
     hazards: Sequence[str] | None = ()  # None in a frame of version 1
+    shape: int | None = None  # of the flow in the build that put its trail in order
 
     def __init__(
         self, id: int, flow: str, user: bool, called: bool, context: dict[str, Any]
@@ -135,7 +136,7 @@ class Frame:
             "passed": list(self.passed.items()),
             "agents": self.agents,
         }
-        for name in ("question", "aside", "overdue", "hazards"):
+        for name in ("question", "aside", "overdue", "hazards", "shape"):
             if value := getattr(self, name):
                 data[name] = value
         if self.outdated:
@@ -147,7 +148,7 @@ class Frame:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         frame = cls(data["id"], data["flow"], data["user"], data["called"], data["context"])
-        for name in data.keys() & {*vars(frame), "overdue", "hazards"}:
+        for name in data.keys() & {*vars(frame), "overdue", "hazards", "shape"}:
             setattr(frame, name, data[name])
         frame.place = data["place"] and Place(*data["place"])
         frame.passed = {

@@ -185,6 +185,8 @@ def _leave(ctx: TurnContext, frame: Frame) -> None:
     if frame.agents:
         stack.abandon_agents(ctx, frame, "the flow is over")
     stack.reset_flow_slots(ctx, frame)
+    if frame.user and frames and all(f.flow == patterns.VALIDATE_SLOT for f in frames):
+        stack.drop(ctx, frames[:])  # no flow is left to use the value
     if frame.link is not None and frame.phase == "ended":
         interruptions.follow_link(ctx, frame.link)
         if frames[-1].phase == "queued" and frames[-1].user:

@@ -5,6 +5,7 @@ of a step counts.
 """
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 from flowc_runtime.engine.state import Frame, Passed, State, chain
 from flowc_runtime.spec.flow import Path, Place
@@ -56,31 +57,62 @@ def outdate(program: Program, root: Frame, path: Path, names: Iterable[str]) -> 
         root.outdated = root.outdated.union(paths[paths.index(path) + 1 :])
 
 
+def reorder(program: Program, stack: list[Frame], root: Frame) -> None:
+    """Put the trail in the order of this build, or a way back along it could lead forward."""
+    outlines, here = program.outlines, locate(stack, innermost(stack, root))[1]
+    if not here or root.shape == outlines.shape(root.flow):
+        return
+    steps = {path: path[:-1] if is_within(path) else path for path in root.passed}
+    known = {path: step for path, step in steps.items() if step and all(map(program.has, step))}
+    if root.shape is None and all(
+        a == b or b == a[: len(b)] or outlines.leads_to(a, b)
+        for a, b in pairwise([*known.values(), here])
+    ):
+        return  # version 1 kept no shape, and this order may be a loop's
+    ranks: dict[Path, tuple[float, ...]] = {}
+    rank: tuple[float, ...] = ()
+    for path, passed in root.passed.items():
+        rank = outlines.rank(known[path]) if path in known else rank
+        if path not in known or rank <= outlines.rank(here):
+            ranks[path] = rank
+        elif passed.kind in EFFECTS or outlines.leads_to(known[path], here):
+            ranks[path] = ()  # of an earlier round
+            root.outdated |= {path}
+    root.passed = {path: root.passed[path] for path in sorted(ranks, key=ranks.__getitem__)}
+    root.outdated = root.outdated.intersection(root.passed)
+
+
 def hazards(program: Program, stack: list[Frame], root: Frame) -> list[str]:
     """The effects that it has had and may have again, and the confirmations that it lacks."""
     path = locate(stack, innermost(stack, root))[1] if len(stack) > 1 else locate(stack, root)[1]
     if not path:
         return []
     found, lacking = [], list(program.outlines.confirmations_before(path))
+    yeses: list[str | None] = [None]
     for where, passed in root.passed.items():
-        if passed.kind == "confirmation" and passed.name in lacking and len(where) > 1:
-            lacking.remove(passed.name)
+        if passed.kind == "confirmation":
+            yeses.append(passed.name)
+            if passed.name in lacking and len(where) > 1 and where not in root.outdated:
+                lacking.remove(passed.name)
         elif passed.kind in EFFECTS:
             step = where[-2:][0] if is_within(where) else where[-1]
             names = [passed.name] if program.outlined else [passed.name, step.step]
-            if not program.outlines.calls_ahead(path).isdisjoint(names):
-                found.append(again(passed.name))
+            # In a loop the call always lies ahead. What counts then is whether its question does.
+            for yes in yeses:
+                if not program.outlines.calls_ahead(path, yes).isdisjoint(names):
+                    found.append(again(passed.name, yes))
     return found + [f"the confirmation of `{name}` would be skipped" for name in lacking]
 
 
-def again(name: str) -> str:
-    return f"`{name}` would run again"
+def again(name: str, yes: str | None) -> str:
+    return f"`{name}` would run again" + (f" on the same answer to `{yes}`" if yes else "")
 
 
 def note_hazards(program: Program, state: State) -> None:
     """Before each save, for the next build to compare with its own."""
     for frame in state.stack if state.checked_by is program else ():
         if frame.user and not frame.called:
+            frame.shape = program.outlines.shape(frame.flow)
             found = hazards(program, state.stack, frame)
             if found or frame.hazards:
                 frame.hazards = found

@@ -1,5 +1,7 @@
 """What the flows' outlines tell about the way to a step, and the way on from it."""
 
+import math
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, Protocol, TypeGuard
@@ -37,13 +39,44 @@ class Outlines:
         self.confirmations_before = cache(self._confirmations_before)
         self.at_stake = cache(self._at_stake)
         self.offered = cache(self._offered)
+        self.shape = cache(self._shape)
+        self._ranks = cache(self._rank_steps)
 
-    def _calls_ahead(self, path: Path) -> frozenset[str]:
-        """The calls with effects that may still be made, in linked flows too."""
-        return frozenset(step.calls for step in self._ahead(path, links=True) if step.calls)
+    def _calls_ahead(self, path: Path, short_of: str | None = None) -> frozenset[str]:
+        """The calls with effects that may still be made, in linked flows too.
+
+        With `short_of`, only those that may be made before a confirmation of that slot.
+        """
+        calls: set[str] = set()
+        ends: dict[Step, bool] = {}
+
+        def onwards(step: FlowStep) -> Iterable[Step]:
+            wait = step.wait
+            if isinstance(wait, Call) and not may_end(self._first(wait.flow)):
+                return ()
+            if self._flows.is_confirmation(wait) and wait.slot == short_of:
+                return ()
+            calls.update([step.calls] if step.calls else ())
+            return step.then
+
+        def may_end(start: Step) -> bool:
+            if start not in ends:
+                ends[start] = True  # for a flow that calls or links to itself
+                reached = [start, *(s for it in self._walk([start], onwards) for s in onwards(it))]
+                for link in {it.link for it in reached if isinstance(it, Exit) and it.link}:
+                    may_end(self._first(link))
+                ends[start] = END in reached
+            return ends[start]
+
+        *callers, last = map(self._step, path)
+        for starts in [last], *(caller.then for caller in reversed(callers)):
+            if True not in set(map(may_end, starts)):  # each is walked
+                break
+        return frozenset(calls)
 
     def _sent_ahead(self, path: Path) -> frozenset[str]:
-        return frozenset(name for step in self._ahead(path, links=False) for name in step.sends)
+        steps = self._walk(self._starts(path), self._deeper)
+        return frozenset(name for step in steps for name in step.sends)
 
     def _confirmations_before(self, path: Path) -> tuple[str, ...]:
         """The slot of each confirmation that lies on every way to `path`."""
@@ -95,6 +128,29 @@ class Outlines:
         )
         return next((each for each in ahead if each.slot == slot and each.required), None)
 
+    def _shape(self, flow: str) -> int:
+        """A checksum of the steps' order, in `flow` and the flows that it calls."""
+        steps = self._walk([self._first(flow)], self._deeper)
+        return zlib.crc32(ascii([(s.place, [n.name for n in s.then]) for s in steps]).encode())
+
+    def rank(self, path: Path) -> tuple[float, ...]:
+        """Sorts paths into the order of a first round. A call is over after its flow's steps."""
+        return (*(self._ranks(place.flow).get(self._step(place), 0) for place in path), math.inf)
+
+    def _rank_steps(self, flow: str) -> dict[Step, int]:
+        """Reverse postorder."""
+        first = self._first(flow)
+        ranks: dict[Step, int] = {}
+        seen, pending = {first}, [(first, iter(first.then))]
+        while pending:
+            onward = (s for s in pending[-1][1] if isinstance(s, FlowStep) and s not in seen)
+            if step := next(onward, None):
+                seen.add(step)
+                pending.append((step, iter(step.then)))
+            else:
+                ranks[pending.pop()[0]] = -len(ranks) - 1
+        return ranks
+
     def leads_to(self, start: Path, goal: Path) -> bool:
         here, there = next(
             ((a, b) for a, b in zip(start, goal, strict=False) if a != b), (None, None)
@@ -136,9 +192,6 @@ class Outlines:
             and reaches(_next)
             and not reaches(lambda s: () if s is step else s.then)
         )
-
-    def _ahead(self, path: Path, *, links: bool) -> Iterator[FlowStep]:
-        return self._walk(self._starts(path), self._onwards if links else self._deeper)
 
     def _starts(self, path: Path) -> list[Step]:
         *callers, last = map(self._step, path)
