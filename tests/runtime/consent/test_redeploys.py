@@ -1,0 +1,104 @@
+"""A redeploy neither repeats an effect nor skips a confirmation."""
+
+import pytest
+
+from flowc_runtime import ChitChat, SetSlot, StartFlow
+from tests.runtime.consent.paying import YES, flow, in_every_setting
+from tests.support.scripted_model import call
+
+pytestmark = [pytest.mark.anyio, in_every_setting]
+
+
+def changed(chat):
+    return "utter_inform_code_change" in [message.response for message in chat.reply.messages]
+
+
+@pytest.mark.parametrize("effect", ["tool", "action", "agent"])
+async def test_a_payment_that_now_lies_ahead_is_not_made_again(chat, bank, effect, caplog):
+    send, done = call("send_money", payee="ann", amount=50), call("task_completed", message="Ok.")
+    bank.model.script(send, done, send, done)
+    await chat.deploy(pay=flow("payee", "limited", "confirm", effect, "email"))
+    await chat.start()
+    await chat(YES)
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "email", effect))
+    await chat(SetSlot("email", "home"))
+    assert (changed(chat), bank.paid) == (True, [("ann", 50)])
+    assert any(name in caplog.text for name in ("send_money", "pay_by_action", "teller"))
+    await chat(SetSlot("email", "home"))
+    assert len(bank.paid) == 1
+
+
+async def test_a_confirmation_that_now_lies_behind_is_not_skipped(chat, bank):
+    await chat.deploy(pay=flow("payee", "limited", "note", "confirm", "tool"))
+    await chat.start()
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "note", "tool"))
+    await chat(SetSlot("note", "rent"))
+    assert (changed(chat), bank.paid) == (True, [])
+    await chat(SetSlot("note", "rent"))
+    assert bank.paid == []
+
+
+async def test_a_harmless_edit_asks_nothing_again(chat, bank):
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "note", "tool", "email"))
+    await chat.start()
+    await chat.deploy(pay=flow("payee", "log", "limited", "confirm", "note", "tool", "email"))
+    assert await chat(YES) == ["Note?"]
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "note", "log", "tool", "email"))
+    assert await chat(SetSlot("note", "rent")) == ["Logged.", "Email?"]
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "tool", "email", "utter_sent"))
+    assert (await chat(SetSlot("email", "home")))[0] == "Sent."
+    assert bank.paid == [("ann", 50)]
+
+
+async def test_a_loop_that_was_always_there_goes_on(chat, bank):
+    top, again = {"id": "top", "collect": "payee"}, {"collect": "more", "ask_before_filling": True}
+    looping = flow(top, "limited", "confirm", "tool", again | {"next": "top"})
+    await chat.deploy(pay=looping)
+    await chat.start()
+    await chat(YES)
+    await chat.deploy(pay=looping, hours=flow("utter_hours"))
+    assert await chat(SetSlot("more", "yes")) == ["Send 50 to ann?"]
+    await chat(YES)
+    assert len(bank.paid) == 2
+
+
+def looping(*words):
+    again = {"collect": "more", "ask_before_filling": True, "next": "top"}
+    return flow({"id": "top", "collect": "payee"}, "limited", *words, again)
+
+
+async def test_in_a_loop_too_one_yes_is_not_spent_twice(chat, bank):
+    await chat.deploy(pay=looping("confirm", "tool", "email"))
+    await chat.start()
+    await chat(YES)
+    await chat.deploy(pay=looping("confirm", "email", "tool"))
+    await chat(SetSlot("email", "home"))
+    assert (changed(chat), bank.paid) == (True, [("ann", 50)])
+
+
+async def test_a_correction_does_not_jump_forward_to_a_step_that_has_moved(chat, bank):
+    await chat.deploy(pay=flow("note", "payee", "limited", "confirm", "tool"))
+    await chat(StartFlow("pay"), SetSlot("note", "rent"), SetSlot("payee", "ann"))
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "note", "tool"))
+    assert ((await chat(SetSlot("note", "gift")))[-1], bank.paid) == ("How much?", [])
+    assert chat.reply.slots.note == "gift"
+
+
+async def test_a_correction_does_not_go_back_to_a_step_that_now_precedes_the_payment(chat, bank):
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "tool", "note", "email"))
+    await chat.start()
+    await chat(YES, SetSlot("note", "rent"))
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "note", "tool", "email"))
+    assert ((await chat(SetSlot("note", "gift")))[-1], len(bank.paid)) == ("Email?", 1)
+
+
+async def test_a_flow_keeps_the_slots_that_it_shares_with_one_that_is_gone(chat, bank):
+    pay = flow("payee", "limited", "confirm", "note", "tool")
+    await chat.deploy(pay=pay, fees=flow("email", "amount"))
+    await chat(StartFlow("fees"))
+    await chat.start()
+    await chat(YES)
+    await chat.deploy(pay=pay, fees=flow("amount"))
+    await chat(ChitChat())
+    assert all(amount == 50 for _, amount in bank.paid)
+    assert chat.reply.slots.amount == (50 if chat.setting == "own patterns" else None)
