@@ -90,3 +90,16 @@ async def test_a_stopped_search_takes_neither_branch(tmp_path, caplog):
         reply = await bot.send("ada", f"/SetSlots(code={'a' * 60})")
     assert reply.messages[0].response == "utter_internal_error_rasa"
     assert "the regular expression" in caplog.text
+
+
+def test_an_agents_arguments_meet_a_schemas_pattern_in_bounded_time():
+    from flowc_runtime.agents.react.tools import Tool
+
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "properties": {"to": {"pattern": EMAIL}, "copy": {"$ref": "#"}},
+    }
+    tool = Tool({"name": "mail", "parameters": schema})
+    assert tool.complaints({"to": "ada@shop.example"}) == []
+    complaints = tool.complaints({"to": "a" * 60, "copy": {"to": "b" * 60}})
+    assert [" does not match " in it for it in complaints] == [True, True]

@@ -7,7 +7,7 @@ hide too much than too little.
 import re
 from collections.abc import Iterator
 
-from flowc.diagnostics.secrets import REFERENCE, is_group, url_credentials
+from flowc.diagnostics.secrets import REFERENCE, SECRET_OPTION, is_group, url_credentials
 from flowc.diagnostics.source import Source
 from flowc.diagnostics.suggest import suggest
 from flowc_runtime.spec.secrets import is_secret_key
@@ -22,6 +22,7 @@ _FLOW_VALUE = re.compile(
     rf"""(?:"(?:\\.|[^"\\])*"|'(?:''|[^'])*'|{REFERENCE}|[^,}}"'])*(?:["'].*)?"""
 )
 _ENTRY = re.compile(r"""\s*(?:- +)?["']?[\w-]+["']?:(?:\s|$)""")
+_OPTION = re.compile(rf"""["'](?:{SECRET_OPTION}=|-{SECRET_OPTION}["'], *["'])([^"']+)""")
 _ANCHOR = re.compile(r"(?<!\S)&(\S+)\s+(\S.*)")
 
 
@@ -60,6 +61,8 @@ def _secrets(source: Source, number: int) -> list[tuple[int, int]]:
     line = source.line(number)
     found = [credential[1:] for credential in url_credentials(line)]
     found += _values_of_secret_keys(line, source.holds_secrets)
+    if source.name.endswith(".toml"):
+        found += [option.span(1) for option in _OPTION.finditer(line)]
     if source.holds_secrets:
         found += [scheme.span(1) for scheme in _SCHEME.finditer(line)]
         found += [login.span(1) for login in _LOGIN.finditer(line)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 REFERENCE = r"\$\{[A-Za-z_][\w.-]*\}"
+SECRET_OPTION = r"(?i:[\w-]{0,60}(?:api[-_]?key|token|secret|password))"  # of a command
 _URL_PART = re.compile(
     r"://(?:[^\s/@:]*:(?!(?:\d+|\$\{\w+\})/)(?P<password>\S{1,2000})|(?P<user>[^\s/@:]+))@"
     r"|[?&](?P<name>[\w-]*(?:key|token|secret|password|passwd|pwd|auth|sig|signature))"

@@ -4,12 +4,10 @@ import re
 from collections.abc import Collection
 
 from flowc.diagnostics.codes.secrets import LITERAL_SECRET
-from flowc.diagnostics.secrets import has_reference, url_credentials
-from flowc.load.context import Context, Unusable
+from flowc.diagnostics.secrets import SECRET_OPTION, has_reference, url_credentials
+from flowc.load.context import Context
 from flowc.load.fields import texts
 from flowc.load.nodes import Mapping, Node, Sequence, Text, mapping_at, sequence_at, text_at
-
-_SECRET_OPTION = re.compile(r"[\w-]*(api[-_]?key|token|secret|password)", re.IGNORECASE)
 
 
 def read_command(node: Node, context: Context) -> list[Text]:
@@ -19,11 +17,10 @@ def read_command(node: Node, context: Context) -> list[Text]:
     for before, argument in zip(["", *command], command, strict=False):
         option, equals, _ = argument.partition("=")
         is_value = before.startswith("-") and not argument.startswith("-")
-        is_secret = _SECRET_OPTION.fullmatch(option if equals else before if is_value else "")
+        is_secret = re.fullmatch(SECRET_OPTION, option if equals else before if is_value else "")
         if (is_secret and not has_reference(argument)) or any(url_credentials(argument)):
             message = "a secret in a command must come from the environment"
             context.report(LITERAL_SECRET.at(argument.span, message, help="write `${VAR}` here"))
-            raise Unusable
     return command
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from flowc.analysis import analyse
 from flowc.bundle import plan
+from flowc.diagnostics.text import render_text
 from flowc.load import ProjectPaths
 from tests.support.projects import write_project
 
@@ -57,7 +58,9 @@ def test_such_a_server_needs_no_address(tmp_path, endpoints):
     ],
 )
 def test_one_mistake_gives_one_error(tmp_path, settings, message):
-    [error] = errors(project(tmp_path, settings))
+    [error] = errors(paths := project(tmp_path, settings))
+    if "environment" in message and "env =" not in settings:
+        assert "sk-123" not in render_text([error], analyse(paths).sources)
     assert error.span.file == "pyproject.toml" and message in error.message
 
 

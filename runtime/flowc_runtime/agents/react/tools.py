@@ -4,15 +4,16 @@ import asyncio
 import json
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
-from jsonschema import Draft202012Validator
-from jsonschema.validators import validator_for
+from jsonschema import Draft202012Validator, ValidationError
+from jsonschema.validators import extend, validator_for
 from referencing import Registry
 
+from flowc_runtime import regex
 from flowc_runtime.agents.custom.hooks import call_hook
 from flowc_runtime.agents.custom.schemas import AgentToolContext, AgentToolResult
 from flowc_runtime.engine.ports import AgentTurn
@@ -62,8 +63,10 @@ class Tool:
     @cached_property
     def _validator(self) -> Any:
         schema = self.function["parameters"]
-        # With a registry of its own, it fetches no `$ref`.
-        return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        bounded = extend(validator_for(schema, Draft202012Validator), {"pattern": _pattern})  # type: ignore[no-untyped-call]
+        # A `$schema` would bring the stock validator back, and with a registry of its own
+        # it fetches no `$ref`.
+        return bounded({k: v for k, v in schema.items() if k != "$schema"}, registry=Registry())
 
     async def run(
         self, turn: AgentTurn, arguments: dict[str, Any], context: AgentToolContext
@@ -267,3 +270,9 @@ class Completer(Tool):
 def legal_name(name: str) -> str:
     """As providers want a function's name."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "_"
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """jsonschema's own keyword, in bounded time: a model passes on what its user wrote."""
+    if isinstance(value, str) and not regex.search(pattern, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
