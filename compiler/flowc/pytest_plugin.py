@@ -75,6 +75,7 @@ def conversation(_flowc_build: "Build", flowc_project: Path) -> Callable[..., st
     """
     import asyncio
 
+    from flowc.env_file import env_file
     from flowc_runtime import Command
     from flowc_runtime.chat.transcript import transcript
 
@@ -104,7 +105,7 @@ def conversation(_flowc_build: "Build", flowc_project: Path) -> Callable[..., st
             "health_check": False,
             "offline": "model" not in options,
         }
-        with chdir(flowc_project):  # actions open files by relative path
+        with chdir(flowc_project), env_file(Path()):  # actions open files by relative path
             events = asyncio.run(talk(messages, slots, repeatable | options))
         return "\n".join(transcript(events, details=details))
 

@@ -32,6 +32,7 @@ from flowc_runtime.spec.config import (
     ModelGroup,
     OAuth,
     Rephraser,
+    Search,
     Settings,
     TrackerStore,
 )
@@ -122,6 +123,7 @@ __all__ = [
     "Reply",
     "Response",
     "RestartAgent",
+    "Search",
     "SearchAndReply",
     "SetSlot",
     "Settings",

@@ -77,12 +77,18 @@ class ToolEvent(TypedDict):
 
 class ModelEvent(TypedDict):
     event: Literal["model"]
-    purpose: Literal["commands", "rephrase", "agent"]
+    purpose: Literal["commands", "rephrase", "agent", "search"]
     model: str
     input_tokens: int
     output_tokens: int
     seconds: float
     agent_id: NotRequired[str]
+
+
+class SearchEvent(TypedDict):
+    event: Literal["search"]
+    query: str
+    passages: list[dict[str, Any]]  # the best first, each with its `text` and its `source`
 
 
 class SessionEvent(TypedDict):
@@ -105,6 +111,7 @@ Event = (
     | AgentEvent
     | ToolEvent
     | ModelEvent
+    | SearchEvent
     | SessionEvent
     | ErrorEvent
 )

@@ -144,7 +144,9 @@ async def test_a_server_that_is_down_does_not_stop_start_up(tmp_path):
     app = MockMcp(structured(ref="A1"))
     with Server(app) as server:
         server.stop()
-        async with booking(tmp_path, other="result.content").open(addresses={"courts": server.url}) as bot:
+        async with booking(tmp_path, other="result.content").open(
+            addresses={"courts": server.url}
+        ) as bot:
             assert "utter_internal_error_rasa" in said(await bot.send("ada", commands=BOOK))
             server.start()
             replies = await asyncio.gather(*(bot.send(who, commands=BOOK) for who in "abc"))

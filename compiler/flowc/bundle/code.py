@@ -38,6 +38,7 @@ def gather(project: ir.Project, included: Collection[str]) -> Python:
     """The actions, the custom agents, the `included` files, and all that those import."""
     python = ProjectPython(project.root)
     named = [project.actions_module, *(a.module for a in project.agents.values())]
+    named.append(project.knowledge and project.knowledge.retriever)
     pending = [Import(name.text, name.span) for name in named if name]
     modules: dict[str, Module] = {}
 

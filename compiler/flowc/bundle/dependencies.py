@@ -69,6 +69,13 @@ def _for_runtime(project: ir.Project) -> Iterator[str]:
     services = [endpoints, *(a.auth for a in agents if isinstance(a, ir.ExternalAgent))]
     if re.search(r"auth_method='\w+_jwt'", repr(services)):
         yield "pyjwt[crypto]"
+    search = endpoints.search
+    if endpoints.command_generator.embeddings or (
+        search and (search.embeddings or search.retriever)
+    ):
+        yield "numpy"
+    if search and search.timezone != "UTC":
+        yield "tzdata"
     if agents:
         yield "pydantic"
     if reacting:

@@ -10,6 +10,7 @@ from flowc.emit.services import agent_module, endpoints_module
 from flowc.emit.slots import default_slots_module, slots_module, validations_module
 from flowc.emit.sourcemap import PATH as SOURCE_MAP
 from flowc.emit.symbols import DEFAULTS, Symbols
+from flowc.emit.syntax import quote
 from flowc.emit.tools import tool_modules
 
 __all__ = ["DEFAULTS", "INTERFACE", "SEARCH", "SOURCE_MAP", "emit", "header"]
@@ -50,6 +51,9 @@ def emit(project: ir.Project) -> dict[str, str]:
     files = {module.path: module.render() for module in modules}
     files[SOURCE_MAP] = sourcemap.source_map(modules)
     files[SEARCH] = search_index(project)
+    if project.knowledge and (found := project.knowledge.passages):
+        documents = {quote(name): list(map(quote, passages)) for name, passages in found.items()}
+        files["_documents.py"] = render("_documents.py", documents=documents)
     files["__init__.py"] = render("__init__.py", interface=INTERFACE)
     files["__main__.py"] = render("__main__.py")
     files["py.typed"] = ""

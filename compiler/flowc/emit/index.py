@@ -12,7 +12,7 @@ from flowc.emit.syntax import Code, call, literal, quote
 from flowc.facts.folding import truth
 from flowc.ir.graph import components
 from flowc_runtime import SlotList
-from flowc_runtime.understanding.search import words
+from flowc_runtime.search.words import words
 
 SEARCH = "_search.py"
 

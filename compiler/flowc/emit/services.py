@@ -19,14 +19,17 @@ def endpoints_module(symbols: Symbols) -> Module:
         module.assign(symbols.model_groups[id], module.record(group))
 
     def naming_its_model(user: Any) -> Any:
-        if user is None or not _is_named(user.model, project):
-            return user
-        return user._replace(model=Code(symbols.model_groups[user.model.id]))
+        groups = {field: getattr(user, field, None) for field in ("model", "embeddings")}
+        named = {field: it.id for field, it in groups.items() if it and _is_named(it, project)}
+        return user and user._replace(
+            **{f: Code(symbols.model_groups[id]) for f, id in named.items()}
+        )
 
     endpoints = module.record(
         project.endpoints,
         mcp_servers=[Code(symbols.servers[name]) for name in sorted(project.servers)],
         command_generator=naming_its_model(project.endpoints.command_generator),
+        search=naming_its_model(project.endpoints.search),
         rephraser=naming_its_model(project.endpoints.rephraser),
     )
     module.assign("endpoints", endpoints)

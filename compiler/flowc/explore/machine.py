@@ -18,6 +18,7 @@ from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import State
 from flowc_runtime.engine.turn import Turn
 from flowc_runtime.errors import CallError
+from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.program import Program
 from flowc_runtime.spec.values import plain, whole
 
@@ -165,7 +166,7 @@ class _World:
         return options[0]
 
     def overrides(self, action: str) -> bool:
-        return action in self.program.actions
+        return action in self.program.actions or (action == SEARCH and self.program.searches)
 
     def tools(self, server: Any) -> "_Server":
         return _Server(self, server.name)

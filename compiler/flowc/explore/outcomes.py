@@ -14,6 +14,7 @@ from flowc.ir.shape import Keys, Shape
 from flowc.testing.conversation import Call
 from flowc.testing.stubs import misfit
 from flowc_runtime.engine.ports import ActionResult, AgentResult
+from flowc_runtime.spec.builtin_names import SEARCH
 
 K = TypeVar("K")
 _MOST_COMBINATIONS = 48  # past this, values change one at a time
@@ -58,8 +59,12 @@ class Outcomes:
         return table.get(request.name)
 
     def of_action(self, request: Request) -> Iterator[Call]:
-        for events in self.events(request):
-            yield Call("action", request.name, result=ActionResult(events))
+        if request.name == SEARCH and SEARCH not in self.project.actions:
+            answer = ActionResult(responses=[{"text": "This is what the documents say."}])
+            yield from (Call("action", SEARCH, result=it) for it in (answer, ActionResult()))
+        else:
+            for events in self.events(request):
+                yield Call("action", request.name, result=ActionResult(events))
         yield Call("action", request.name, error=_FAILURE)
 
     def events(self, request: Request) -> Iterator[list[dict[str, Any]]]:

@@ -37,5 +37,5 @@ from flowc.ir.flows import (
 )
 from flowc.ir.project import Kind, Project, Reference, Symbol
 from flowc.ir.python import PythonEffects
-from flowc.ir.services import Agent, Connection, ExternalAgent, ReActAgent, Server
+from flowc.ir.services import Agent, Connection, ExternalAgent, Knowledge, ReActAgent, Server
 from flowc.ir.text import Condition, Name, Template, Text

@@ -13,7 +13,7 @@ from flowc.ir.domain import Response, Slot, Variation
 from flowc.ir.flows import CallTool, Flow, Step
 from flowc.ir.lock import Lock
 from flowc.ir.python import Definition, Python, PythonEffects
-from flowc.ir.services import Agent, ReActAgent, Server
+from flowc.ir.services import Agent, Knowledge, ReActAgent, Server
 from flowc.ir.text import Name, Template
 from flowc_runtime.spec import config
 
@@ -64,6 +64,7 @@ class Project:
     # Something that the project defines could not be loaded, so a check that
     # concludes from an absence ("nothing sets this slot") should stay silent.
     partial: bool = False
+    knowledge: Knowledge | None = None
 
     def own_flows(self) -> Iterator[Flow]:
         """The flows that the project itself defines."""

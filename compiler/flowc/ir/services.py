@@ -65,3 +65,13 @@ class ExternalAgent(Agent):
     max_polling_time: float | str
     polling_initial_delay: float | str
     push_url: Name | None
+
+
+class Knowledge(NamedTuple):
+    """What `EnterpriseSearchPolicy` searches."""
+
+    span: Span
+    passages: Mapping[str, tuple[str, ...]]  # by document
+    retriever: Name | None  # or else a project's own class
+    prompt: Template | None
+    timezone: Name | None

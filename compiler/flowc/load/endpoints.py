@@ -186,6 +186,7 @@ class Endpoints(Model):
     model_groups: Items[ModelGroup] = Field([], description="Language models.")
     action_endpoint: ActionEndpoint | None = Field(None, description="Custom actions.")
     tracker_store: TrackerStore | None = Field(None, description="Where conversations are kept.")
+    vector_store: Table = Field({}, description="For an `InformationRetrieval` class.")
     nlg: Nlg | None = Field(None, description="Rewording of responses.")
 
     noun = "the endpoints file"
@@ -193,7 +194,6 @@ class Endpoints(Model):
     ignored: ClassVar = {
         "lock_store": "conversations are locked in the store that holds them",
         "event_broker": "events are published nowhere",
-        "vector_store": "nothing connects to it",
         **dict.fromkeys(("tracing", "metrics"), "`serve` takes OpenTelemetry's `OTEL_*` variables"),
         "models": "the assistant is the compiled package, and pulls no other",
         "timer_store": "a session is found to have expired at its next message",

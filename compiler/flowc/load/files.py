@@ -100,17 +100,19 @@ class Files:
     def find_yaml(self, folder: str, stem: str) -> str | None:
         return next(iter(self.find(folder, *(stem + s for s in YAML_SUFFIXES))), None)
 
-    def walk(self, path: str, seen: set[str] | None = None) -> Iterator[str]:
-        """The YAML files at or under `path`. No folder is entered twice, by links."""
+    def walk(
+        self, path: str, suffixes: tuple[str, ...] = YAML_SUFFIXES, seen: set[str] | None = None
+    ) -> Iterator[str]:
+        """The files of a kind at or under `path`. No folder is entered twice, by links."""
         seen = set() if seen is None else seen
         absolute = self._absolute(path)
         kind = disk.kind(absolute)
-        if path.lower().endswith(YAML_SUFFIXES) and kind != "folder":
+        if path.lower().endswith(suffixes) and kind != "folder":
             yield path
         elif kind != "file" and (real := disk.real_path(absolute)) not in seen:
             seen.add(real)
             for child in self.children(path):
-                yield from self.walk(child, seen)
+                yield from self.walk(child, suffixes, seen)
 
 
 def _decode(name: str, content: bytes) -> Source:

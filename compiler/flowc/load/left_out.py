@@ -20,7 +20,7 @@ from flowc.load.project import LoadedProject
 
 _DATA = {"stories": "stories", "rules": "rules"}
 _COMPONENTS = {
-    "enterprise search": "EnterpriseSearchPolicy|DocsearchPolicy",
+    "the document search of Rasa 3.7": "DocsearchPolicy",
     "the intentless policy": "IntentlessPolicy",
     "coexistence routing": "(IntentBased|LLMBased)Router",
     "trained NLU": r"(?!Fallback)\w+Classifier|ResponseSelector",
@@ -32,7 +32,7 @@ _AUXILIARY = (
     "|(Rule|TED|UnexpecTEDIntent|(Augmented)?Memoization)Policy"
 )
 _SUPPORTED = (
-    *("FlowPolicy", "NLUCommandAdapter", "LLMCommandGenerator"),
+    *("FlowPolicy", "EnterpriseSearchPolicy", "NLUCommandAdapter", "LLMCommandGenerator"),
     *(f"{k}LLMCommandGenerator" for k in ("Compact", "SearchReady", "SingleStep", "MultiStep")),
 )
 _REPHRASERS = ("rephrase", "ContextualResponseRephraser")
@@ -54,6 +54,7 @@ _NEVER_RUN = ("action_validate_slot_mappings", "action_extract_slots")
 def left_out(project: LoadedProject, data: list[DataFile]) -> Iterator[Diagnostic]:
     yield from _parts_of_rasa(project, data)
     yield from _config(project)
+    yield from _search(project)
     yield from _endpoints(project)
     for agent in project.agents.values():
         yield from _agent(agent)
@@ -117,6 +118,33 @@ def _config(project: LoadedProject) -> Iterator[Diagnostic]:
         yield from _report(_unread(generator), "its command generator has no such setting")
         yield from _either(generator, "prompt_template", "prompt")
         yield from _llm(generator.llm)
+        yield from _llm(generator.flow_retrieval.embeddings if generator.flow_retrieval else None)
+
+
+def _search(project: LoadedProject) -> Iterator[Diagnostic]:
+    policy = project.config.search_policy
+    if policy is None or not (policy.retriever or policy.outside_store):
+        keys = _given(project.endpoints, ["vector_store"])
+        yield from _report(keys, "only an `InformationRetrieval` class is given it")
+    if policy is None:
+        return
+    yield from _either(policy, "prompt_template", "prompt")
+    yield from _llm(policy.llm)
+    yield from _llm(policy.embeddings)
+    if policy.retriever:
+        yield from _report(_given(policy.vector_store, ["source"]), "the class does the searching")
+    elif (kind := policy.store_type) and policy.outside_store:
+        message = (
+            f"flowc does not connect to `{kind}`, so a search says that there is no knowledge base"
+        )
+        help = (
+            "write an `InformationRetrieval` class that searches it, and give its dotted path here"
+        )
+        yield IGNORED_SETTING.at(kind.span, message, help=help)
+    elif kind and kind.lower() != "faiss":
+        message = f"there is no vector store `{kind}`, so the folder of documents is searched"
+        help = "write `faiss`, or the dotted path of an `InformationRetrieval` class"
+        yield IGNORED_SETTING.at(kind.span, message, help=help)
 
 
 def _unknown_component(component: Component, generator: Component | None) -> Diagnostic:

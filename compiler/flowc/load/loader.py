@@ -13,6 +13,7 @@ from flowc.load.agents import AgentFile
 from flowc.load.commands import with_started
 from flowc.load.config import Config
 from flowc.load.context import Context, Unusable
+from flowc.load.documents import read_documents
 from flowc.load.domain import DomainFile
 from flowc.load.endpoints import Credentials, Endpoints
 from flowc.load.files import DOMAINS, Files, ProjectPaths, Unreadable, start_of
@@ -80,7 +81,8 @@ class _Loader:
             has_file=self.files.exists,
             own=merge(data, domains, context),
             defaults=defaults,
-            config=self._single(Config, self._locate(self.paths.config, "config")),
+            config=(config := self._single(Config, self._locate(self.paths.config, "config"))),
+            documents=read_documents(config.search_policy, context),
             endpoints=endpoints,
             has_endpoints=endpoints_name is not None,
             mcp_servers=by_name("the MCP server", servers, context),

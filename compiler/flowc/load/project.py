@@ -52,6 +52,7 @@ class LoadedProject:
     credentials: Credentials
     agents: dict[Text, AgentFile]
     settings: Settings
+    documents: dict[str, str]  # that a search answers from, by path
     lock: Lock
     python: ProjectPython
     hidden: Hidden  # true if a part was unreadable; `name in hidden` if it may be there

@@ -10,6 +10,7 @@ from flowc.resolve.domain import resolve_slot, resolve_variation
 from flowc.resolve.flows import resolve_flows
 from flowc.resolve.python import EffectReader
 from flowc.resolve.scope import Scope, name_of
+from flowc.resolve.search import resolve_search
 from flowc_runtime.spec import config
 
 __all__ = ["resolve"]
@@ -29,12 +30,14 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
     for agent in loaded.settings.agents:
         scope.use("agent", agent)
     generator, command_prompt = endpoints.command_generator(scope)
+    search, knowledge = resolve_search(scope)
     rephraser, rephrase_prompt = endpoints.rephraser(scope)
     actions, callback = loaded.endpoints.action_endpoint, loaded.credentials.callback
     module, language = actions and actions.actions_module, loaded.config.language
     agents = {n: resolve_agent(scope, defined("agent", n), a) for n, a in scope.agents.items()}
     package = str(module or "actions")
-    python = loaded.python.gather(package, [a.module.text for a in agents.values() if a.module])
+    classes = [*(agent.module for agent in agents.values()), knowledge and knowledge.retriever]
+    python = loaded.python.gather(package, [path.text for path in classes if path])
     effects = EffectReader(python, package, scope.slots)
     project = ir.Project(
         root=loaded.root,
@@ -64,6 +67,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
             store=endpoints.tracker_store(loaded.endpoints.tracker_store),
             command_generator=generator,
             rephraser=rephraser,
+            search=search,
             callback_url=str(callback.url) if callback else None,
             callback_options=endpoints.http_options(callback),
         ),
@@ -74,6 +78,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
         command_prompt=command_prompt,
         rephrase_prompt=rephrase_prompt,
         repeatable_tools=dict(map(name_of, loaded.settings.repeatable_tools)),
+        knowledge=knowledge,
         lock=loaded.lock,
         python=python,
         implementations=effects.implementations,

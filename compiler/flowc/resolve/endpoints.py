@@ -52,14 +52,14 @@ def auth(written: endpoints.Auth | None) -> config.Auth | None:
 
 def resolve_group(written: endpoints.ModelGroup) -> config.ModelGroup:
     retries = written.router.num_retries if written.router else None
-    models = tuple(map(_model, written.models))
+    models = tuple(map(resolve_model, written.models))
     if written.router and written.router.use_chat_completions_endpoint is False:
         flag = {"use_chat_completions_endpoint": False}
         models = tuple(each._replace(parameters={**flag, **each.parameters}) for each in models)
     return config.ModelGroup(str(written.id), models, retries if isinstance(retries, int) else None)
 
 
-def _model(written: endpoints.ModelConfig) -> config.ModelConfig:
+def resolve_model(written: endpoints.ModelConfig) -> config.ModelConfig:
     parameters = data(written.extra)
     older = [parameters.pop(key, None) for key in _OLDER_PROVIDER_KEYS]
     return config.ModelConfig(
@@ -90,7 +90,7 @@ def model(scope: Scope, llm: endpoints.Llm | None, inline_id: str) -> config.Mod
         return None
     if llm.model_group is None:
         scope.models.append(llm)
-        return config.ModelGroup(inline_id, (_model(llm),))
+        return config.ModelGroup(inline_id, (resolve_model(llm),))
     # endpoints.yml is often kept out of version control.
     certain = scope.loaded.has_endpoints and "${" not in llm.model_group
     name = scope.use("model group", llm.model_group, None if certain else "warning").text
@@ -132,11 +132,17 @@ def command_generator(scope: Scope) -> tuple[config.CommandGenerator, ir.Templat
     if written is None:
         return generator, None
     prompt = template(written.prompt_template or written.prompt)
-    max_flows = generator.max_flows
-    if retrieval := written.flow_retrieval:
-        max_flows = (retrieval.num_flows or max_flows) if retrieval.active else None
+    if (retrieval := written.flow_retrieval) and retrieval.active:
+        generator = config.CommandGenerator(
+            max_flows=retrieval.num_flows or generator.max_flows,
+            embeddings=model(scope, retrieval.embeddings, "flow_embeddings"),
+            embed_slots=retrieval.should_embed_slots,
+            turns_to_embed=max(retrieval.turns_to_embed, 0),
+        )
+    elif retrieval:
+        generator = config.CommandGenerator(max_flows=None)
     group = model(scope, written.llm, "commands") or config.DEFAULT_GROUP
-    return config.CommandGenerator(group, template_text(prompt), max_flows), prompt
+    return generator._replace(model=group, prompt_template=template_text(prompt)), prompt
 
 
 def rephraser(scope: Scope) -> tuple[config.Rephraser | None, ir.Template | None]:

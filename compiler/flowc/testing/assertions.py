@@ -68,6 +68,21 @@ class Utterance(Model):
     guesses: ClassVar = {"text": "text_matches", "name": "utter_name"}
 
 
+def _share(node: Node, context: Context) -> float:
+    if not 0 <= (value := fields.number(node, context)) <= 1:
+        raise fields.invalid(node, "this should be between 0 and 1", context)
+    return value
+
+
+class Judgement(Model):
+    threshold: Annotated[float, read_by(_share, {"type": "number"})] = 0.5
+    utter_name: Str | None = None
+    utter_source: Str | None = None
+    ground_truth: Str | None = None
+
+    noun = "this assertion"
+
+
 class ToolCall(Model):
     name: Str
     arguments: Table | None = None
@@ -190,7 +205,7 @@ ASSERTIONS: dict[str, Reader] = {
     "tool_called": partial(_tool_called, False),
     "tool_not_called": partial(_tool_called, True),
 }
-JUDGED = ("generative_response_is_relevant", "generative_response_is_grounded")
+JUDGED = (expect.RELEVANT, expect.GROUNDED)
 
 PLAIN_STEPS: dict[str, Reader] = {
     "bot": _of_text(expect.said),
@@ -208,7 +223,11 @@ def read_assertion(node: Node, context: Context) -> list[Expectation]:
     found = []
     for key in entry.names():
         if key in JUDGED:
-            found.append(expect.judged(key))
+            it = Judgement.empty() if is_null(entry[key]) else Judgement.read(entry[key], context)
+            wanted = expect.Judged(
+                key, it.threshold, it.utter_name, it.utter_source, it.ground_truth
+            )
+            found.append(expect.judged(wanted, key.span))
         elif key not in ASSERTIONS:
             raise _unknown_assertion(key, context)
         elif is_null(entry[key]):

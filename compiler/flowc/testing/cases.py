@@ -10,6 +10,7 @@ from flowc.testing.exact import Exactly
 from flowc.testing.expectations import Expectation
 from flowc.testing.files import ActionStub, AgentStub, ToolStub
 from flowc_runtime import Command, Event
+from flowc_runtime.spec.config import DEFAULT_EMBEDDINGS, DEFAULT_GROUP, ModelGroup
 
 Status = Literal["passed", "failed", "skipped"]
 
@@ -38,6 +39,11 @@ class Stubs(NamedTuple):
     agents: Mapping[str, Sequence[AgentStub]] | None
 
 
+class JudgeModels(NamedTuple):
+    llm: ModelGroup = DEFAULT_GROUP
+    embeddings: ModelGroup = DEFAULT_EMBEDDINGS
+
+
 class Case(NamedTuple):
     name: str
     span: Span
@@ -45,6 +51,7 @@ class Case(NamedTuple):
     slots: Mapping[str, Any]  # from its fixtures
     exchanges: Sequence[Exchange]
     stubs: Stubs
+    judge: JudgeModels = JudgeModels()
 
     @property
     def file(self) -> str:

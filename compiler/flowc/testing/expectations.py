@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from flowc import ir
 from flowc.diagnostics import Span
 from flowc.diagnostics.wording import listed
 from flowc.load.nodes import Text
@@ -14,7 +15,16 @@ Test = Callable[[Event], bool]
 # Where it holds: the index of the event that bears it out, or None if it does not hold.
 Finder = Callable[[Sequence[Event]], int | None]
 
+RELEVANT, GROUNDED = "generative_response_is_relevant", "generative_response_is_grounded"
 ANY: Any = object()  # in place of a value that the test leaves open
+
+
+class Judged(NamedTuple):
+    kind: str  # the assertion's name
+    threshold: float
+    response: Text | None
+    source: str | None
+    ground_truth: str | None
 
 
 class Expectation(NamedTuple):
@@ -24,6 +34,7 @@ class Expectation(NamedTuple):
     about: Test  # the events worth showing when it fails
     names: tuple[tuple[str, Text], ...] = ()  # (kind, name) for each name that it uses
     absent: bool = False  # it expects that something did not happen
+    judged: Judged | None = None
 
 
 class Unmet(NamedTuple):
@@ -96,10 +107,15 @@ def flow_started(flows: Sequence[Text], span: Span) -> Expectation:
 
 def flow_ended(how: str, flow: Text, step: Text | None) -> Expectation:
     """`how` is `completed` or `cancelled`."""
+    ended = _is(f"flow_{how}", flow_id=flow)
+
+    def matches(event: Event) -> bool:
+        return ended(event) and step in (None, event.get("step_id"), *event.get("rasa_ids", ()))
+
     return Expectation(
         flow.span,
         f"the flow `{flow}` to be {how}" + (f" at the step `{step}`" if step else ""),
-        _first(_is(f"flow_{how}", flow_id=flow, step_id=step)),
+        _first(matches),
         lambda event: event["event"] in ("flow_completed", "flow_cancelled"),
         (("flow", flow),),
     )
@@ -227,5 +243,36 @@ def uttered(
     )
 
 
-def judged(assertion: Text) -> Expectation:
-    return Expectation(assertion.span, f"`{assertion}`", None, _is("bot"))
+def judged(wanted: Judged, span: Span) -> Expectation:
+    quality = wanted.kind.rpartition("_")[2]
+    names = (("response", wanted.response),) if wanted.response else ()
+    what = f"a {quality} message, with a score of {wanted.threshold:g} or more"
+    return Expectation(span, what, None, _is("bot"), names, judged=wanted)
+
+
+def with_rasa_ids(events: Sequence[Event], project: ir.Project) -> list[Event]:
+    """Adds to each step the ids that Rasa generates: its number, depth first, and what it does."""
+
+    def named(event: Event) -> Event:
+        flow = project.flows.get(event.get("flow_id", ""))
+        if flow is None or (step := flow.steps.get(event.get("step_id") or "")) is None:
+            return event
+        id = f"{list(flow.steps).index(step.name)}_{_doing(step)}"
+        return {**event, "rasa_ids": (id, f"{flow.id.text}_{id}")}
+
+    return list(map(named, events))
+
+
+def _doing(step: ir.Step) -> str:
+    match step:
+        case ir.Collect():
+            return f"collect_{step.slot.text}"
+        case ir.Link():
+            return f"link_{step.flow.text}"
+        case ir.CallFlow(flow=name) | ir.CallTool(tool=name) | ir.CallAgent(agent=name):
+            return f"call_{name.text}"
+        case ir.SetSlots():
+            return "set_slots"
+        case ir.Listen():
+            return "action_listen"
+    return next(iter(step.actions + step.responses), "noop")

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from flowc.diagnostics.codes.loading import DUPLICATE_KEY, INVALID_VALUE
 from flowc.load import fields
 from flowc.load.context import Context, Unusable
+from flowc.load.endpoints import Llm
 from flowc.load.fields import Data, Flag, Str, Strs, Table, one_of, read_by
 from flowc.load.model import Definitions, Items, Model
 from flowc.load.nodes import Node, Sequence, Text, is_null, mapping_at, plain, sequence_at
@@ -140,10 +141,18 @@ class Case(WithStubs):
     guesses: ClassVar = {"name": "test_case"}
 
 
+class LlmJudge(Model):
+    llm: Llm | None = None
+    embeddings: Llm | None = None
+
+    noun = "`llm_judge`"
+
+
 class CaseFile(WithStubs):
     test_cases: Items[Case] = Field([])
     fixtures: NamedValues = Field({})
     metadata: NamedValues = Field({})
+    llm_judge: LlmJudge | None = None
 
     noun = "a test file"
-    unused = ("version", "llm_judge")
+    unused = ("version",)

@@ -17,10 +17,12 @@ from flowc.load.context import Context, Unusable
 from flowc.load.files import TEST_FOLDERS, Files, Unreadable, start_of
 from flowc.load.nodes import Text
 from flowc.load.yaml_reader import read_yaml
+from flowc.resolve.endpoints import resolve_model
 from flowc.testing import files, references
 from flowc.testing.assertions import PLAIN_STEPS
-from flowc.testing.cases import Case, Exchange, Stubs
+from flowc.testing.cases import Case, Exchange, JudgeModels, Stubs
 from flowc.testing.files import CaseFile
+from flowc_runtime import ModelGroup
 
 _STEP_KINDS = ("user", "set_slots", "meanwhile", *PLAIN_STEPS)
 T = TypeVar("T")
@@ -124,7 +126,18 @@ class _Loader:
                     _stubs_for(title, (f.stub_mcp_tools for f in stubbing)),
                     _stubs_for(title, (f.stub_agents for f in stubbing)),
                 ),
+                self._judge(scope),
             )
+
+    def _judge(self, scope: list[CaseFile]) -> JudgeModels:
+        groups = {}
+        for field in JudgeModels._fields:
+            for llm in (getattr(file.llm_judge, field, None) for file in scope):
+                if llm and (name := llm.model_group):
+                    groups[field] = self.project.model_groups.get(name) or ModelGroup(str(name))
+                elif llm:
+                    groups[field] = ModelGroup(f"judge_{field}", (resolve_model(llm),))
+        return JudgeModels(**groups)
 
     def _file(self, name: str) -> CaseFile | None:
         if name not in self._read:

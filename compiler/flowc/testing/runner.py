@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from flowc import ir
 from flowc.testing import exact
 from flowc.testing.cases import Case, Exchange, Failure, Result
-from flowc.testing.expectations import Unmet, unmet
+from flowc.testing.expectations import Unmet, unmet, with_rasa_ids
+from flowc.testing.judging import Judge
 from flowc.testing.recordings import Recordings
 from flowc.testing.scoring import Examiner
 from flowc.testing.stage import Stage
@@ -66,10 +67,11 @@ class Runner:
         result.replayed = tape is not None and not tape.recording
         play = _Play(self._project, result, tape, Examiner(result) if mode.live else None)
         asking = [n for n, each in enumerate(case.exchanges) if self._asks_model(each)]
+        judging = self._can_judge(case, tape)
         async with self._assistant.open(
             store="memory://",
             understanding=play.examiner,
-            offline=mode.offline or not asking,
+            offline=mode.offline or not (asking or judging),
             health_check=False,
             seed=0,
             tape=tape,
@@ -77,6 +79,8 @@ class Runner:
         ) as bot:
             if play.examiner is not None:
                 play.examiner.services = bot.host.services
+            if judging:
+                play.judge = Judge(case.judge, bot.host.services, self._project)
             needs_model = asking and not mode.offline and not result.replayed
             if needs_model and (lack := bot.host.services.missing_for_commands()):
                 # The turns before it can still be checked.
@@ -89,6 +93,16 @@ class Runner:
             await play.through(bot, case.exchanges)
         if tape is not None and tape.recording:
             self._recordings.keep(result, tape)
+
+    def _can_judge(self, case: Case, tape: Tape | None) -> bool:
+        expected = (each for it in case.exchanges for group in it.expected for each in group)
+        if self._mode.offline or not any(each.judged for each in expected):
+            return False
+        if tape is not None and not tape.recording:
+            return tape.searches and bool(tape.exchanges)
+        from flowc_runtime.models.access import reach
+
+        return bool(reach(case.judge.llm, {})[0])
 
     def _asks_model(self, exchange: Exchange) -> bool:
         text, limit = exchange.text or "", self._project.settings.max_characters
@@ -116,6 +130,7 @@ class _Play:
         self._result = result
         self._tape = tape
         self.examiner = examiner
+        self.judge: Judge | None = None
         self._complaints: list[str] = []
 
     def complain(self, message: str) -> CallError:
@@ -134,18 +149,28 @@ class _Play:
             # What the test lacks explains the rest, so it is all that is reported.
             failures = [Failure(exchange.span, text) for text in self._complaints[:1]]
             failures = failures or list(self._unmet(exchange, events))
+            failures = failures or await self._judged(exchange, events)
             result.failures += failures
-            result.unjudged += (
-                each for group in exchange.expected for each in group if not each.find
-            )
             if failures:
                 return
+
+    async def _judged(self, exchange: Exchange, events: list[Event]) -> list[Failure]:
+        failures = []
+        for each in (each for group in exchange.expected for each in group):
+            if each.judged and self.judge is None:
+                self._result.unjudged.append(each)
+            elif each.judged and self.judge:
+                got = await self.judge.objection(each.judged, exchange.text or "", events)
+                failures += [Failure(each.span, f"expected {each.wanted}", [got])] if got else []
+        return failures
 
     def _unmet(self, exchange: Exchange, events: list[Event]) -> Iterator[Failure]:
         if exchange.exactly and (found := exact.mismatch(exchange.exactly, events, self._project)):
             got = map(exact.phrase, exact.outline(events, self._project))
             yield Failure(*found, list(got) or ["nothing"])
-        for miss in unmet(exchange.expected, events, exchange.ordered):
+        for miss in unmet(
+            exchange.expected, with_rasa_ids(events, self._project), exchange.ordered
+        ):
             yield _failure(miss, events)
 
     async def _send(self, bot: Bot[Any], stage: Stage, exchange: Exchange) -> list[Event]:

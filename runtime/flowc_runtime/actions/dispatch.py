@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from flowc_runtime.actions import ActionResult, functions
 from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.errors import CallError, ConfigError
 from flowc_runtime.spec import environment
+from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.config import ActionEndpoint
 from flowc_runtime.spec.program import Program
 
@@ -28,14 +29,18 @@ class Dispatcher:
         stand_ins: Mapping[str, Callable[..., Any]],
         url: str | None,
         closing: AsyncExitStack,
+        search: Callable[[TurnView], Awaitable[ActionResult]],
     ) -> None:
         self._program, self._stand_ins, self._closing = program, stand_ins, closing
+        self._search = search
         self._endpoint = program.endpoints.actions or ActionEndpoint()
         self._url = url or (None if self._endpoint.module else self._endpoint.url)
 
     async def run(self, name: str, turn: TurnView) -> ActionResult:
         seconds = self._program.settings.action_timeout
         action = self._stand_ins.get(name)
+        if action is None and name == SEARCH and self._program.searches:
+            return await self._search(turn)
         if action is None and not self._url:
             action = self._module.find(name)
         try:

@@ -13,7 +13,7 @@ from flowc_runtime.spec.values import plain
 
 Json = dict[str, Any]
 
-_ONLY_OURS = ("command", "step", "tool", "model", "error")
+_ONLY_OURS = ("command", "step", "tool", "model", "search", "error")
 _LISTEN = {"event": "action", "name": "action_listen"}
 
 

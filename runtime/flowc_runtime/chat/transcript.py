@@ -55,6 +55,9 @@ def describe(event: Event) -> str:
             return f"tool {event['name']} {literal(event['arguments'])}{failed}"
         case "model":
             return f"model asked ({event['purpose']})"
+        case "search":
+            sources = dict.fromkeys(str(it.get("source", "a passage")) for it in event["passages"])
+            return f"search found {', '.join(sources) or 'nothing'}"
         case "error":
             return f"error {event['message']}"
     subject, _, verb = event["event"].partition("_")

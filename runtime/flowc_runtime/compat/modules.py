@@ -9,6 +9,10 @@ def _from(module: str, names: str) -> dict[str, str]:
 
 _SCHEMAS = f"{_CUSTOM}.schemas"
 _FILES = "flowc_runtime.compat.files"
+_SEARCH = "flowc_runtime.search.custom"
+_RETRIEVAL = _from(
+    _SEARCH, "InformationRetrieval InformationRetrievalException SearchResult SearchResultList"
+)
 _CHANNEL = _from(f"{_CUSTOM}.channel", "OutputChannel")
 _EVENTS = {"Event": f"{_CUSTOM}.events:HookEvent"} | _from(
     f"{_CUSTOM}.events",
@@ -38,10 +42,13 @@ MODULES: dict[str, dict[str, str]] = {
     "rasa.agents.schemas.agent_tool_result": _from(_SCHEMAS, "AgentToolResult"),
     "rasa.core.channels": _CHANNEL,
     "rasa.core.channels.channel": _CHANNEL,
+    "rasa.core.information_retrieval": _RETRIEVAL,
+    "rasa.core.information_retrieval.information_retrieval": _RETRIEVAL,
     "rasa.nlu.utils": _from(_FILES, "write_json_to_file"),
     "rasa.sdk.events": _EVENTS,
     "rasa.shared.core.events": _EVENTS,
     "rasa.shared.utils.io": _from(_FILES, "read_file read_json_file"),
+    "rasa.utils.endpoints": _from(_SEARCH, "EndpointConfig"),
 }
 
 

@@ -4,7 +4,7 @@ from flowc_runtime.engine import stack
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Frame
 from flowc_runtime.spec import patterns
-from flowc_runtime.spec.flow import Delegate
+from flowc_runtime.spec.flow import Collect, Delegate
 from flowc_runtime.spec.patterns import is_pattern
 
 # They ask "what now?", which turning to a flow answers.
@@ -32,9 +32,9 @@ def follow_link(ctx: TurnContext, flow: str) -> None:
         stack.push(ctx, flow)
 
 
-def interrupt(ctx: TurnContext) -> None:
-    """Pause the active flow, because the top frame is about to start."""
-    frames = ctx.state.stack
+def interrupt(ctx: TurnContext, among: list[Frame] | None = None) -> None:
+    """Pause the active flow, because another frame is about to start."""
+    frames = among or ctx.state.stack
     if not (roots := stack.started_flows(frames)):
         return
     beneath = stack.segment(frames, roots[-1])
@@ -48,6 +48,22 @@ def interrupt(ctx: TurnContext) -> None:
     )
     if isinstance(wait := stack.waiting_for(ctx, frame), Delegate):
         set_agent_aside(ctx, roots[-1], wait.agent.name)
+
+
+def interrupt_for_answer(ctx: TurnContext) -> None:
+    """A pattern has answered a question. If that kept a flow waiting, offer to go back to it."""
+    frames = ctx.state.stack
+    if ctx.frame is None or ctx.frame.user or not (roots := stack.started_flows(frames)):
+        return
+    running = stack.running(ctx)
+    others = [frame for frame in frames if frame not in running]
+    beneath = stack.segment(others, roots[-1])
+    # Not while another pattern has a question open, nor if the message also answered this one.
+    asking = all(frame.user or frame.flow in stack.ASKING_PATTERNS for frame in beneath)
+    wait = stack.waiting_for(ctx, next(frame for frame in reversed(beneath) if frame.user))
+    answered = isinstance(wait, Collect) and ctx.slots[wait.slot] is not None
+    if asking and wait is not None and not answered and beneath[-1] is others[-1]:
+        interrupt(ctx, others)
 
 
 def set_agent_aside(ctx: TurnContext, root: Frame, name: str) -> None:

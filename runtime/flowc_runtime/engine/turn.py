@@ -4,12 +4,13 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Generic
 
-from flowc_runtime.engine import action_events, builtins, delegating, stack
+from flowc_runtime.engine import action_events, builtins, delegating, interruptions, stack
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.ports import CallKind, Dialogue, FrameView, Json, T
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent
-from flowc_runtime.spec import environment
+from flowc_runtime.spec import environment, patterns
+from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.config import EMPTY, McpServer
 from flowc_runtime.spec.flow import Delegate
 from flowc_runtime.spec.reply import SlotsT
@@ -93,6 +94,8 @@ class Turn(Generic[SlotsT]):
         if action in builtins.ACTIONS and not ctx.adapters.overrides(action):
             self.events.append({"event": "action", "name": action})
             builtins.ACTIONS[action](ctx)
+        elif action == SEARCH and self.program.searches:
+            await self._search()
         elif action != "action_session_start" or not ctx.session_started:
             self.events.append({"event": "action", "name": action})
             actions = ctx.adapters.actions
@@ -100,6 +103,20 @@ class Turn(Generic[SlotsT]):
                 "action", action, lambda: actions.run(action, self), repeatable=repeatable
             )
             await self.apply(result.events, result.responses)
+
+    async def _search(self) -> None:
+        """It has no effects, and says nothing where it finds nothing relevant."""
+        ctx, actions = self._ctx, self._ctx.adapters.actions
+        self.events.append({"event": "action", "name": SEARCH})
+        start = len(self.events)
+        result = await ctx.outside(
+            "action", SEARCH, lambda: actions.run(SEARCH, self), repeatable=True
+        )
+        await self.apply(result.events, result.responses)
+        if any(event["event"] == "bot" for event in self.events[start:]):
+            interruptions.interrupt_for_answer(ctx)
+        else:
+            stack.push(ctx, patterns.CANNOT_HANDLE, reason="cannot_handle_no_relevant_answer")
 
     async def run_if_exists(self, name: str) -> None:
         """Run the action or say the response of a computed name, if there is one."""

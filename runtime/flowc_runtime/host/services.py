@@ -1,10 +1,11 @@
 """The one place that makes adapters. Each is imported and made when it is first needed."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -14,7 +15,15 @@ from flowc_runtime.host.project_folder import bundled
 from flowc_runtime.models import Model
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.agents import AgentSpec, ExternalAgent, ReActAgent
-from flowc_runtime.spec.config import EMPTY, McpServer, ModelGroup, Rephraser
+from flowc_runtime.spec.builtin_names import SEARCH
+from flowc_runtime.spec.config import (
+    DEFAULT_EMBEDDINGS,
+    EMPTY,
+    McpServer,
+    ModelGroup,
+    Rephraser,
+    Search,
+)
 from flowc_runtime.spec.program import Program
 
 if TYPE_CHECKING:
@@ -24,6 +33,10 @@ if TYPE_CHECKING:
     from flowc_runtime.agents.a2a.runner import A2ARunner
     from flowc_runtime.models.prompting import Models
     from flowc_runtime.models.recording import Tape
+    from flowc_runtime.search.answers import Answering, Retriever
+    from flowc_runtime.search.embeddings import Embedder
+
+log = logging.getLogger("flowc")
 
 
 class Options(NamedTuple):
@@ -58,7 +71,13 @@ class Services:
         return environment.address(kind, name, self.options.addresses)
 
     def overrides(self, action: str) -> bool:
+        if action == SEARCH and self.program.searches and self._may_search:
+            return True
         return action in self.program.actions or action in self.options.actions
+
+    @property
+    def _may_search(self) -> bool:
+        return self.options.tape is None or self.options.tape.searches
 
     def clock(self) -> float:
         return time.time()
@@ -80,7 +99,54 @@ class Services:
     def own_actions(self) -> "Dispatcher":
         from flowc_runtime.actions.dispatch import Dispatcher
 
-        return Dispatcher(self.program, self.options.actions, self.address("actions"), self.closing)
+        stand_ins, url = self.options.actions, self.address("actions")
+        return Dispatcher(
+            self.program, stand_ins, url, self.closing, lambda it: self.search.run(it)
+        )
+
+    @cached_property
+    def search(self) -> "Answering":
+        from flowc_runtime.search import answers
+
+        settings = self.program.endpoints.search or Search()
+        generative = settings.generative and not self.options.offline
+        if generative and self.options.model is None and not self.models.replaying:
+            usable, problems = self._reach(settings.model)
+            if not (generative := bool(usable)):
+                log.warning("a search says its best passage, as %s", problems[0])
+        return answers.Answering(
+            settings, self._retriever(settings), self.models if generative else None
+        )
+
+    def _retriever(self, settings: Search) -> "Retriever":
+        if settings.retriever:
+            from flowc_runtime.actions.tracker import tracker_of
+            from flowc_runtime.compat import rasa_imports
+            from flowc_runtime.search import custom
+
+            self.closing.enter_context(rasa_imports())
+            embeddings = custom.Embeddings(
+                partial(self.embedder, settings.embeddings or DEFAULT_EMBEDDINGS)
+            )
+            return custom.CustomRetriever(settings, embeddings, tracker_of, self.models)
+        from flowc_runtime.search import answers, index
+
+        documents = self.program.module("_documents").PASSAGES
+        hits = answers.passages(documents, extractive=not settings.generative)
+        texts = [hit.text for hit in hits]
+        found = index.Index(texts, self.models, self._embedder_of(settings.embeddings))
+        self.closing.push_async_callback(found.close)
+        return answers.Documents(hits, found)
+
+    def embedder(self, group: ModelGroup) -> "Embedder":
+        """Whoever asks for it closes it."""
+        from flowc_runtime.search.embeddings import Embedder
+
+        return Embedder(group, self.options.addresses)
+
+    def _embedder_of(self, group: ModelGroup | None) -> "Callable[[], Embedder] | None":
+        wanted = not self.options.offline and self._may_search
+        return partial(self.embedder, group) if group and wanted else None
 
     @cached_property
     def understanding(self) -> ports.Understanding:
@@ -96,7 +162,8 @@ class Services:
             return OfflineMatcher(self.program)
         from flowc_runtime.understanding.by_model import ModelUnderstanding
 
-        return ModelUnderstanding(self.program, self.models)
+        embedder = self._embedder_of(self.program.endpoints.command_generator.embeddings)
+        return ModelUnderstanding(self.program, self.models, embedder, self.closing)
 
     @cached_property
     def rephrases(self) -> bool:
@@ -185,6 +252,8 @@ class Services:
             self.agent(spec)
         if endpoints.command_generator.model and not self.options.offline:
             self.model(endpoints.command_generator.model)
+        if program.searches:
+            self.search.retriever.prepare()
         _ = self.understanding
 
     def missing_keys(self) -> list[str]:

@@ -1,7 +1,8 @@
 """What every use of a model shares: the call itself, the clock and the transcript."""
 
+import json
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -29,7 +30,7 @@ class Models(NamedTuple):
         self,
         turn: Caller,
         group: ModelGroup | None,
-        purpose: Literal["commands", "rephrase", "agent"],
+        purpose: Literal["commands", "rephrase", "agent", "search"],
         messages: Sequence[Mapping[str, Any]],
         tools: Sequence[Mapping[str, Any]] = (),
         agent: str | None = None,
@@ -39,10 +40,7 @@ class Models(NamedTuple):
         started = time.perf_counter()
 
         async def complete() -> Completion:
-            if self.tape is None:
-                model = self.open(group)
-            else:
-                model = self.tape.over(lambda: self.open(group), formerly)
+            model = self.through_tape(group, formerly)
             return _without_reasoning(await model.complete(messages, tools))
 
         reply = await turn.outside("model", purpose, complete, repeatable=True)
@@ -59,6 +57,22 @@ class Models(NamedTuple):
         turn.events.append(event)
         return reply
 
+    def through_tape(self, group: ModelGroup | None, formerly: "Formerly" = tuple) -> Model:
+        if self.tape is None:
+            return self.open(group)
+        return self.tape.over(lambda: self.open(group), formerly)
+
+    @property
+    def replaying(self) -> bool:
+        return self.tape is not None and not self.tape.recording
+
+    async def recorded(self, request: str, work: Callable[[], Awaitable[Any]]) -> Any:
+        """The JSON result of work that rests on embeddings, which a tape has as a model's reply."""
+        if self.tape is None:
+            return await work()
+        model = self.tape.over(lambda: _AsModel(work))
+        return json.loads((await model.complete([{"role": "search", "content": request}])).text)
+
     def now(self, turn: Caller, zone: tzinfo = UTC) -> datetime:
         """The time that a prompt shows. A test's `mocked_datetime`, or a recording, fixes it."""
         if mocked := turn.slots["mocked_datetime"]:
@@ -69,6 +83,15 @@ class Models(NamedTuple):
         else:
             moment = self.tape.now if self.tape else datetime.fromtimestamp(self.clock(), UTC)
         return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+class _AsModel(NamedTuple):
+    work: Callable[[], Awaitable[Any]]
+
+    async def complete(
+        self, messages: Sequence[object], tools: Sequence[object] = ()
+    ) -> Completion:
+        return Completion(json.dumps(await self.work()))
 
 
 def _without_reasoning(reply: Completion) -> Completion:

@@ -36,6 +36,8 @@ class Tape:
         self.exchanges += played or ()
         self.recording = played is None
         self.failure: str | None = None  # the first call that could not be played back
+        # A tape from before flowc could search or judge is played back without either.
+        self.searches = True
 
     def over(self, live: Callable[[], Model], formerly: Formerly = tuple) -> Model:
         """A model that records `live()`, or one that never opens it."""
@@ -50,7 +52,9 @@ class Recording:
 
     def replayer(self, case: str) -> Tape:
         tape = self.tapes.get(case) or Tape(datetime.now(UTC))
-        return Tape(tape.now, tape.exchanges)
+        player = Tape(tape.now, tape.exchanges)
+        player.searches = tape.searches
+        return player
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -67,6 +71,7 @@ class Recording:
                     datetime.fromisoformat(tape["now"]),
                     [_read_exchange(call) for call in tape["calls"]],
                 )
+                recording.tapes[case].searches = tape.get("searches", False)
         except OSError as error:
             raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -77,6 +82,7 @@ class Recording:
         cases = {
             case: {
                 "now": tape.now.isoformat(),
+                **({"searches": True} if tape.searches else {}),
                 "calls": [_written_exchange(call) for call in tape.exchanges],
             }
             for case, tape in sorted(self.tapes.items())

@@ -48,6 +48,9 @@ def references(services: Services, *, store: bool) -> list[Reference]:
             push_notification_url=services.address("push"),
         )
     owners["the action server"] = fields(endpoints.actions, url=services.address("actions"))
+    owners["the vector_store"] = {
+        "secrets": endpoints.search and endpoints.search.retriever_options
+    }
     owners["the tracker_store"] = fields(endpoints.store if store else None)
     callback = fields(endpoints.callback_options)
     if not services.address("callback"):

@@ -1,5 +1,6 @@
 """The actions that the runtime provides. A project that lists one supplies its own."""
 
+SEARCH = "action_trigger_search"
 ACTIONS = frozenset(
     {
         "action_agent_request_user_input",
@@ -21,7 +22,7 @@ ACTIONS = frozenset(
         "action_run_slot_rejections",
         "action_session_start",
         "action_trigger_chitchat",
-        "action_trigger_search",
+        SEARCH,
     }
 )
 

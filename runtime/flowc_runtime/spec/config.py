@@ -70,6 +70,7 @@ class ModelGroup(NamedTuple):
 # Where a project names no model. A test holds the starter, the example and the docs to it.
 DEFAULT_MODEL = "gpt-6-luna"
 DEFAULT_GROUP = ModelGroup("default", (ModelConfig("openai", DEFAULT_MODEL),))
+DEFAULT_EMBEDDINGS = ModelGroup("embeddings", (ModelConfig("openai", "text-embedding-3-large"),))
 
 
 class ActionEndpoint(NamedTuple):
@@ -100,6 +101,27 @@ class CommandGenerator(NamedTuple):
     model: ModelGroup | None = None
     prompt_template: str | None = None  # the template's text
     max_flows: int | None = 20  # None lists every flow in the prompt
+    embeddings: ModelGroup | None = None  # finds the likeliest flows by meaning too
+    embed_slots: bool = True
+    turns_to_embed: int = 1
+
+
+class Search(NamedTuple):
+    """`EnterpriseSearchPolicy`, over the package's passages or through a project's own class."""
+
+    model: ModelGroup | None = None
+    embeddings: ModelGroup | None = None  # with none, passages are found by words alone
+    prompt_template: str | None = None
+    retriever: str | None = None  # a dotted path that ends in a class
+    retriever_options: Mapping[str, Any] = EMPTY
+    threshold: float = 0.0  # for that class
+    generative: bool = True
+    citations: bool = False
+    check_relevancy: bool = False
+    max_messages_in_query: int = 2
+    max_history: int | None = None
+    include_date_time: bool = True
+    timezone: str = "UTC"
 
 
 class Rephraser(NamedTuple):
@@ -117,6 +139,7 @@ class Endpoints(NamedTuple):
     rephraser: Rephraser | None = None
     callback_url: str | None = None  # the `callback` channel of credentials.yml
     callback_options: ActionEndpoint | None = None  # its headers and credentials
+    search: Search | None = None
 
 
 class Settings(NamedTuple):

@@ -3,9 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flowc_runtime.errors import ConfigError
+
+if TYPE_CHECKING:
+    from datetime import tzinfo
 
 REFERENCE = r"\$\{([^{}]+)\}"
 
@@ -65,3 +68,20 @@ def address_variable(kind: str, name: str = "") -> str:
 def address(kind: str, name: str = "", given: Mapping[str, str] | None = None) -> str | None:
     """An address that replaces the compiled one: from `open(addresses=)`, or a variable."""
     return (given or {}).get(name or kind) or os.environ.get(address_variable(kind, name)) or None
+
+
+def time_zone(written: str, owner: str) -> "tzinfo":
+    from datetime import UTC
+    from zoneinfo import ZoneInfo
+
+    try:
+        return UTC if (name := expand(written, owner)) == "UTC" else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ConfigError(f"the timezone of {owner}, {name}, is not an IANA name") from None
+
+
+def cache_folder() -> str | None:
+    """For what is safe to delete. None where the user has no home, as in some containers."""
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    usual = os.path.join(base, "flowc") if os.path.isabs(base) else None
+    return os.environ.get("FLOWC_CACHE_DIR") or usual

@@ -10,6 +10,7 @@ from typing import Any, TypeGuard
 
 from flowc_runtime.events import Event
 from flowc_runtime.spec.agents import AgentSpec
+from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.config import Endpoints, Settings
 from flowc_runtime.spec.flow import END, Collect, Flow, FlowEntry, FlowStep, Place, Validation, Wait
 from flowc_runtime.spec.outlines import Outlines
@@ -90,6 +91,11 @@ class Program:
         """What to call a flow in front of the user."""
         entry = self.entries[flow_id]
         return entry.translations.get(language) or entry.name or flow_id
+
+    @cached_property
+    def searches(self) -> bool:
+        """Whether `action_trigger_search` is flowc's own, and has something to search."""
+        return self.endpoints.search is not None and SEARCH not in self.actions
 
     def agent(self, name: str) -> AgentSpec:
         spec: AgentSpec = self.module(f"agents.{self.agents[name]}").agent

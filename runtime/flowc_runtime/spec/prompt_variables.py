@@ -33,3 +33,14 @@ AGENT = frozenset(
         "user_message",
     }
 )
+
+SEARCH = frozenset(
+    {
+        "check_relevancy",
+        "citation_enabled",
+        "current_conversation",
+        "current_datetime",
+        "docs",
+        "slots",
+    }
+)

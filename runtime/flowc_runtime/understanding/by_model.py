@@ -1,11 +1,15 @@
 """Understanding a message by asking a language model for commands."""
 
 import logging
+from collections.abc import Callable
+from contextlib import AsyncExitStack
 from functools import cached_property, partial
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.models import prompting
+from flowc_runtime.search.index import Index
 from flowc_runtime.spec import templates
 from flowc_runtime.spec.command_syntax import parse_commands
 from flowc_runtime.spec.commands import Command
@@ -13,7 +17,9 @@ from flowc_runtime.spec.config import CommandGenerator
 from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.program import Program
 from flowc_runtime.understanding.prompt_context import PromptContext
-from flowc_runtime.understanding.search import FlowSearch
+
+if TYPE_CHECKING:
+    from flowc_runtime.search.embeddings import Embedder
 
 log = logging.getLogger("flowc")
 
@@ -84,7 +90,14 @@ Write the commands for the user's last message: {{ user_message | to_json_escape
 
 
 class ModelUnderstanding:
-    def __init__(self, program: Program, models: prompting.Models) -> None:
+    def __init__(
+        self,
+        program: Program,
+        models: prompting.Models,
+        embedder: "Callable[[], Embedder] | None",
+        closing: AsyncExitStack,
+    ) -> None:
+        self._embedder, self._closing = embedder, closing
         self._program, self._models = program, models
         self._settings = program.endpoints.command_generator
         self._context = PromptContext(program)
@@ -92,7 +105,7 @@ class ModelUnderstanding:
         self._always = [f for f in self._flows if program.entries[f].always_include]
 
     async def understand(self, turn: TurnView) -> list[Command]:
-        flows, now = self._flows_on_offer(turn), self._models.now(turn)
+        flows, now = await self._flows_on_offer(turn), self._models.now(turn)
 
         def messages(context: PromptContext) -> list[dict[str, str]]:
             variables = context.variables(turn, flows) | {"current_datetime": now}
@@ -114,23 +127,29 @@ class ModelUnderstanding:
             log.debug("the model's reply was %r", reply.text[:500])
         return commands
 
-    def _flows_on_offer(self, turn: TurnView) -> list[str]:
+    async def _flows_on_offer(self, turn: TurnView) -> list[str]:
         can_start, limit = turn.can_start, self._settings.max_flows
-        if limit == CommandGenerator().max_flows and len(self._flows) <= FEW_FLOWS:
-            limit = None
-        if limit is None or len(self._flows) <= limit:
+        few = limit == CommandGenerator().max_flows and len(self._flows) <= FEW_FLOWS
+        if limit is None or len(self._flows) <= limit or (few and self._embedder is None):
             return list(filter(can_start, self._flows))
         # "The second one" means nothing without the exchange before it.
-        before = " ".join(m["text"] or "" for m in turn.history[-3:-1])
-        ranked = dict(self._search.rank(turn.text, before))
+        earlier = turn.history[-1 - 2 * self._settings.turns_to_embed : -1]
+        before = " ".join(message["text"] or "" for message in earlier)
+        ids, index = self._retrieval
+        ranked = dict.fromkeys(ids[at] for at in await index.rank(turn.text, before, len(ids)))
         others = (flow for flow in self._flows if flow not in ranked)
         likeliest = islice(filter(can_start, chain(ranked, others)), limit)
         begun = turn.dialogue().started
         return sorted({*likeliest, *filter(can_start, self._always + begun)})
 
     @cached_property
-    def _search(self) -> FlowSearch:
-        return FlowSearch(self._program.module("_search").WORDS)
+    def _retrieval(self) -> tuple[list[str], Index]:
+        words: dict[str, str] = self._program.module("_search").WORDS
+        describe = partial(self._context.meaning, with_slots=self._settings.embed_slots)
+        texts = list(map(describe, words) if self._embedder else words)
+        index = Index(texts, self._models, self._embedder, map(str.split, words.values()))
+        self._closing.push_async_callback(index.close)
+        return list(words), index
 
 
 def _is_answer(turn: TurnView, name: str, none: str) -> bool:

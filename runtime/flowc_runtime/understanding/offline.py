@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from flowc_runtime.engine.ports import TurnView
+from flowc_runtime.search.words import FlowSearch, words
 from flowc_runtime.spec import commands as c
 from flowc_runtime.spec.program import Program
 from flowc_runtime.spec.short_answers import is_cancel, is_no, is_yes
 from flowc_runtime.spec.slots import Slot
-from flowc_runtime.understanding.search import FlowSearch, words
 
 log = logging.getLogger("flowc")
 

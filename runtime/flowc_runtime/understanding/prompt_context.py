@@ -58,6 +58,15 @@ class PromptContext:
             "user_message": prompting.one_line(turn.text),
         }
 
+    def meaning(self, flow: str, with_slots: bool) -> str:
+        """What is embedded of a flow."""
+        entry = self._program.entries[flow]
+        lines = [f"{entry.name or flow.replace('_', ' ')}: {entry.description.strip()}"]
+        for slot in self._flow(flow)["slots"] if with_slots else ():
+            values = slot["allowed_values"] if slot["type"] == "categorical" else None
+            lines.append(" ".join(filter(None, [slot["description"], *map(str, values or ())])))
+        return "\n".join(filter(None, lines))
+
     def _flow(self, flow: str) -> dict[str, Any]:
         if flow not in self._flows:
             agents = [w.agent.name for w in self._waits(flow) if isinstance(w, Delegate)]

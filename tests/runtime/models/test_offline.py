@@ -1,8 +1,8 @@
 import pytest
 
+from flowc_runtime.search.words import FlowSearch, words
 from flowc_runtime.spec.short_answers import is_yes
 from flowc_runtime.understanding.offline import NOTICE
-from flowc_runtime.understanding.search import FlowSearch, words
 from tests.runtime.models.bank import FLOWS, MODEL, said
 from tests.support.projects import build
 

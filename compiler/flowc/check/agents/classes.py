@@ -47,10 +47,10 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
             yield from _base(project, agent, path, lineage)
             yield from _hooks(python, lineage)
         else:
-            yield from _not_found(python, path)
+            yield from class_not_found(python, path)
 
 
-def _not_found(python: Python, path: ir.Name) -> Iterator[Diagnostic]:
+def class_not_found(python: Python, path: ir.Name) -> Iterator[Diagnostic]:
     if module := python.module(path.text):
         classes = _classes(module)
         yield codes.UNKNOWN_CLASS.at(

@@ -34,7 +34,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
             yield from _kind(project, agent)
             yield from _filters(project, agent)
             yield from _ambiguous_tools(project, agent)
-            yield from _timezone(agent.timezone)
+            yield from invalid_timezone(agent.timezone)
     for _, step in project.own_steps():
         if isinstance(step, ir.CallAgent | ir.CallFlow | ir.CallTool) and step.exit_if:
             yield from _exit_if(project, step)
@@ -112,7 +112,7 @@ def _ambiguous_tools(project: ir.Project, agent: ir.ReActAgent) -> Iterator[Diag
             )
 
 
-def _timezone(zone: ir.Name | None) -> Iterator[Diagnostic]:
+def invalid_timezone(zone: ir.Name | None) -> Iterator[Diagnostic]:
     if zone is None or "${" in zone.text or zone.text in _zones():
         return
     cities = {name.rpartition("/")[2].lower(): name for name in _zones()}

@@ -24,6 +24,8 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
         return (found for full, _ in _unconditional(module) for found in along(full))
 
     starts = python.under(project.actions_module.text) if project.actions_module else []
+    if project.knowledge and project.knowledge.retriever:
+        starts += along(project.knowledge.retriever.text)
     starts += (m for a in project.agents.values() if a.module for m in along(a.module.text))
     for module in reachable(starts, imported):
         for full, alias in _unconditional(module):

@@ -12,12 +12,15 @@ from flowc.diagnostics.codes.names import UNKNOWN_SLOT
 from flowc.diagnostics.codes.responses import INVALID_TEMPLATE, UNKNOWN_VARIABLE
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import listed
-from flowc_runtime.spec.prompt_variables import AGENT, COMMANDS, REPHRASE
+from flowc_runtime.spec.prompt_variables import AGENT, COMMANDS, REPHRASE, SEARCH
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
     for file, given in ((project.command_prompt, COMMANDS), (project.rephrase_prompt, REPHRASE)):
         yield from _prompt(file.source if file else None, given)
+    if project.knowledge and project.knowledge.prompt:
+        found = _prompt(project.knowledge.prompt.source, SEARCH)
+        yield from (replace(it, severity="warning") for it in found)
     for agent in project.agents.values():
         if isinstance(agent, ir.ReActAgent) and agent.prompt and agent.prompt.source:
             yield from _prompt(agent.prompt.source, AGENT)

@@ -1,3 +1,3 @@
 policies:
   - name: FlowPolicy
-  - name: EnterpriseSearchPolicy
+  - name: IntentlessPolicy

@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from datetime import UTC, tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from flowc_runtime.agents import AgentCall, AgentResult
 from flowc_runtime.agents.custom import hooks
@@ -15,7 +13,7 @@ from flowc_runtime.agents.custom.schemas import AgentInput, AgentOutput
 from flowc_runtime.agents.react.loop import Loop
 from flowc_runtime.agents.react.toolbox import Toolbox
 from flowc_runtime.engine.ports import AgentTurn, ToolClient
-from flowc_runtime.errors import CallError, ConfigError
+from flowc_runtime.errors import CallError
 from flowc_runtime.models import prompting
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.agents import ReActAgent
@@ -33,7 +31,7 @@ class ReActRunner:
         self._owner = f"the agent `{spec.name}`"
         self._spec, self._models = spec, models
         self._timeout = environment.number(spec.timeout, self._owner) or None
-        self._zone = _zone(environment.expand(spec.timezone, self._owner), self._owner)
+        self._zone = environment.time_zone(spec.timezone, self._owner)
         self._agent = load_agent(spec, MCPBaseAgent, closing)
         self._toolbox = Toolbox(spec, self._agent, clients)
 
@@ -70,10 +68,3 @@ def _with_one_message(input: AgentInput, written: str) -> AgentInput:
     )
     history = f"\n{input.conversation_history}\n".replace(old, new)[1:-1]
     return input.model_copy(update={"conversation_history": history})
-
-
-def _zone(name: str, owner: str) -> tzinfo:
-    try:
-        return UTC if name == "UTC" else ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ConfigError(f"the timezone of {owner}, {name}, is not an IANA name") from None

@@ -1,4 +1,4 @@
-"""Ranking flows by the words that they share with a message (BM25).
+"""Ranking flows and passages by the words that they share with a message (BM25).
 
 The compiler writes each flow's `words` to the package's `_search.py`.
 """
@@ -7,7 +7,13 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Generic, TypeVar
+
+Key = TypeVar("Key")
+
+CONTEXT_WEIGHT = 0.25
 
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -35,6 +41,7 @@ def words(text: str) -> list[str]:
     return found
 
 
+@lru_cache(maxsize=1 << 16)
 def _stem(word: str) -> str:
     for ending, replacement in _ENDINGS:
         if word.endswith(ending) and len(word) - len(ending) >= 3:
@@ -47,24 +54,36 @@ def _stem(word: str) -> str:
     return word[:-1] + "i" if len(word) > 3 and word.endswith("y") else word
 
 
-class FlowSearch:
-    def __init__(self, words_by_flow: Mapping[str, str]) -> None:
-        counts = {flow: Counter(text.split()) for flow, text in words_by_flow.items()}
+class WordIndex(Generic[Key]):
+    def __init__(self, entries: Iterable[tuple[Key, list[str]]]) -> None:
+        counts = {key: Counter(found) for key, found in entries}
         average = sum(map(Counter.total, counts.values())) / max(len(counts), 1)
-        self._flows = len(counts)
-        self._weights: dict[str, dict[str, float]] = defaultdict(dict)
-        for flow, count in counts.items():
+        self._size = len(counts)
+        self._weights: dict[str, dict[Key, float]] = defaultdict(dict)
+        for key, count in counts.items():
             damping = 1.2 * (0.5 + 0.5 * count.total() / (average or 1))
             for word, times in count.items():
-                self._weights[word][flow] = times / (times + damping)
+                self._weights[word][key] = times / (times + damping)
+
+    def has_any(self, text: str) -> bool:
+        return any(word in self._weights for word in words(text))
+
+    def scores(self, text: str, context: str = "") -> dict[Key, float]:
+        """Of the entries that match at all. `context` was said before, and counts less."""
+        query = dict.fromkeys(words(context), CONTEXT_WEIGHT) | dict.fromkeys(words(text), 1.0)
+        scores: dict[Key, float] = defaultdict(float)
+        for word, emphasis in query.items():
+            found = self._weights.get(word, {})
+            rarity = emphasis * math.log(1 + (self._size - len(found) + 0.5) / (len(found) + 0.5))
+            for key, weight in found.items():
+                scores[key] += rarity * weight
+        return scores
+
+
+class FlowSearch(WordIndex[str]):
+    def __init__(self, words_by_flow: Mapping[str, str]) -> None:
+        super().__init__((flow, text.split()) for flow, text in words_by_flow.items())
 
     def rank(self, text: str, context: str = "") -> list[tuple[str, float]]:
         """The flows that match at all, with their scores, the best first."""
-        query = dict.fromkeys(words(context), 0.25) | dict.fromkeys(words(text), 1.0)
-        scores: dict[str, float] = defaultdict(float)
-        for word, emphasis in query.items():
-            flows = self._weights.get(word, {})
-            rarity = math.log(1 + (self._flows - len(flows) + 0.5) / (len(flows) + 0.5))
-            for flow, weight in flows.items():
-                scores[flow] += emphasis * rarity * weight
-        return sorted(scores.items(), key=lambda scored: (-scored[1], scored[0]))
+        return sorted(self.scores(text, context).items(), key=lambda it: (-it[1], it[0]))

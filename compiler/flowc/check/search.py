@@ -1,0 +1,31 @@
+"""`EnterpriseSearchPolicy`: its class, its time zone, and whether anything uses it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from flowc import ir
+from flowc.check.agents.classes import class_not_found
+from flowc.check.agents.configuration import invalid_timezone
+from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes.search import NEVER_SEARCHED
+from flowc_runtime.spec.builtin_names import SEARCH
+
+
+def check(project: ir.Project) -> Iterator[Diagnostic]:
+    if (knowledge := project.knowledge) is None:
+        return
+    found = list(invalid_timezone(knowledge.timezone))
+    path, python = knowledge.retriever, project.python
+    if path and "${" not in path.text and not python.lineage(python.find(path.text)):
+        found += class_not_found(python, path)
+    yield from (replace(it, severity="warning") for it in found)  # the flows run all the same
+
+    steps = [step for _, step in project.own_steps()]
+    used = any(SEARCH in step.actions or isinstance(step, ir.RunComputed) for step in steps)
+    used |= any(SEARCH in it.followups for it in project.action_effects.values())
+    if project.endpoints.search and not (used or project.partial):
+        yield NEVER_SEARCHED.at(
+            knowledge.span,
+            f"no flow runs `{SEARCH}`, so nothing is ever searched",
+            help=f"define the flow `pattern_search`, with the step `action: {SEARCH}`",
+        )

@@ -1,0 +1,4 @@
+policies:
+  - name: EnterpriseSearchPolicy
+    vector_store:
+      source: doc
