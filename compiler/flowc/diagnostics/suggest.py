@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flowc.diagnostics.record import Code, Diagnostic, Fix, Note, Span
 
 _LONGEST_NAME = 200
+_SHORTLIST = 12  # the nearest names, among which ties are broken
 
 
 class Suggestion(NamedTuple):
@@ -22,15 +23,13 @@ def suggest(name: str, known: Iterable[str]) -> Suggestion | None:
     from rapidfuzz.distance import OSA, JaroWinkler  # late: a sound project needs neither
     from rapidfuzz.process import extract
 
-    names, folded, ranked = tuple(known), _fold(name), []
-    for other, distance, index in extract(
-        folded, _folded(names), scorer=OSA.distance, score_cutoff=len(name) // 2 + 1, limit=None
-    ):
+    (names, choices), folded, ranked = _index(tuple(known)), _fold(name), []
+    for other, distance, index in extract(folded, choices, scorer=OSA.distance, limit=_SHORTLIST):
         if names[index] != name and distance <= _tolerance(folded, other) and distance < len(other):
-            ranked.append((distance, JaroWinkler.distance(folded, other), str(names[index])))
+            ranked.append((distance, JaroWinkler.distance(folded, other), names[index]))
     if not ranked:
         return None
-    (distance, _, best), *rivals = sorted(set(ranked))
+    (distance, _, best), *rivals = sorted(ranked)
     alone = not rivals or rivals[0][0] > distance
     return Suggestion(best, alone and distance <= min(2, len(name) // 4))
 
@@ -67,9 +66,10 @@ def _fold(name: str) -> str:
 
 
 @lru_cache(maxsize=8)
-def _folded(names: tuple[str, ...]) -> list[str]:
-    """Cached, since many unknown names may be looked up among the same thousands."""
-    return [*map(_fold, names)]
+def _index(known: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """Names in order, and folded. Many unknown ones may be looked up among the same thousands."""
+    names = sorted(set(map(str, known)))
+    return names, [*map(_fold, names)]
 
 
 def _tolerance(name: str, other: str) -> int:

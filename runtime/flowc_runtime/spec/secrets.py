@@ -8,7 +8,8 @@ _SECRET_KEY = re.compile(
     re.IGNORECASE,
 )
 _HARMLESS_KEY = re.compile(
-    r"(?:cache|hash|idempotency|partition|primary|project|public|routing|sort|tenant)[-_]?key$"
+    r"(?:cache|field|hash|idempotency|index|metadata|model|partition|payload|primary|project"
+    r"|public|region|routing|sort|tenant)[-_]?key$"
     r"|(?:bos|eos|max|pad|stop)[-_]?token$|bypass$|[-_](?:file|name|path|url)$",
     re.IGNORECASE,
 )

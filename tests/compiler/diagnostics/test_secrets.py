@@ -88,7 +88,7 @@ def test_generated_code_reads_the_variable_that_the_warning_names(tmp_path):
 def test_what_only_looks_like_a_secret_is_left_alone(tmp_path):
     endpoints = (
         "model_groups: [{id: m, models: [{provider: openai, model: m, max_tokens: 9,"
-        " prompt_cache_key: shop, eos_token: END}]}]\n"
+        " prompt_cache_key: shop, content_payload_key: text, eos_token: END}]}]\n"
         "action_endpoint: {url: 'http://h.invalid:80/a@b?page=2', token_name: t}\n"
         + STORE
         + "password: ''\n"
