@@ -7,7 +7,7 @@ from flowc.check.conditions import branches
 from flowc.check.flows import control, data_flow, loops, rules, slot_values
 from flowc.check.python import actions, imports
 from flowc.check.python import names as python_names
-from flowc.check.responses import buttons, languages, templates, texts
+from flowc.check.responses import buttons, languages, templates, texts, variations
 from flowc.check.tools import arguments, corrections, inputs, names, outputs
 from flowc.diagnostics import Diagnostic
 
@@ -17,7 +17,7 @@ FAMILIES = (
     *(cards, classes, configuration, permissions),
     *(branches,),
     *(control, data_flow, loops, rules, slot_values),
-    *(buttons, languages, templates, texts),
+    *(buttons, languages, templates, texts, variations),
     *(arguments, corrections, inputs, names, outputs),
 )
 

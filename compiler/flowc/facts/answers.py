@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from flowc import ir
 from flowc.facts.paths import State, Tested, are_consistent
 from flowc.facts.slots import SlotFacts, slot_facts
-from flowc.facts.values import NULL, Open
+from flowc.facts.values import NULL
 from flowc.ir.graph import reachable
 from flowc_runtime.spec.schema import expected_of_slot
 from flowc_runtime.spec.slots import Slot
@@ -109,12 +109,10 @@ def _follow(
                 found.at_question[place].append(limit)
     origins = [value.origin for value in state if value.content != NULL]
     is_asked_here = all(o and o.how == "answer" and o.flow == call[0] for o in origins)
+    # A message may have set the slot, unless a step has since.
     may_be_answer = any(
-        value.content is Open.UNKNOWN
-        or not value.origin
-        or value.origin.how == "answer"
-        and (value.by_chance or value.origin.place not in checked)
-        for value in state
+        by_chance or not origin or not (origin.how in ("set", "tool") or origin.place in checked)
+        for _, origin, by_chance, _ in state
     )
     late = schema if may_be_answer else {}
     if late or (required and not is_asked_here):

@@ -285,7 +285,8 @@ class SlotFacts:
             step, asked = self._step(place), _UNMENTIONED if is_private else slot
             given = self._solve(self._resolved, self._arriving, place, asked)
             if isinstance(step, ir.Link) and writers.resets(place[0], slot):
-                given = given and writers.initial(slot, Origin("reset", *place, step.head))
+                kept = given if writers.may_keep(place[0], slot) and not is_private else {}
+                given = given and kept | writers.initial(slot, Origin("reset", *place, step.head))
             elif is_private:
                 given = self._instantiated(given, slot)
             turn = Note(

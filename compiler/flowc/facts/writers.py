@@ -159,6 +159,10 @@ class Writers:
     def resets(self, flow: str, slot: str) -> bool:
         return self.does(flow, "resets", slot) and not self.does(flow, "keeps", slot)
 
+    def may_keep(self, flow: str, slot: str) -> bool:
+        """Whether a value may outlast a flow. A caller's `persisted_slots` count too."""
+        return not self.resets(flow, slot) or (flow in self.called and slot in self._kept)
+
     def is_private(self, flow: str, slot: str) -> bool:
         """True only if no step writes or tests the slot, outside a flow and those under it."""
         return self.calls.encloses(flow, self._marks(slot, "mentions"))
@@ -223,13 +227,10 @@ class Writers:
     def by_chance(self, flow: str, slot: str) -> State:
         """What a flow may find in a slot that no step on the way to it has put there."""
         state: State = {}
-        linkers = (name for name, step in self.entered_at[flow] if self._links(name, step))
-        # An author who links here after setting the slot meant it to arrive by that link.
-        by_link = any(self.resets(name, slot) for name in linkers)
         for value, lasting, waiting in self.shared(slot):
-            if lasting or (not by_link and any(other != flow for other in waiting)):
+            if lasting or any(other != flow for other in waiting):
                 state[value._replace(by_chance=True)] = Path()
-        if self._marks(ANY_SLOT, "writes") and not by_link and not self.resets(flow, slot):
+        if self._marks(ANY_SLOT, "writes") and not self.resets(flow, slot):
             state[UNKNOWN._replace(by_chance=True)] = Path()
         if self.does(flow, "collects", slot):
             state |= self._given_ahead(slot)
@@ -275,15 +276,12 @@ class Writers:
             return {}
         return {Value(content, by_chance=True): Path() for content in answers_to(declared)}
 
-    def _links(self, flow: str, step: str) -> bool:
-        return isinstance(self.flows[flow].steps[step], ir.Link)
-
     def _shared(self, slot: str) -> list[Shared]:
         """One for each content, however many steps write it."""
         found: dict[Content, Shared] = {}
         for flow, step in self.writes(slot):
             name, place = flow.id.text, (flow.id.text, step.name)
-            lasts = not self.resets(name, slot)
+            lasts = self.may_keep(name, slot)
             waits = name in self.called or step.name in self._waits_after(name)
             values = self.values_of(place, slot) if _names(step, slot) else {}
             for value in [*values, *([UNKNOWN] if slot in self.hidden(place) else [])]:
@@ -313,10 +311,12 @@ class Writers:
         """
         flows = {write.flow.id.text: write.flow for write in self.writes(slot)[:MAX_CASES]}
         written = (w.text for f in flows.values() for s in f.steps.values() for w in s.writes)
+        losing = [name for name in flows if self.resets(name, slot)]
         return {
             other: (Constant.of(self._project.slots[other].initial),)
             for other in dict.fromkeys(written)
             if other != slot and other in self.tested and other in self._project.slots
+            if all(self.resets(name, other) for name in losing)
             if all(w.flow.id.text in flows and _comes_with(w, slot) for w in self.writes(other))
         }
 

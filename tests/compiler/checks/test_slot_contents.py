@@ -212,6 +212,26 @@ LOGIN = flow("login", ASK + put(flag=True), persisted_slots=["town", "flag"])
             [UNSET],
         ),
         ([LOGIN, flow("b", SHOW)], [UNSET]),
+        ([LOGIN, flow("b", SHOW, guard="slots.flag"), flow("c", ASK)], [UNSET]),
+        # Another flow resets it, or its tool writes null, while this one waits.
+        ([LOGIN, flow("b", RUSH + SHOW, guard="slots.town"), flow("c", ASK)], [UNSET]),
+        (
+            [
+                flow("a", track(town="due") + when("slots.town", RUSH + SHOW)),
+                flow("b", track(town="due")),
+            ],
+            [UNSET],
+        ),
+        (
+            [
+                flow("a", track(town="due") + when("slots.town", RUSH + ship("town"))),
+                flow("b", track(town="due")),
+            ],
+            [],
+        ),
+        ([flow("a", ASK + RUSH + SHOW), flow("b", track(town="due"))], []),
+        # What its own last run left.
+        ([flow("a", ship(size="kind") + track(kind="size"))], [REFUSED]),
         ([LOGIN, flow("b", SHOW, guard="slots.town")], []),
         ([LOGIN, flow("b", SHOW, guard="slots.flag")], []),
         ([LOGIN, flow("b", when("not slots.flag", "- call: login") + SHOW)], []),

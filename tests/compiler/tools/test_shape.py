@@ -76,3 +76,18 @@ def test_types(schema, description):
 )
 def test_what_is_not_understood_allows_anything(schema):
     assert Shape.of(schema).is_any
+
+
+def test_fields_under_then_and_else_are_known_and_go_with_the_test():
+    shape = Shape.of(
+        {
+            "type": "object",
+            "properties": {"ok": {"type": "boolean"}},
+            "if": {"properties": {"ok": {"const": True}}},
+            "then": {"properties": {"ref": {"type": "string"}}},
+            "else": {"properties": {"why": {"type": "string"}}},
+        }
+    )
+    assert list(shape.fields) == ["ok", "ref", "why"]
+    cases = [(each.fields["ok"].enum, [*each.fields][1]) for each in shape.alternatives]
+    assert cases == [((True,), "ref"), ((False,), "why")]

@@ -40,7 +40,14 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
 def _always_null(facts: SlotFacts, flow: ir.Flow, read: Read) -> Diagnostic | None:
     """A test is useful if the slot is set even by chance. Any other read counts on a step."""
     use, writers = read.use, facts.writers
-    values = [v for v in read.state if use.verb == "tests" or use.tests or not v.by_chance]
+    # An author who links here after setting the slot meant it to arrive by that link.
+    by_link = (
+        any(v.origin and v.origin.how == "reset" and not v.by_chance for v in read.state)
+        and not writers.does(flow.id.text, "collects", use.slot)
+        and not any(each.lasting for each in writers.shared(use.slot))
+    )
+    takes_chances = (use.verb == "tests" or use.tests) and not by_link
+    values = [value for value in read.state if takes_chances or not value.by_chance]
     if use.verb == "reads" or not values or any(value.content != NULL for value in values):
         return None
     if any(value.origin and value.origin.how == "tool" for value in values) or (
@@ -100,11 +107,11 @@ def _maybe_null(facts: SlotFacts, flow: ir.Flow, read: Read) -> Diagnostic | Non
         read.span,
         f"{read.reader} {use.verb} `{name}`, which may be {state} here",
         help=_how_to_guard(facts, flow, read, value, name),
-        notes=(*_way_there(value, path), *read.notes("read here")),
+        notes=(*way_there(value, path), *read.notes("read here")),
     )
 
 
-def _way_there(value: Value, path: Path) -> Iterator[Note]:
+def way_there(value: Value, path: Path) -> Iterator[Note]:
     if origin := value.origin:
         message = {
             "start": f"unset when `{origin.flow}` starts",
@@ -113,8 +120,10 @@ def _way_there(value: Value, path: Path) -> Iterator[Note]:
             "code": "cleared here",
         }.get(origin.how, f"stored here, and {origin.why}" if origin.why else "stored here")
         if value.content != NULL:
-            message = "stored here"
-        yield Note(origin.span, message + ", while this flow waits" * value.by_chance)
+            message = {"answer": "asked for here", "start": "its initial value"}.get(
+                origin.how, "stored here"
+            )
+        yield Note(origin.span, message + ", in another flow or run" * value.by_chance)
     yield from path.turns
 
 

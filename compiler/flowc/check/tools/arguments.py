@@ -37,8 +37,8 @@ def _refused(
     project: ir.Project, place: ir.Place, given: ir.ToolInput, slot: ir.Slot, wanted: Shape
 ) -> Iterator[Diagnostic]:
     name, param = slot.name.text, given.param.text
-    for (content, origin, by_chance, _), path in slot_facts(project).before(place, name).items():
-        if origin is None or origin.how == "answer" or by_chance or content == NULL:
+    for (content, origin, *_), path in slot_facts(project).before(place, name).items():
+        if origin is None or origin.how == "answer" or content == NULL:
             continue
         if isinstance(content, Constant):
             is_reported = (

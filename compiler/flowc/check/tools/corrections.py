@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flowc import ir
 from flowc.diagnostics import Diagnostic, Note, Span
 from flowc.diagnostics.codes.tools import CORRECTION_PAST_CALL
+from flowc.facts.slots import slot_facts
 from flowc.ir.graph import callees, components, reachable
 
 
@@ -41,7 +42,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     for ring in components(flows, callees(flows)):
         for name in ring:
             summary = summaries[name] = _Summary()
-            for exposure in _exposures(flows[name], summary, summaries):
+            for exposure in _exposures(project, flows[name], summary, summaries):
                 call, question, wait = exposure
                 if call.head not in risky:
                     continue
@@ -59,19 +60,24 @@ def _already_in_error(project: ir.Project, call: ir.CallTool) -> bool:
 
 
 def _exposures(
-    flow: ir.Flow, summary: _Summary, summaries: Mapping[str, _Summary]
+    project: ir.Project, flow: ir.Flow, summary: _Summary, summaries: Mapping[str, _Summary]
 ) -> list[_Exposure]:
     """Fills in the summary's question and wait, and gives the flow's tool calls."""
-    if flow.broken or not flow.steps:
+    if flow.broken or flow.is_default or flow.start is None:
         return []
-    live = reachable([next(iter(flow.steps))], lambda name: flow.steps[name].targets)
+    facts = slot_facts(project)
+    targets = {
+        name: [edge.target for edge in facts.edges((flow.id.text, name)) if edge.target]
+        for name in flow.steps
+    }
+    live = reachable([flow.start], targets.__getitem__)
     steps = [step for step in flow.steps.values() if step.name in live]
     questions: dict[str, ir.Step] = {}
     waits: dict[str, ir.Step] = {}
     inner: list[tuple[str, _Exposure]] = []
     sources: dict[str, list[str]] = {step.name: [] for step in steps}
     for step in steps:
-        for target in step.targets:
+        for target in targets[step.name]:
             sources[target].append(step.name)
         if isinstance(step, ir.Collect):
             questions[step.name] = step
@@ -85,7 +91,7 @@ def _exposures(
             inner += [(step.name, exposure) for exposure in child.exposures.values()]
     summary.question = next(iter(questions.values()), None)
     summary.wait = next(iter(waits.values()), None)
-    before = _nearest(questions, {step.name: step.targets for step in steps})
+    before = _nearest(questions, targets)
     after = _nearest(waits, sources)
     return [
         _Exposure(call, question or before.get(name), wait or after.get(name))

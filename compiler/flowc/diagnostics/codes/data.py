@@ -27,6 +27,13 @@ SLOT_MAY_BE_UNSET = Code(
     "first, or set it on every path. flowc says nothing where an action that it cannot "
     "read may have set the slot.",
 )
+NO_VARIATION_FITS = Code(
+    "no-variation-fits",
+    "warning",
+    "No variation fits",
+    "Every variation of the response has a condition, and the slot can have a value here "
+    "for which none holds. The user would be told that something went wrong.",
+)
 UNKNOWN_FIELD = Code(
     "unknown-field",
     "warning",

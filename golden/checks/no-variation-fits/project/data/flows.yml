@@ -1,0 +1,6 @@
+flows:
+  order_tea:
+    description: order a pot of tea
+    steps:
+      - collect: blend
+      - action: utter_brewing
