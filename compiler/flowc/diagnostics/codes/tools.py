@@ -52,8 +52,8 @@ VALUE_OUTSIDE_ENUM = Code(
     "warning",
     "Value that the tool does not take",
     "The parameter takes a fixed list of values, and the slot can hold "
-    "another. Such an answer is refused and asked for again. Letter case counts. It is an error if "
-    "the tool takes none of the slot's values.",
+    "another. Such an answer is refused and asked for again. Letter case counts. It is an "
+    "error if the tool takes none of the slot's values.",
 )
 UNKNOWN_RESULT_FIELD = Code(
     "unknown-result-field",
