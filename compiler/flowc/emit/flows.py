@@ -1,6 +1,7 @@
 """A flow's module: a function a step, whose return value is the next step."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -46,11 +47,21 @@ class FlowModule(Module):
             Code(self.use(".slots", "Slots")),
             description=flow.description or None,
             namesakes=namesakes or None,
+            anchors=dict(self._anchors()) or None,
         )
         self.assign("flow", declaration)
         self.steps = [self._step(step) for step in flow.steps.values()]
         if not flow.is_pattern:
             self._outline()
+
+    def _anchors(self) -> Iterator[tuple[str, str]]:
+        """For the steps that a saved conversation may name, if an id can change that name."""
+        for step in self.flow.steps.values():
+            function = self.function_names[step.name]
+            is_saved = step.branches or not isinstance(step, ir.Say | ir.Link | ir.Noop)
+            if is_saved and step.anchor != (step.name,):
+                name, *marks = step.anchor
+                yield function, " ".join((Namespace(RESERVED).claim(name, "step"), *marks))
 
     def _outline(self) -> None:
         """A line for each step that does more than go on to the one below it."""

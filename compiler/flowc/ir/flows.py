@@ -48,6 +48,8 @@ class Step:
     # Set only on steps with no `id` that would share a name: a short hash of what
     # tells this one from the others.
     namesake: str | None = None
+    # Its name in a flow with no ids, and the marks that would tell it from its namesakes there.
+    anchor: tuple[str, ...] = ()
 
     waits: ClassVar[bool] = False  # whether the user may speak before it is done
 

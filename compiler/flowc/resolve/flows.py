@@ -135,6 +135,7 @@ class _Graph:
             within=tuple(ir.Branch(owner.name, test) for owner, test in entry.within),
             edges=self._edges(entry, head),
             namesake=entry.namesake,
+            anchor=entry.anchor,
         )
 
     def _edges(self, entry: Entry, head: Span) -> tuple[ir.Edge, ...]:

@@ -38,6 +38,7 @@ class Entry:
     id: ir.Name | None = None
     name: str = ""
     namesake: str | None = None
+    anchor: tuple[str, ...] = ()
 
 
 def outline(scope: Scope, flow_id: str, written: list[steps.Step]) -> list[Entry]:
@@ -58,6 +59,7 @@ def outline(scope: Scope, flow_id: str, written: list[steps.Step]) -> list[Entry
             pending += block
     _name_by_id(scope, flow_id, entries)
     _name_the_rest(entries)
+    _anchor(entries)
     return entries
 
 
@@ -122,19 +124,40 @@ def _name_the_rest(entries: list[Entry]) -> None:
 
 def _tell_apart(namesakes: list[Entry]) -> None:
     """Marks each so that a saved conversation cannot mistake it for another."""
-    traits = [_traits(entry) for entry in namesakes]
-    totals, ranks = Counter(traits), Counter[str]()
-    for entry, key in zip(namesakes, traits, strict=True):
+    for entry, mark in zip(namesakes, _marks(namesakes, by_id=True), strict=True):
+        entry.namesake = mark
+
+
+def _anchor(entries: list[Entry]) -> None:
+    """What tells each step from the others, whichever of them have ids."""
+    groups: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        groups[_natural_name(entry)].append(entry)
+    for base, group in groups.items():
+        # The second mark is the one that it has as a namesake, should only its own id be gone.
+        marks = [_marks(group, by_id) for by_id in (False, True)] if group[1:] else []
+        for at, entry in enumerate(group):
+            entry.anchor = (base, *dict.fromkeys(each[at] for each in marks))
+
+
+def _marks(twins: list[Entry], by_id: bool) -> list[str]:
+    traits = [_traits(entry, by_id) for entry in twins]
+    totals, ranks, marks = Counter(traits), Counter[str](), []
+    for key in traits:
         ranks[key] += 1
         digest = zlib.crc32(f"{key} {ranks[key]}/{totals[key]}".encode())
-        entry.namesake = f"{digest:08x}"[:6]
+        marks.append(f"{digest:08x}"[:6])
+    return marks
 
 
-def _traits(entry: Entry) -> str:
+def _traits(entry: Entry, by_id: bool) -> str:
     written = entry.step.written.node.items()
     content = {key: plain(node) for key, node in written if key not in _NOT_CONTENT}
     branches = [
-        (owner.id.text if owner.id else _natural_name(owner), test and test.source.text.split())
+        (
+            owner.id.text if owner.id and by_id else _natural_name(owner),
+            test and test.source.text.split(),
+        )
         for owner, test in entry.within
     ]
     return json.dumps([branches, content], sort_keys=True)

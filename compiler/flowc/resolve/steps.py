@@ -41,6 +41,7 @@ class Common(TypedDict):
     within: tuple[ir.Branch, ...]
     edges: tuple[ir.Edge, ...]
     namesake: str | None
+    anchor: tuple[str, ...]
 
 
 def head_of(step: steps.Step) -> Span:

@@ -1,9 +1,19 @@
 """Picking a conversation up after a redeploy, or after a crash in the middle of a turn."""
 
 import logging
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from flowc_runtime.engine import collecting, confirmations, corrections, ownership, stack, trail
+from flowc_runtime.engine import (
+    collecting,
+    confirmations,
+    corrections,
+    ownership,
+    relocation,
+    stack,
+    trail,
+)
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Aside, Frame, Passed, Question, chain
 from flowc_runtime.engine.way_back import TOO_LATE, earliest, way_back
@@ -16,10 +26,12 @@ from flowc_runtime.spec.values import Misfit, coerce
 log = logging.getLogger("flowc")
 
 
-def adopt(ctx: TurnContext) -> bool:
+def adopt(ctx: TurnContext, explain: Callable[[Frame, str], None] | None = None) -> bool:
     """Fit a conversation that another build may have saved. True if that changed its place."""
     frames, program = ctx.state.stack, ctx.program
     ctx.state.checked_by = program
+    explain = explain or partial(_explain, ctx)
+    relocation.relocate(program, ctx.state)
     lost: list[Frame] = []
     for frame in frames:
         if frame not in lost and not _fits(program, frame):
@@ -28,7 +40,7 @@ def adopt(ctx: TurnContext) -> bool:
             if beneath and not root.user:  # it cannot go on without the pattern
                 root = beneath[-1]
             lost += [f for f in stack.segment(frames, root) if f not in lost]
-            _explain(ctx, frame, "its step is gone")
+            explain(frame, "its step is gone")
     for frame in frames:
         if frame.hazards is None and frame not in lost:
             _upgrade(ctx, frame)
@@ -38,14 +50,14 @@ def adopt(ctx: TurnContext) -> bool:
             continue
         known = root.hazards or ()
         if hazards := [it for it in trail.hazards(program, frames, root) if it not in known]:
-            _explain(ctx, root, "; ".join(hazards))
+            explain(root, "; ".join(hazards))
             lost += stack.segment(frames, root)
             continue
         trail.reorder(program, frames, root)
         if names := _misfits(ctx, root):
             moved = True
             if not _ask_again(ctx, root, names):
-                _explain(ctx, root, f"`{min(names)}` can no longer hold its answer")
+                explain(root, f"`{min(names)}` can no longer hold its answer")
                 lost += stack.segment(frames, root)
     if lost:
         for root in stack.started_flows(frames):

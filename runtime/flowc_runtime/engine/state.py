@@ -71,6 +71,7 @@ class Frame:
     aside: Aside | None = None
     overdue: Mapping[str, Any] = EMPTY  # changes that came too late, and hold once it is over
     outdated: frozenset[Path] = frozenset()  # passed before a loop changed an earlier value
+    anchors: Mapping[str, str] = EMPTY  # of its steps, by which `relocation` finds them again
     # What would count against a new build, were it not true of this one too.
     hazards: Sequence[str] | None = ()  # None in a frame of version 1
     shape: int | None = None  # of the flow in the build that put its trail in order
@@ -136,7 +137,7 @@ class Frame:
             "passed": list(self.passed.items()),
             "agents": self.agents,
         }
-        for name in ("question", "aside", "overdue", "hazards", "shape"):
+        for name in ("question", "aside", "overdue", "hazards", "shape", "anchors"):
             if value := getattr(self, name):
                 data[name] = value
         if self.outdated:
@@ -148,7 +149,7 @@ class Frame:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         frame = cls(data["id"], data["flow"], data["user"], data["called"], data["context"])
-        for name in data.keys() & {*vars(frame), "overdue", "hazards", "shape"}:
+        for name in data.keys() & {*vars(frame), "overdue", "hazards", "shape", "anchors"}:
             setattr(frame, name, data[name])
         frame.place = data["place"] and Place(*data["place"])
         frame.passed = {

@@ -13,6 +13,7 @@ from flowc_runtime.engine import (
     ownership,
     processing,
     recovery,
+    relocation,
     sessions,
     stack,
     steps,
@@ -135,6 +136,7 @@ def finish(ctx: TurnContext) -> None:
     if ctx.state.stack:
         confirmations.note_delivery(ctx)
         trail.note_hazards(ctx.program, ctx.state)
+        relocation.note_anchors(ctx.program, ctx.state)
 
 
 async def follow_agent(ctx: TurnContext) -> None:

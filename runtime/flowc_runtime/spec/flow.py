@@ -93,7 +93,19 @@ class Via(Step):
 
 
 class FlowStep(Step):
-    __slots__ = ("body", "calls", "id", "parameters", "place", "sends", "tests", "then", "wait")
+    __slots__ = (
+        "anchor",
+        "body",
+        "calls",
+        "id",
+        "kind",
+        "parameters",
+        "place",
+        "sends",
+        "tests",
+        "then",
+        "wait",
+    )
 
     def __init__(self, place: Place, id: str, body: Body, wait: Wait | None) -> None:
         self.name = place.step
@@ -101,12 +113,18 @@ class FlowStep(Step):
         self.id = id
         self.body = body
         self.wait = wait
+        self.kind = place.fingerprint  # without the mark of a namesake
+        self.anchor = [self.name]  # its name if it had no id; for a twin, its marks too
         # What the body does, as `Flow.outline` tells it.
         self.then: Sequence[Step] = (END,)
         self.tests: Container[str] = ()
         self.sends: Sequence[str] = ()
         self.parameters: Sequence[Parameter] = ()
         self.calls = wait.agent.name if isinstance(wait, Delegate) else None
+
+    @property
+    def has_id(self) -> bool:
+        return self.anchor[0] != self.name and self.kind == self.place.fingerprint
 
 
 class Exit(Step):
@@ -135,11 +153,12 @@ class Flow(Generic[SlotsT]):
         *,
         description: str = "",
         namesakes: Mapping[str, str] = EMPTY,
+        anchors: Mapping[str, str] = EMPTY,
     ) -> None:
         self.id = id
         self.description = description
         self.steps: dict[str, FlowStep] = {}
-        self._namesakes = namesakes
+        self._namesakes, self._anchors = namesakes, anchors
 
     @overload
     def step(self, body: Body, /) -> Step: ...
@@ -250,6 +269,7 @@ class Flow(Generic[SlotsT]):
             name = body.__name__
             mark = f"{fingerprint} {self._namesakes.get(name, '')}".rstrip()
             step = FlowStep(Place(self.id, name, mark), id or name, body, wait)
+            step.kind, step.anchor = fingerprint, self._anchors.get(name, name).split()
             if self.steps:
                 self.steps[next(reversed(self.steps))].then = (step,)
             self.steps[name] = step

@@ -87,7 +87,7 @@ async def test_code_change_runs_when_something_is_gone(deploy, outside, edit):
 
 async def test_an_answer_left_over_from_a_lost_flow_confirms_nothing_later(deploy, outside):
     await deploy()(*TO_SURE)
-    new = deploy(("      - collect: sure\n", "      - {id: confirm, collect: sure}\n"))
+    new = deploy(("      - collect: sure\n", "      - collect: sure\n" * 2))
     assert said(await new(YES)) == ["inform_code_change"]
     assert said(await new(*TO_SURE)) == ["ask_sure"]
     assert "transfer" not in outside.calls
@@ -184,5 +184,5 @@ async def test_a_misfit_from_before_a_payment_does_not_pay_again(deploy, outside
 
 async def test_a_correction_does_not_go_back_to_a_step_that_is_gone(deploy):
     await deploy()(*TO_SURE)
-    new = deploy(("- collect: recipient\n", "- {id: who, collect: recipient}\n"))
+    new = deploy(("- collect: recipient\n", "- set_slots: [recipient: Bob]\n"))
     assert said(await new(SetSlot("recipient", "Eve")))[0] == "inform_code_change"

@@ -6,7 +6,12 @@ from flowc_runtime import Flow, Step, link
 from .. import responses
 from ..slots import Slots, Turn
 
-flow = Flow("Import", Slots, description="has names that Python would refuse")
+flow = Flow(
+    "Import",
+    Slots,
+    description="has names that Python would refuse",
+    anchors={"return_": "set_class"},
+)
 
 
 @flow.step(id="return")

@@ -12,6 +12,7 @@ flow = Flow(
     Slots,
     description="works out the fine for a late book",
     namesakes={"utter_fine": "7ba46d", "utter_fine_2": "c6987c"},
+    anchors={"ask": "collect_days_late", "how_late": "branch_on_days_late"},
 )
 
 

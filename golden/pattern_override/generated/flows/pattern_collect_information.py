@@ -10,6 +10,7 @@ flow = Flow(
     "pattern_collect_information",
     Slots,
     description="asks until a slot is filled",
+    anchors={"start": "action_run_slot_rejections", "ask": "run_utter"},
 )
 
 

@@ -5,7 +5,12 @@ from flowc_runtime import END, Flow, Step
 
 from ..slots import Slots, Turn
 
-flow = Flow("start_over", Slots, description="resets the user's choices")
+flow = Flow(
+    "start_over",
+    Slots,
+    description="resets the user's choices",
+    anchors={"wrong_type": "set_renewals"},
+)
 
 
 @flow.step
