@@ -22,6 +22,10 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
         default=Path(),
         help="the project's folder (default: the current one)",
     )
+    add_place_arguments(parser)
+
+
+def add_place_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("files that are not in their usual places")
     group.add_argument(
         "--data",

@@ -44,14 +44,13 @@ class Tour:
         root: str,
         *,
         varied: Collection[str] = (),
-        dressed: bool = True,
     ) -> None:
-        """`varied` slots get every value, tested or not. `dressed` fills those that are only shown."""
+        """`varied` slots get every value, tested or not."""
         self.project, self.root = project, project.flows[root]
         self._hosts = _hosts(project, self.root) if self.root.is_pattern else []
         self.route = route = Route(project, [root, *self._hosts])
         points = {point for flow in (root, *self._hosts) for point in route.ahead(Point(flow))}
-        self._varied, self._dressed = varied, dressed
+        self._varied = varied
         tested = {*route.tested_at(points), *varied, *_confusable(route)}
         tested.update(
             name for name, slot in project.slots.items() if slot.builtin and values.is_tested(name)
@@ -98,7 +97,7 @@ class Tour:
         nobody = Node(State())
         needs = self.route.needs(start := Point(self.root.id.text))
         slots = self.project.slots
-        tested = distinct([*needs.tested, *(s for s in self._varied if s not in self.route.filled)])
+        tested = distinct([*needs.tested, *self._varied])
         initial = {slot: slots[slot].initial for slot in tested}
         choices = {
             slot: [
@@ -110,17 +109,24 @@ class Tour:
         shown = {
             slot: value
             for slot, value in _dressing(self.route, self.values, needs).items()
-            if self._dressed and slots[slot].initial is None and not slots[slot].builtin
+            if slots[slot].initial is None and not slots[slot].builtin
         }
         settings = self.route.settings(start, choices, initial)
-        settings += ({slot: v} for slot in tested if slot in self._varied for v in choices[slot])
-        for setting in settings:
+        usual = len(settings)
+        for setting in islice(filter(self._opens_guard, settings[:]), 1):
+            settings += (setting | {slot: v} for slot in self._varied for v in choices[slot])
+        for number, setting in enumerate(settings):
             given = {slot: value for slot, value in setting.items() if value is not KEPT}
             if not (values := {s: v for s, v in shown.items() if s not in setting} | given):
                 yield nobody
             else:
                 played, state, _ = self.machine.play(nobody.state, Played(set_slots=values))
-                yield Node(state, played, nobody, 0.3 * len(given))
+                yield Node(state, played, nobody, 0.3 * len(given) + (number >= usual))
+
+    def _opens_guard(self, setting: dict[str, Any]) -> bool:
+        slots = self.project.slots
+        known = {name: slots[name].initial if v is KEPT else v for name, v in setting.items()}
+        return bool(self.route.onward(Point(self.root.id.text), known))
 
     def _points(self, state: State) -> list[Point]:
         """Where each of the route's flows on the stack goes on from."""

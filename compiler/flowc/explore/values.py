@@ -5,6 +5,7 @@ Conditions have no arithmetic, so their constants cut a slot's values into class
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,12 +15,16 @@ from typing import Any
 
 from flowc import ir
 from flowc.explore import conditions, samples
+from flowc.facts.booleans import booleans
 from flowc.facts.logic import leaves
 from flowc.ir.shape import Shape
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression
+from flowc_runtime.spec.schema import expected
 from flowc_runtime.spec.slots import Slot
 from flowc_runtime.spec.values import Misfit, coerce, frozen, whole
+
+_YES_OR_NO = r"confirm|verif|sure|agree|accept|correct|(^|_)(is|has|was|wants?)_"
 
 
 class Values:
@@ -27,6 +32,7 @@ class Values:
 
     def __init__(self, *projects: ir.Project, extra: Iterable[Expression] = ()) -> None:
         self._slots = {name: slot for p in reversed(projects) for name, slot in p.slots.items()}
+        self._booleans = {name for project in projects for name in booleans(project).only}
         self._tests: dict[str, list[Expression]] = defaultdict(list)
         self._offered: dict[str, list[Any]] = defaultdict(list)
         self._parameters: dict[str, list[Shape]] = defaultdict(list)
@@ -67,7 +73,7 @@ class Values:
 
     def is_accepted(self, name: str, value: Any) -> bool:
         """Whether it suits every parameter that the slot is sent as."""
-        return all(not samples.limits(it) and not it.enum for it in self._parameters.get(name, ()))
+        return all(expected(it.reduced, value) is None for it in self._parameters.get(name, ()))
 
     def classes(self, name: str, values: Iterable[Any]) -> list[Any]:
         """The first of these values in each class."""
@@ -95,7 +101,7 @@ class Values:
 
     def _fitting(self, name: str) -> Iterator[Any]:
         slot = self._slots[name]
-        definition = Slot(slot.type, slot.values)
+        definition = Slot(slot.type, slot.values, boolean=name in self._booleans)
         for value in self._pool(name):
             is_text = isinstance(value, str)
             if value == "" or (slot.type == "any" and not is_text):
@@ -121,8 +127,10 @@ class Values:
         tests = self._tests.get(name, ())
         compared = any(len(conditions.slots_in(test)) > 1 for test in tests)
         shared = (50, 20, 200) if slot.type in ("float", "any") else ("same", "other")
-        booleans = ("true", "false") if slot.type == "text" and tests else ()
-        return distinct([*hinted, *usual, *self._boundaries(name), *shared * compared, *booleans])
+        words = ("true", "false") if slot.type in ("text", "any") and tests else ()
+        if name in self._booleans and re.search(_YES_OR_NO, name):
+            hinted += words
+        return distinct([*hinted, *usual, *self._boundaries(name), *shared * compared, *words])
 
     def _boundaries(self, name: str, fine: bool = True) -> Iterator[Any]:
         tests = self._tests.get(name, [])
