@@ -88,7 +88,7 @@ def random_step(chance, later_flows):
                 for slot, path in paths.items()
             ]
             return {
-                "call": "track",
+                "call": "probe" if None in paths.values() else "track",
                 "mcp_server": "depot",
                 "mapping": {"input": [], "output": output},
             }
@@ -212,6 +212,8 @@ async def play(assistant, seed, conversations=12, turns=12):
     chance = random.Random(seed)
 
     def answer(tool):
+        if tool == "probe" and chance.random() < 0.4:
+            return {"isError": True}
         data = example(chance, TOOLS[tool]["outputSchema"])
         jsonschema.Draft202012Validator(TOOLS[tool]["outputSchema"]).validate(data)
         return {"structuredContent": data}

@@ -178,13 +178,15 @@ async def test_locked_shapes_are_in_the_generated_types(tmp_path):
         "slots.data.weight > 1 and slots.kind = 'held' and slots.data.note = undefined",
         "- action: utter_hull",
     )
+    steps += BOXES + when("slots.boxes > 100", OK, SHIP)
     said, _ = await talk(
         built(tmp_path, steps, more=more), depot=Depot(lambda _: {"structuredContent": RESULT})
     )
-    assert said == ["Hull", "Fine"]
+    assert said == ["Hull", "Fine", "Boxes"]
     package = tmp_path / "compiled"
     slots, main = ((package / name).read_text() for name in ("slots.py", "flows/main.py"))
     assert 'data: "depot.TrackResult | None"' in slots
     assert 'kind: Literal["sent", "held"] | None' in slots
     assert 'lambda data: data["weight"]' in main
+    assert "when=boxes_is_sent" in main
     assert_clean(package)

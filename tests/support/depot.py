@@ -45,6 +45,7 @@ TOOLS = {
         "outputSchema": record(code=TEXT),
     },
 }
+TOOLS["probe"] = TOOLS["track"]  # for the steps that handle an error
 FILES = {
     "endpoints.yml": "mcp_servers: [{name: depot, url: 'http://localhost/mcp'}]",
     "flowc.lock": Lock({"depot": {name: Tool(name, it) for name, it in TOOLS.items()}}).text(),

@@ -85,12 +85,7 @@ def _follow(
     found: Answers,
 ) -> None:
     writers = facts.writers
-    questions = [
-        w
-        for w in writers.writes(slot)
-        if isinstance(w.step, ir.Collect) and w.step.slot.text == slot
-    ]
-    if not questions or not (schema or required):
+    if not (schema or required) or not (asking := writers.question_for(slot, call[0])):
         return
     state = facts.before(call, slot)
     asked: dict[ir.Place, State] = defaultdict(dict)
@@ -115,11 +110,8 @@ def _follow(
         for _, origin, by_chance, _ in state
     )
     late = schema if may_be_answer else {}
-    if late or (required and not is_asked_here):
-        step = next((w.step for w in questions if w.flow.id.text == call[0]), questions[0].step)
-        assert isinstance(step, ir.Collect)
-        if step.ask or step.ask_action:
-            found.at_call[call].append(Askable(slot, late, required, step))
+    if (late or (required and not is_asked_here)) and (asking.ask or asking.ask_action):
+        found.at_call[call].append(Askable(slot, late, required, asking))
 
 
 def _own_tests(question: ir.Collect, values: State) -> tuple[Tested, ...]:

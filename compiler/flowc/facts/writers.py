@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from flowc import ir
@@ -51,6 +51,7 @@ class Writers:
         self._anytime = self._set_outside_flows()
         self.values_of, self.shared = cache(self._values_of), cache(self._shared)
         self._covered, self._resetters = cache(self._covered_by), cache(self._resetters_of)
+        self._companions = cache(self._set_along_with)
         self._marks, self._waits_after = cache(self._marks_of), cache(self._before_a_wait)
 
     def _index(self, name: str, flow: ir.Flow) -> None:
@@ -167,6 +168,12 @@ class Writers:
         """True only if no step writes or tests the slot, outside a flow and those under it."""
         return self.calls.encloses(flow, self._marks(slot, "mentions"))
 
+    def question_for(self, slot: str, flow: str) -> ir.Collect | None:
+        """A step that asks for the slot: one of this flow, or else any."""
+        everywhere = (write.step for write in self.writes(slot))
+        steps = chain(self.flows[flow].steps.values(), everywhere)
+        return next((s for s in steps if isinstance(s, ir.Collect) and s.slot.text == slot), None)
+
     def writes(self, slot: str) -> list[Write]:
         return self._writes.get(slot, [])
 
@@ -221,7 +228,7 @@ class Writers:
                 state[value] = Path()
         if len(state) > 1:
             first = next(iter(state))
-            state[first] = self.holding(self._set_along_with(slot))
+            state[first] = self.holding(self._companions(slot))
         return state | self.by_chance(name, slot)
 
     def by_chance(self, flow: str, slot: str) -> State:

@@ -7,7 +7,7 @@ anything, so a strange schema never causes a false alarm.
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,6 +18,7 @@ NUMBERS = frozenset({"integer", "number"})
 MAX_ALTERNATIVES = 256
 MAX_DEPTH = 64
 _REDUCED_DEPTH = 3  # what lies deeper in a value is left to the server
+_REDUCED_SIZE = 500  # and so is a level with this many parts
 
 _OBJECT_WORDS = {"properties", "additionalProperties", "patternProperties"}
 _ARRAY_WORDS = {"items", "prefixItems"}
@@ -67,7 +68,14 @@ class Shape:
     @cached_property
     def reduced(self) -> dict[str, Any]:
         """The plain schema by which `flowc_runtime.spec.schema` judges a value."""
-        return self._reduced(_REDUCED_DEPTH)
+        level, depth = self.alternatives, 0
+        while depth < _REDUCED_DEPTH:
+            inside = (part for it in level for part in (*it.fields.values(), it.items))
+            level = list(islice((m for part in inside for m in part.alternatives), _REDUCED_SIZE))
+            if len(level) == _REDUCED_SIZE:
+                break
+            depth += 1
+        return self._reduced(depth)
 
     def _reduced(self, depth: int) -> dict[str, Any]:
         if len(self._alternatives) != 1:

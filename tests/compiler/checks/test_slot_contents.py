@@ -5,9 +5,11 @@ import sys
 import pytest
 
 from flowc.check.flows import data_flow
+from flowc.emit import emit
 from flowc.load import ProjectPaths, load_project
+from flowc.lock import Lock, Tool
 from flowc.resolve import resolve
-from tests.support.depot import analysed, ship, track, when
+from tests.support.depot import TEXT, analysed, record, ship, track, when
 from tests.support.projects import write_project
 from tests.support.tea_room import codes, flow, marked
 
@@ -350,3 +352,31 @@ def work_on_a_chain(folder, length):
 def test_work_is_linear_in_a_chain_of_calls(tmp_path):
     short, long = (work_on_a_chain(tmp_path / str(n), n) for n in (40, 160))
     assert long < 4.5 * short
+
+
+@pytest.mark.parametrize("guard", ["slots.twon", "slots.town is"])
+def test_a_guard_in_error_is_one_mistake(tmp_path, guard):
+    assert len(codes(analysed(tmp_path, MAYBE + when(guard, SHOW)))) == 1
+
+
+@pytest.mark.parametrize("depth", [150, 190, 230, 280, 320])
+def test_a_deep_template_is_no_crash(tmp_path, depth):
+    test = " or ".join(["town"] * depth)
+    more = f"  utter_it: [{{text: '{{% if {test} %}}{{{{ town }}}}{{% endif %}}', metadata: {{template: jinja}}}}]"
+    found = codes(analysed(tmp_path, MAYBE + "- action: utter_it", more=more))
+    assert found in ([], ["invalid-template"])
+
+
+def test_a_wide_recursive_schema_is_followed_only_so_far(tmp_path):
+    node = {"$ref": "#/$defs/node"}
+    members = [record(**{f"f{m}_{n}": node for n in range(30)}) for m in range(20)]
+    shared = {"$defs": {"node": {"anyOf": members}}}
+    tools = {
+        "track": {"inputSchema": record(), "outputSchema": record(tree=node) | shared},
+        "ship": {"inputSchema": record(town=TEXT, address=node) | shared},
+    }
+    lock = Lock({"depot": {name: Tool(name, entry) for name, entry in tools.items()}})
+    steps = track(data="tree") + ship(address="data")
+    analysis = analysed(tmp_path, steps, files={"flowc.lock": lock.text()})
+    assert codes(analysis) == []
+    assert len(emit(analysis.project)["tools/depot.py"]) < 100_000

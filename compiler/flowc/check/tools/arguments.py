@@ -1,6 +1,7 @@
 """The constants and results that reach a call, against the tool's input schema."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from flowc import ir
 from flowc.check.flows.reads import is_sound
@@ -72,6 +73,7 @@ def _refused(
             )
 
 
+@lru_cache(maxsize=4096)  # the parts of a schema are often shared, or recursive
 def _flaw(
     content: Content, wanted: Shape, slot: str, path: Path, depth: int
 ) -> tuple[str, str] | None:
