@@ -37,6 +37,7 @@ from flowc_runtime.spec.config import (
     TrackerStore,
 )
 from flowc_runtime.spec.flow import END, Fits, Flow, FlowEntry, Step, Validation, link
+from flowc_runtime.spec.guarantees import Arguments, Confirmed, Guarantee
 from flowc_runtime.spec.reply import Button, Message, Reply
 from flowc_runtime.spec.responses import Response, Variation
 from flowc_runtime.spec.slot_lists import SlotList
@@ -83,6 +84,7 @@ __all__ = [
     "AgentToolResult",
     "AgentToolSchema",
     "ApiKey",
+    "Arguments",
     "Assistant",
     "BaseSlots",
     "BearerToken",
@@ -97,6 +99,7 @@ __all__ = [
     "Command",
     "CommandGenerator",
     "ConfigError",
+    "Confirmed",
     "ContinueAgent",
     "Endpoints",
     "Event",
@@ -105,6 +108,7 @@ __all__ = [
     "Flow",
     "FlowEntry",
     "FlowcError",
+    "Guarantee",
     "HookEvent",
     "HumanHandoff",
     "IntentMapping",

@@ -95,6 +95,14 @@ class SessionEvent(TypedDict):
     event: Literal["session_started", "session_ended", "restart"]
 
 
+class GuaranteeEvent(TypedDict):
+    """Something was about to run that would have broken a guarantee."""
+
+    event: Literal["guarantee_broken"]
+    name: str
+    key: str  # the first that did not hold: `requires`, `after` or `confirmed`
+
+
 class ErrorEvent(TypedDict):
     event: Literal["error"]
     message: str
@@ -113,5 +121,6 @@ Event = (
     | ModelEvent
     | SearchEvent
     | SessionEvent
+    | GuaranteeEvent
     | ErrorEvent
 )

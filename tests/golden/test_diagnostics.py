@@ -1,14 +1,16 @@
 """Each `golden/checks/<code>/project` gets the messages in its `diagnostics.txt`."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from flowc.analysis import analyse
 from flowc.bundle import plan
-from flowc.diagnostics.codes import all_codes, bundling
+from flowc.diagnostics.codes import all_codes, bundling, verifying
 from flowc.diagnostics.text import render_text
 from flowc.load import ProjectPaths
+from flowc.verify import report, verify
 from tests.golden.cases import CHECK_CASES, GoldenFile, code_of
 
 WITH_NEAR_MISS = [case for case in CHECK_CASES if (case / "near-miss").is_dir()]
@@ -17,7 +19,10 @@ WITH_NEAR_MISS = [case for case in CHECK_CASES if (case / "near-miss").is_dir()]
 def analysed(root, case):
     if all_codes()[code_of(case)] in vars(bundling).values():
         return plan(ProjectPaths(root), "shop").analysis
-    return analyse(ProjectPaths(root))
+    analysis = analyse(ProjectPaths(root))
+    if all_codes()[code_of(case)] in vars(verifying).values() and not analysis.failed():
+        return replace(analysis, diagnostics=report.as_diagnostics(verify(analysis.project)))
+    return analysis
 
 
 def codes(root, case):

@@ -1,7 +1,7 @@
 """The check pass: one module a family of checks, each with a `check(project)`."""
 
 from flowc import ir
-from flowc.check import confirmations, models, search
+from flowc.check import confirmations, guarantees, models, search
 from flowc.check.agents import cards, classes, configuration, permissions
 from flowc.check.conditions import branches
 from flowc.check.flows import control, data_flow, loops, rules, slot_values
@@ -12,7 +12,7 @@ from flowc.check.tools import arguments, corrections, inputs, names, outputs
 from flowc.diagnostics import Diagnostic
 
 FAMILIES = (
-    *(search, confirmations, models),
+    *(search, confirmations, guarantees, models),
     *(actions, imports, python_names),
     *(cards, classes, configuration, permissions),
     *(branches,),

@@ -15,7 +15,7 @@ _CONFIRMING_NAME = re.compile(r"confirm|approv|consent|authori[sz]e|(?<![a-z])(o
 _LEADS_OUT = ir.CallTool | ir.RunAction | ir.CallAgent | ir.CallFlow | ir.Link
 
 
-class _Gate(NamedTuple):
+class Gate(NamedTuple):
     """A yes/no question, and the steps of one flow that only a yes leads to."""
 
     question: ir.Collect  # in that flow, or in one that it calls
@@ -23,7 +23,7 @@ class _Gate(NamedTuple):
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
-    if project.partial or not (gates := [*_gates(project)]):
+    if project.partial or not (gates := [*find_gates(project)]):
         return
     owners = {step.head: flow for flow in project.flows.values() for step in flow.steps.values()}
     skippable = [g for g in gates if _is_skippable(project, owners[g.question.head], g.question)]
@@ -65,7 +65,7 @@ def _is_skippable(project: ir.Project, flow: ir.Flow, step: ir.Collect) -> bool:
     return step.name in reachable(starts, unless_cleared)
 
 
-def _gates(project: ir.Project) -> Iterator[_Gate]:
+def find_gates(project: ir.Project) -> Iterator[Gate]:
     questions = {
         id: [
             (step, answers)
@@ -87,7 +87,7 @@ def _gates(project: ir.Project) -> Iterator[_Gate]:
         for step, question, (yes, no) in asked:
             only_yes = _after(flow, step, question, yes, stops) - _after(flow, step, question, no)
             if only_yes:
-                yield _Gate(question, [s for s in flow.steps.values() if s.name in only_yes])
+                yield Gate(question, [s for s in flow.steps.values() if s.name in only_yes])
 
 
 def _after(
@@ -136,7 +136,7 @@ def _has_effects(project: ir.Project, step: ir.Step) -> bool:
     return not project.settings.unrepeatable_actions.isdisjoint(step.actions)
 
 
-def _skipped(project: ir.Project, gates: list[_Gate]) -> Iterator[Diagnostic]:
+def _skipped(project: ir.Project, gates: list[Gate]) -> Iterator[Diagnostic]:
     flows = project.flows
 
     def calls(steps: Iterable[ir.Step]) -> list[ir.Step]:
@@ -179,7 +179,7 @@ def _skipped(project: ir.Project, gates: list[_Gate]) -> Iterator[Diagnostic]:
                 )
 
 
-def _bypassed(project: ir.Project, gates: list[_Gate]) -> Iterator[Diagnostic]:
+def _bypassed(project: ir.Project, gates: list[Gate]) -> Iterator[Diagnostic]:
     confirmed: dict[tuple[str, str], tuple[ir.Collect, ir.CallTool]] = {}
     seen: set[str] = set()
     for question, steps in gates:

@@ -20,6 +20,7 @@ COMMANDS = {
     "check": ("report a project's mistakes", "flowc check --strict"),
     "compile": ("write the typed Python package", "flowc compile -o build/shop"),
     "lock": ("record tool schemas and agent cards in flowc.lock", "flowc lock --check"),
+    "verify": ("prove the guarantees, or show what breaks them", "flowc verify --write broken/"),
     "test": ("run end-to-end tests", "flowc test --tests tests/ --junit report.xml"),
     "cover": ("write tests that take every step and branch", "flowc cover -o tests/generated"),
     "chat": ("talk to the assistant in the terminal", "flowc chat --trace"),

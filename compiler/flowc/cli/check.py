@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from flowc.cli._project import (
     add_project_arguments,
@@ -55,25 +55,25 @@ def run(args: argparse.Namespace) -> int:
     else:
         with progress("Checking the project"):
             analysis = analyse(paths)
-    _report(analysis, args)
-    return int(analysis.failed(args.strict))
-
-
-def _report(analysis: "Analysis", args: argparse.Namespace) -> None:
-    from flowc.diagnostics import formats
-    from flowc.diagnostics.text import write
-    from flowc.diagnostics.wording import count
-
-    diagnostics, folder = analysis.diagnostics, folder_prefix(analysis.project.root)
-    if args.format == "json":
-        write(formats.render_json(diagnostics), sys.stdout)
-    elif args.format == "github":
-        write(formats.render_github(diagnostics, folder), sys.stdout)
-    elif args.format == "sarif":
-        write(formats.render_sarif(diagnostics, folder), sys.stdout)
-    else:
-        print_diagnostics(analysis, sys.stdout)
-        fixes = [diagnostic.fix for diagnostic in diagnostics if diagnostic.fix]
+    print_report(analysis, args.format, sys.stdout)
+    if args.format == "text":
+        fixes = [diagnostic.fix for diagnostic in analysis.diagnostics if diagnostic.fix]
         if fixes and not args.unsafe_fixes:
             flags = "--fix" if all(fix.safe for fix in fixes) else "--fix --unsafe-fixes"
             print(f"`flowc check {flags}` can mend {count(len(fixes), 'problem')}.")
+    return int(analysis.failed(args.strict))
+
+
+def print_report(analysis: "Analysis", format: str, stream: TextIO) -> None:
+    from flowc.diagnostics import formats
+    from flowc.diagnostics.text import write
+
+    diagnostics, folder = analysis.diagnostics, folder_prefix(analysis.project.root)
+    if format == "json":
+        write(formats.render_json(diagnostics), stream)
+    elif format == "github":
+        write(formats.render_github(diagnostics, folder), stream)
+    elif format == "sarif":
+        write(formats.render_sarif(diagnostics, folder), stream)
+    else:
+        print_diagnostics(analysis, stream)

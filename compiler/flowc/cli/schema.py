@@ -6,7 +6,9 @@ import json
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "kind", choices=("flows", "domain", "endpoints", "agent"), help="the kind of file"
+        "kind",
+        choices=("flows", "domain", "endpoints", "agent", "guarantees"),
+        help="the kind of file",
     )
 
 

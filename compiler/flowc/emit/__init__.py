@@ -3,6 +3,7 @@
 from flowc import ir
 from flowc.emit import sourcemap
 from flowc.emit.flows import FlowModule
+from flowc.emit.guarantees import guarantees_module
 from flowc.emit.index import SEARCH, defaults_index_module, index_module, search_index
 from flowc.emit.module import Module, header, render
 from flowc.emit.responses import ResponsesModule
@@ -45,6 +46,8 @@ def emit(project: ir.Project) -> dict[str, str]:
     ]
     if (validations := validations_module(symbols)).blocks:
         modules.append(validations)
+    if project.guarantees:
+        modules.append(guarantees_module(symbols))
     folders = {module.name.rpartition(".")[0] for module in modules} - {""}
     modules += [Module(f"{name}.__init__", _FOLDERS[name]) for name in folders]
 

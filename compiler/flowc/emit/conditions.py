@@ -15,6 +15,7 @@ from flowc.emit.shapes import Type
 from flowc.emit.symbols import Symbols, holds, is_untyped
 from flowc.emit.syntax import Code, call, joined, labelled, literal, pattern
 from flowc.facts.folding import COMPARISONS, VARIES, constant, truth
+from flowc.ir.guarantees import ARGUMENT
 from flowc_grammar import Text
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression
@@ -180,6 +181,8 @@ class Conditions:
             if path and _leads_somewhere(self._symbols.shapes.get(slot), path):
                 keys = "".join(f"[{literal(key).flat}]" for key in path)
                 return self._call("lookup", Code(start), Code(f"lambda data: data{keys}"))
+        elif root == "slots" and path and str(path[0]).startswith(ARGUMENT):
+            start = call("arguments.get", str(path.pop(0)).removeprefix(ARGUMENT)).flat
         if not path:
             return Code(start)
         return self._call("lookup", Code(start), *map(self.text, path))

@@ -15,6 +15,7 @@ from flowc.testing.conversation import Call, Played
 from flowc.testing.stubs import misfit
 from flowc_runtime.engine import ports, stack, turns
 from flowc_runtime.engine.context import TurnContext
+from flowc_runtime.engine.guarantees import Monitor
 from flowc_runtime.engine.state import State
 from flowc_runtime.engine.turn import Turn
 from flowc_runtime.errors import CallError
@@ -41,6 +42,8 @@ class Machine:
     """States are never changed: each turn gives a new one. `State()` is a new conversation."""
 
     def __init__(self, project: ir.Project, program: Program, outcomes: Outcomes) -> None:
+        self.by_model = False  # hold commands to the slots that a model is offered
+        self.monitor = Monitor(program.guarantees) if program.guarantees else None
         self.project, self.program, self.outcomes = project, program, outcomes
         self.refusal = cache(self._refusal)
         self.played = 0  # turns, as a measure of work that does not depend on the computer
@@ -74,12 +77,15 @@ class Machine:
         ctx = world.ctx = TurnContext(cast(ports.Adapters, world), cast(ports.Lease, world))
         turn = ctx.turn = Turn[Any](ctx, "test", world.now)
         turn.text, turn.metadata, turn.channel = move.user, move.metadata, move.channel
+        turns.begin(ctx)
+        ctx.by_model = self.by_model and move.commands is not None
         if move.meanwhile == "session_expires":
-            state.updated -= self.program.settings.session_minutes * 60 + 1
+            state.updated = _NOW - self.program.settings.session_minutes * 60 - 1
         elif move.set_slots is not None:
-            _finish(_assign(ctx, move.set_slots))
+            _finish(turns.assign(ctx, move.set_slots))
         else:
             _finish(turns.reply(ctx, move.commands, None))
+        turns.finish(ctx)
         del ctx.turn, world.ctx  # cycles, which would be left to the garbage collector
         return Transition(move._replace(calls=world.calls, events=ctx.events), state)
 
@@ -114,13 +120,6 @@ def _finish(work: Awaitable[object]) -> None:
         raise AssertionError("the engine waited for something outside its ports")
 
 
-async def _assign(ctx: TurnContext, values: Mapping[str, Any]) -> None:
-    await turns.ensure_session(ctx)
-    for name, value in values.items():
-        ctx.slots[name] = plain(value)
-    ctx.state.updated = ctx.adapters.clock()
-
-
 class _Reading(NamedTuple):
     state: State
 
@@ -149,6 +148,7 @@ class _World:
 
     def __init__(self, machine: Machine, state: State, choose: Choose) -> None:
         self.machine, self.program, self.state = machine, machine.program, state
+        self.monitor = machine.monitor
         self.now = max(state.updated + 1, _NOW)
         self.calls: list[Call] = []
         self._choose = choose

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from flowc.explore.machine import Machine
+from flowc.explore.machine import MOST_TURNS, Machine
 from flowc.testing.conversation import Played
 from flowc_runtime.engine.state import State
 
@@ -34,13 +34,14 @@ def search(
     start: Iterable[Node] | None = None,
     key: Callable[[State], Hashable] = State.key,
     surprise: float = 0.25,
+    most: int = MOST_TURNS,
     delay: Callable[[Node], float | None] = lambda node: 0,
 ) -> Iterator[Node]:
     """Every turn that is tried, cheapest conversation first. Stop when you have seen enough.
 
     `moves` gives each move with its cost, cheapest first; an unlikely answer from outside adds
     `surprise`. Only the first state of each `key` is gone on from. `delay` puts one off by that
-    much, or drops it with None.
+    much, or drops it with None. A move is tried with `most` sets of answers at most.
     """
     order = itertools.count()
     queue: list[tuple[float, int, float, Node, Played, Iterator[tuple[float, Played]]]] = []
@@ -61,7 +62,7 @@ def search(
     while queue:
         priority, _, base, node, move, rest = heapq.heappop(queue)
         offer(base, node, rest)
-        for played, state, surprises in machine.turns(node.state, move):
+        for played, state, surprises in machine.turns(node.state, move, most):
             child = Node(state, played, node, node.cost + priority - base + surprises * surprise)
             yield child
             reach(child)

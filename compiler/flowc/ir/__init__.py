@@ -35,6 +35,7 @@ from flowc.ir.flows import (
     ToolInput,
     ToolOutput,
 )
+from flowc.ir.guarantees import Assumptions, Confirmed, Guarantee
 from flowc.ir.project import Kind, Project, Reference, Symbol
 from flowc.ir.python import PythonEffects
 from flowc.ir.services import Agent, Connection, ExternalAgent, Knowledge, ReActAgent, Server

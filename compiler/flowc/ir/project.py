@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from flowc.diagnostics import Span
 from flowc.ir.domain import Response, Slot, Variation
 from flowc.ir.flows import CallTool, Flow, Step
+from flowc.ir.guarantees import Assumptions, Guarantee
 from flowc.ir.lock import Lock
 from flowc.ir.python import Definition, Python, PythonEffects
 from flowc.ir.services import Agent, Knowledge, ReActAgent, Server
@@ -53,6 +54,8 @@ class Project:
     command_prompt: Template | None
     rephrase_prompt: Template | None
     repeatable_tools: Mapping[str, Span]
+    guarantees: Mapping[str, Guarantee]
+    assumptions: Assumptions
     lock: Lock
     python: Python
     implementations: Mapping[str, Definition]  # of the actions that were found in it

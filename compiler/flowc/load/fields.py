@@ -182,11 +182,17 @@ def _texts_by_name(node: Node, context: Context) -> dict[Text, Text]:
     return {k: text(entries[k], context) for k in entries.names() if not is_null(entries[k])}
 
 
+def _lists_by_name(node: Node, context: Context) -> dict[Text, list[Text]]:
+    entries = mapping(node, context)
+    return {k: [] if is_null(entries[k]) else texts(entries[k], context) for k in entries.names()}
+
+
 Str = Annotated[Text, read_by(text, SCALAR)]
 Strs = Annotated[
     list[Text], read_by(texts, {"anyOf": [SCALAR, {"type": "array", "items": SCALAR}]})
 ]
 StrsByName = Annotated[dict[Text, Text], read_by(_texts_by_name, {"type": "object"})]
+StrsByKey = Annotated[dict[Text, list[Text]], read_by(_lists_by_name, {"type": "object"})]
 Flag = Annotated[bool, read_by(flag, {"type": "boolean"})]
 Number = Annotated[float, read_by(number, {"type": "number"})]
 Integer = Annotated[int, read_by(integer, {"type": "integer"})]

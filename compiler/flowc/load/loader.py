@@ -1,6 +1,7 @@
 """Finds a project's files, reads each into its model, and puts them together."""
 
 from collections.abc import Mapping as Overlay
+from dataclasses import replace
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -18,6 +19,7 @@ from flowc.load.domain import DomainFile
 from flowc.load.endpoints import Credentials, Endpoints
 from flowc.load.files import DOMAINS, Files, ProjectPaths, Unreadable, start_of
 from flowc.load.flows import DataFile
+from flowc.load.guarantees import GuaranteesFile
 from flowc.load.left_out import left_out
 from flowc.load.model import Model
 from flowc.load.nodes import Mapping, Node
@@ -90,6 +92,7 @@ class _Loader:
             credentials=self._single(Credentials, self._locate(None, "credentials")),
             agents=by_name("the sub-agent", agents, context),
             settings=settings,
+            guarantees=self._guarantees(),
             lock=self._lock(settings),
             python=ProjectPython(self.files.root, self.files.overlay),
             hidden=context.hidden,
@@ -194,6 +197,15 @@ class _Loader:
                 self.context.report(error.diagnostic)
         return self._or_empty(Settings, table)
 
+    def _guarantees(self) -> GuaranteesFile:
+        """Any slip in this file is an error, or a guarantee would be dropped with a warning."""
+        found, start = self.context.diagnostics, len(self.context.diagnostics)
+        name = self._locate(None, "guarantees")
+        document = None if name is None else self._document(name, secrets=False)
+        file = self._or_empty(GuaranteesFile, document)
+        found[start:] = [replace(each, severity="error") for each in found[start:]]
+        return file
+
     def _lock(self, settings: Settings) -> Lock:
         def read_text(path: str) -> str | None:
             try:
@@ -215,16 +227,18 @@ class _Loader:
             return found[0]
         return model.empty()
 
-    def _document(self, name: str) -> Node | None:
-        """The one document of a file that configures services, with no secret left."""
+    def _document(self, name: str, secrets: bool = True) -> Node | None:
+        """A file's one document. If it may hold `secrets`, none is left in it."""
         documents = self._documents(name)
         if source := self.files.sources.get(name):
-            source.holds_secrets = True
+            source.holds_secrets = secrets
         if len(documents) > 1:
             message = "this file should hold one YAML document, but a second starts here"
             self.context.report(INVALID_SYNTAX.at(documents[1].span, message))
             self.context.hide(documents[1].source.text)
-        return without_secrets(documents[0], self.context) if documents else None
+        if not (documents and secrets):
+            return next(iter(documents), None)
+        return without_secrets(documents[0], self.context)
 
     def _documents(self, name: str) -> list[Node]:
         try:

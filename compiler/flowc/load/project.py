@@ -14,6 +14,7 @@ from flowc.load.context import Context, Hidden, Typo
 from flowc.load.domain import DomainFile, SessionConfig, Slot, Variation
 from flowc.load.endpoints import Credentials, Endpoints, McpServer, ModelGroup
 from flowc.load.flows import DataFile, Flow
+from flowc.load.guarantees import GuaranteesFile
 from flowc.load.model import Model
 from flowc.load.nodes import Text, plain
 from flowc.load.python import ProjectPython
@@ -52,6 +53,7 @@ class LoadedProject:
     credentials: Credentials
     agents: dict[Text, AgentFile]
     settings: Settings
+    guarantees: GuaranteesFile
     documents: dict[str, str]  # that a search answers from, by path
     lock: Lock
     python: ProjectPython

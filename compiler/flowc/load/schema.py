@@ -8,6 +8,7 @@ from flowc.load.agents import AgentFile
 from flowc.load.domain import DomainFile, SlotEquals, Variation
 from flowc.load.endpoints import Endpoints
 from flowc.load.flows import DataFile, Intent
+from flowc.load.guarantees import GuaranteesFile
 from flowc.load.model import Model
 from flowc.load.steps import STEP_KINDS, Else, If
 
@@ -16,6 +17,7 @@ FILES: dict[str, type[Model]] = {
     "domain": DomainFile,
     "endpoints": Endpoints,
     "agent": AgentFile,
+    "guarantees": GuaranteesFile,
 }
 # What `fields.ref` can name: models that a function chooses, unseen by pydantic.
 _CHOICES: dict[str, list[type[Model]]] = {

@@ -54,10 +54,16 @@ _USES: dict[str, dict[str, tuple[Kind, ...]]] = {
         "run_action_every_turn": ("action",),
         "utter": ("response",),
     },
+    "guarantees": {
+        "before": ("tool", "action", "agent", "response"),
+        "after": ("tool", "action", "agent", "response"),
+        "by": ("slot",),
+        "values": ("slot",),
+    },
     "mcp_servers": {"slot": ("slot",)},
     "connections": {"name": ("server",)},
 }
-_CONDITIONS = {("flows", "if"), ("flows", "exit_if"), ("slots", "if")}
+_CONDITIONS = {("flows", "if"), ("flows", "exit_if"), ("slots", "if"), ("guarantees", "requires")}
 _NAME = re.compile(r"[\w-]*")
 _SLOT = re.compile(r"(?<![\w.])slots\.$")
 _CONTEXT = re.compile(r"(?<![\w.])context\.$")
@@ -82,6 +88,8 @@ def _key(word: Word) -> Place | None:
     above = word.node.path[:-1]
     if kind := _DEFINING_KEYS.get(above):
         return Place((kind,), word.start, word.end, defines=True)
+    if above == ("assume", "action_sets"):
+        return Place(("action", "agent"), word.start, word.end)
     if _is_assignment(word.node.path):
         return Place(("slot",), word.start, word.end)
     return None
@@ -102,6 +110,8 @@ def _whole_value(word: Word) -> Place | None:
         return place(kind, defines=True)
     if key == "model_group":
         return place("model group")
+    if path == ("assume", "application_sets") or path[:-1] == ("assume", "action_sets"):
+        return place("slot")
     if len(path) < 3 or "{{" in node.value:
         return None
     if _is_assignment(path):

@@ -8,6 +8,7 @@ from flowc.resolve import endpoints, startup
 from flowc.resolve.agents import resolve_agent
 from flowc.resolve.domain import resolve_slot, resolve_variation
 from flowc.resolve.flows import resolve_flows
+from flowc.resolve.guarantees import resolve_assumptions, resolve_guarantees
 from flowc.resolve.python import EffectReader
 from flowc.resolve.scope import Scope, name_of
 from flowc.resolve.search import resolve_search
@@ -79,6 +80,8 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
         rephrase_prompt=rephrase_prompt,
         repeatable_tools=dict(map(name_of, loaded.settings.repeatable_tools)),
         knowledge=knowledge,
+        guarantees=resolve_guarantees(scope, flows, agents),
+        assumptions=resolve_assumptions(scope),
         lock=loaded.lock,
         python=python,
         implementations=effects.implementations,
@@ -93,6 +96,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
 
 def _settings(scope: Scope) -> config.Settings:
     loaded, usual = scope.loaded, config.Settings()
+    guarantees = loaded.guarantees.guarantees.values()
     session = loaded.own.session_config or SessionConfig.empty()
     generator = loaded.config.command_generator
     limit = generator.user_input.max_characters if generator and generator.user_input else None
@@ -106,7 +110,9 @@ def _settings(scope: Scope) -> config.Settings:
         model_slots=frozenset(scope.use("slot", it).text for it in loaded.settings.model_settable),
         unrepeatable_actions=frozenset(
             scope.use("action", action).text for action in loaded.settings.unrepeatable_actions
-        ),
+        )
+        | {str(g.before) for g in guarantees if g.confirmed and g.before in scope.actions},
+        has_guarantees=bool(guarantees),
         payload_slots=frozenset(
             scope.use("slot", slot).text for slot in loaded.settings.payload_slots
         ),

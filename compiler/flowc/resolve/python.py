@@ -17,7 +17,7 @@ _ACTION_BASES = ("rasa_sdk.Action", "rasa_sdk.interfaces.Action", "abc.ABC", "ob
 _HARMLESS_ON_TURN = ("say", "say_text", "text", "metadata", "conversation_id")
 _EVENT_MODULES = ("rasa_sdk.events.", "rasa.shared.core.events.")
 # The events that change a conversation, by the name of what makes them.
-_EVENTS = {
+EVENTS = {
     "SlotSet": "slot",
     "FollowupAction": "followup",
     "AllSlotsReset": "reset_slots",
@@ -122,7 +122,7 @@ class EffectReader:
     def _events_in(self, module: Module, definition: ast.stmt) -> Iterator[_Effect]:
         called = set()
         for node in ast.walk(definition):
-            if isinstance(node, ast.Call) and (kind := _EVENTS.get(module.last_name(node.func))):
+            if isinstance(node, ast.Call) and (kind := EVENTS.get(module.last_name(node.func))):
                 called.add(node.func)
                 given = dict(zip(("name", "value"), node.args, strict=False))
                 given |= {"name" if k.arg == "key" else k.arg or "": k.value for k in node.keywords}
@@ -132,7 +132,7 @@ class EffectReader:
                 given = dict(zip(keys, node.values, strict=True))
                 if "event" in given:
                     yield from self._event(module, self._python.text(module, given["event"]), given)
-            elif module.last_name(node) in _EVENTS and node not in called:
+            elif module.last_name(node) in EVENTS and node not in called:
                 raise _Doubt
 
     def _event(
@@ -148,7 +148,7 @@ class EffectReader:
                 yield "fills", slot
             case "followup", str(action), _:
                 yield "followups", action
-            case str(other), _, _ if other != "slot" and other in _EVENTS.values():
+            case str(other), _, _ if other != "slot" and other in EVENTS.values():
                 yield "events", other
 
     def _trace_returns(self, lineage: list[Definition]) -> None:

@@ -51,6 +51,7 @@ class Case(NamedTuple):
     slots: Mapping[str, Any]  # from its fixtures
     exchanges: Sequence[Exchange]
     stubs: Stubs
+    guarantees: Sequence[str] | None = None  # the only ones to enforce; None is all
     judge: JudgeModels = JudgeModels()
 
     @property

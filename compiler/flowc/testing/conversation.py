@@ -43,3 +43,4 @@ class Played(NamedTuple):
 class Conversation(NamedTuple):
     name: str
     turns: Sequence[Played]
+    guarantees: Sequence[str] | None = None  # the only ones to enforce

@@ -134,6 +134,7 @@ class Case(WithStubs):
     test_case: Str
     steps: Items[Step]
     fixtures: Strs = Field([])
+    guarantees: Strs | None = None
     metadata: Str | None = None
 
     noun = "a test case"

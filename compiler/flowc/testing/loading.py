@@ -126,6 +126,7 @@ class _Loader:
                     _stubs_for(title, (f.stub_mcp_tools for f in stubbing)),
                     _stubs_for(title, (f.stub_agents for f in stubbing)),
                 ),
+                case.guarantees and self.names.guarantees(case.guarantees),
                 self._judge(scope),
             )
 

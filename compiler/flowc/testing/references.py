@@ -59,6 +59,14 @@ class Names:
                 for id in ids:
                     self._check("flow", id, _span_in(text, id))
 
+    def guarantees(self, names: list[Text]) -> list[str]:
+        known = self._project.guarantees
+        for name in (name for name in names if name not in known):
+            message = f"guarantees.yml has no guarantee `{name}`"
+            found = unknown_name(INVALID_VALUE, name.span, message, name, known)
+            self._report(replace(found, severity="error" if known else "warning"))
+        return list(map(str, names))
+
     def check_file(self, file: CaseFile) -> None:
         for fixture in file.fixtures.values():
             for slot in fixture:

@@ -18,6 +18,7 @@ from flowc.testing.stage import Stage
 from flowc.testing.stubs import stand_ins, unset_variables
 from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError
 from flowc_runtime.chat.transcript import describe, log_sent_to
+from flowc_runtime.engine.guarantees import Monitor
 from flowc_runtime.models.recording import Tape
 from flowc_runtime.spec import payloads
 from flowc_runtime.spec.values import plain
@@ -77,6 +78,9 @@ class Runner:
             tape=tape,
             **stand_ins(case.stubs, self._project, play.complain),
         ) as bot:
+            if case.guarantees is not None:
+                kept = [it for it in bot.host.program.guarantees if it.name in case.guarantees]
+                bot.host.services.monitor = Monitor(kept)
             if play.examiner is not None:
                 play.examiner.services = bot.host.services
             if judging:
@@ -165,6 +169,13 @@ class _Play:
         return failures
 
     def _unmet(self, exchange: Exchange, events: list[Event]) -> Iterator[Failure]:
+        if broken := [event for event in events if event["event"] == "guarantee_broken"]:
+            for event in broken:  # what else went wrong follows from it
+                problem = f"its `{event['key']}` does not hold"
+                yield Failure(
+                    exchange.span, f"the guarantee `{event['name']}` is broken: {problem}"
+                )
+            return
         if exchange.exactly and (found := exact.mismatch(exchange.exactly, events, self._project)):
             got = map(exact.phrase, exact.outline(events, self._project))
             yield Failure(*found, list(got) or ["nothing"])

@@ -23,7 +23,15 @@ Data = dict[str, Any]
 
 _TABLES = {"action": "stub_custom_actions", "tool": "stub_mcp_tools", "agent": "stub_agents"}
 # What stands under these keys goes on one line, if it is short.
-_INLINE = ("commands", "fixtures", "arguments", "set_slots", "slots", "structuredContent")
+_INLINE = (
+    "commands",
+    "guarantees",
+    "fixtures",
+    "arguments",
+    "set_slots",
+    "slots",
+    "structuredContent",
+)
 _INLINE_ITEMS = ("buttons", "events", "responses", "slot_was_set")
 
 
@@ -32,8 +40,10 @@ def write_tests(conversations: Sequence[Conversation], project: ir.Project) -> s
     fixtures: Data = {}
     metadata: Data = {}
     cases = []
-    for name, turns in conversations:
+    for name, turns, guarantees in conversations:
         case: Data = {"test_case": name}
+        if guarantees is not None:
+            case["guarantees"] = list(guarantees)
         written = steps(turns, project, metadata)
         if len(turns) > 1 and (slots := turns[0].set_slots):
             case["fixtures"] = [_define(fixtures, "_".join(slots)[:60], tidy(slots))]

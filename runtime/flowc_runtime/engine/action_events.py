@@ -68,6 +68,8 @@ def _respond(ctx: TurnContext, fields: dict[str, Any]) -> None:
     message: BotEvent = {"event": "bot", "text": None, "response": None}
     if name := fields.get("response") or fields.get("template"):
         if response := ctx.program.responses.get(name):
+            if ctx.monitor:
+                ctx.monitor.before(ctx, name)
             variables = {k: v for k, v in fields.items() if v or k not in _MESSAGE_KEYS}
             message = ctx.render(response, variables)
         else:
@@ -86,3 +88,5 @@ def _respond(ctx: TurnContext, fields: dict[str, Any]) -> None:
         message["custom"] = {"elements": elements}
     if message["text"] or len(message) > 3:
         ctx.post(message)
+        if ctx.monitor and message["response"]:
+            ctx.monitor.after(ctx, message["response"])

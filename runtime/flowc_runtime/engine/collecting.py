@@ -29,8 +29,8 @@ async def collect(ctx: TurnContext, frame: Frame, step: Collect, arriving: bool)
             slots[name] = None
     elif step.confirms and isinstance(text := slots[name], str):
         _take_as_boolean(ctx, name, text)
-    if (earlier := root.passed.get(path)) and earlier.value != slots[name]:
-        trail.outdate(program, root, path, [name])
+    if arriving and path in root.passed:
+        trail.outdate(program, root, path)
     # Collecting needs no frame of its own, unless the project defines that pattern.
     if (
         patterns.COLLECT_INFORMATION in program.entries
@@ -52,6 +52,8 @@ async def collect(ctx: TurnContext, frame: Frame, step: Collect, arriving: bool)
             confirmations.note_answered(ctx, frame, name)
         return True
     if arriving or not ctx.repeated:
+        if ctx.monitor and (step.ask or step.ask_action):
+            ctx.monitor.asking(ctx, name)
         if step.ask is not None:
             ctx.say(step.ask)
         if step.ask_action is not None:

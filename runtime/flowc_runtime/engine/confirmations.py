@@ -85,10 +85,11 @@ def note_answered(ctx: TurnContext, frame: Frame, name: str) -> None:
     trail.record_within(*trail.locate(ctx.state.stack, frame), Passed("confirmation", name, shown))
 
 
-def hand_on(ctx: TurnContext, source: Frame, target: Frame) -> None:
+def hand_on(ctx: TurnContext, source: Frame, target: Frame, own: dict[str, Any]) -> None:
     """Across a link, a yes still stands for the values that it was given for, and are kept.
 
     The flow that follows cannot go back to the question, so a change to one comes too late.
+    `own` has the values that `source` went on with, where a change had come too late already.
     """
     resets = ctx.program.entries[source.flow].resets
     for path, passed in source.passed.items():
@@ -96,6 +97,10 @@ def hand_on(ctx: TurnContext, source: Frame, target: Frame) -> None:
             kept = {name: value for name, value in passed.value.items() if name not in resets}
             if kept:
                 trail.record_within(target, (), passed._replace(value=kept))
+            for name in sorted(kept.keys() & own.keys()):
+                target.overdue = {**target.overdue, name: source.overdue[name]}
+                ctx.slots[name] = own[name]
+                ctx.restored |= {id(ctx.events[-1])}
     if target.passed:
         trail.record(target, (Place("", "link", ""),), Passed("tool"))
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Protocol
 
 from flowc_runtime.engine import rendering, trail
-from flowc_runtime.engine.ports import Adapters, AgentTurn, CallKind, Lease, T
+from flowc_runtime.engine.ports import Adapters, AgentTurn, CallKind, Json, Lease, T
 from flowc_runtime.engine.state import Frame, Passed
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent, Event
@@ -27,6 +27,17 @@ class StepTurn(AgentTurn, Protocol):
     async def run_if_exists(self, name: str) -> None: ...
 
 
+class Watcher(Protocol):
+    """`guarantees.Monitor`, which is built on the rest of the engine too."""
+
+    def before(
+        self, ctx: "TurnContext", name: str, server: str | None = None, arguments: Json = EMPTY
+    ) -> None: ...
+    def after(self, ctx: "TurnContext", name: str, server: str | None = None) -> None: ...
+    def asking(self, ctx: "TurnContext", slot: str) -> None: ...
+    def answered(self, ctx: "TurnContext", root: Frame, slot: str) -> None: ...
+
+
 class TurnContext:
     """No step, action or adapter sees it: they get `turn`."""
 
@@ -34,6 +45,7 @@ class TurnContext:
 
     # What few turns change.
     on_progress: OnProgress | None = None
+    monitor: Watcher | None = None  # only where the project has guarantees
     failures = followups = 0
     checkpointed = session_started = False
     flushed: tuple[BotEvent, ...] = ()
@@ -83,11 +95,15 @@ class TurnContext:
         return entry.guard if isinstance(entry.guard, bool) else entry.guard(self.turn)
 
     def say(self, response: Response, variables: Mapping[str, Any] = EMPTY) -> None:
+        if monitor := self.monitor:
+            monitor.before(self, response.name)
         self.events.append({"event": "action", "name": response.name})
         if response.fixed is None or self.rephrasing:
             self.post(self.render(response, variables))
         else:
             self.post({"event": "bot", "text": response.fixed, "response": response.name})
+        if monitor:
+            monitor.after(self, response.name)
 
     def render(self, response: Response, variables: Mapping[str, Any] = EMPTY) -> BotEvent:
         """A message, ready to `post`."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 from flowc_runtime.engine import collecting, interruptions, ownership, stack, trail
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Frame
-from flowc_runtime.engine.way_back import TOO_LATE, Way, earliest, way_back
+from flowc_runtime.engine.way_back import TOO_LATE, Way, earliest, misses, way_back
 from flowc_runtime.spec import patterns
 from flowc_runtime.spec.flow import Collect, Path
 
@@ -54,7 +54,7 @@ def start(ctx: TurnContext, root: Frame, values: dict[str, Any]) -> Frame | None
         return None
     frames = ctx.state.stack
     way = earliest(ways[name] for name in allowed)
-    path = way.path if way else trail.locate(frames, trail.innermost(frames, root))[1]
+    path = way.start if way else trail.locate(frames, trail.innermost(frames, root))[1]
     if not all(map(ctx.program.has, path)):
         return stack.new_frame(ctx, patterns.CODE_CHANGE, {})
     context = {
@@ -85,7 +85,9 @@ async def come_back(ctx: TurnContext, root: Frame) -> None:
     """A flow that was set aside is about to go on. Each change that has lasted is a correction."""
     changed = ownership.take_back(ctx, root)
     ways = {name: way_back(ctx, root, name, own) for name, own in changed.items()}
-    if late := [name for name, way in ways.items() if way is TOO_LATE]:
+    taken = earliest(way for way in ways.values() if way is not TOO_LATE)
+    missed = [name for name, way in ways.items() if way and taken and misses(ctx, taken, way)]
+    if late := [name for name, way in ways.items() if way is TOO_LATE] + missed:
         root.overdue = {**root.overdue, **{name: ctx.slots[name] for name in late}}
         for name in late:
             ownership.restore(ctx, name, changed[name])
@@ -103,16 +105,19 @@ async def go_back(ctx: TurnContext, root: Frame, way: Way) -> None:
         return
     stack.abandon_agents(ctx, root, "a correction")
     ctx.frame = None
-    frame = ctx.frame = rewind(ctx, root, way.path, keep=way.branches_only)
+    frame = ctx.frame = rewind(ctx, root, way.path, keep=way.branches_only, detour=way.detour)
     if way.branches_only:
         idle = _IdleTurn(ctx.program.view(_Unchanging(ctx.state.slots), []), ctx.fields)
         frame.go_to(await ctx.program.step(way.path[-1]).body(idle))
 
 
-def rewind(ctx: TurnContext, root: Frame, path: Path, *, keep: bool = False) -> Frame:
+def rewind(
+    ctx: TurnContext, root: Frame, path: Path, *, keep: bool = False, detour: Path = ()
+) -> Frame:
     """Put the flow back at a step that it has passed, inside the calls that led there.
 
-    With `keep`, the step itself stays on the trail. Returns the step's frame.
+    With `keep`, the step itself stays on the trail. With `detour`, the flow goes on from that
+    step instead. Returns the step's frame.
     """
     frames = ctx.state.stack
     running = stack.running(ctx)
@@ -125,8 +130,8 @@ def rewind(ctx: TurnContext, root: Frame, path: Path, *, keep: bool = False) -> 
     interrupted = any(frame.interrupted for frame in (root, *dropped))
     root.paused = root.interrupted = False
 
-    later = list(root.passed)
-    for undone in later[later.index(path) + keep :] if path in root.passed else ():
+    later, is_here = list(root.passed), path in root.outdated  # where it waits, in a new round
+    for undone in later[later.index(path) + keep :] if path in root.passed and not is_here else ():
         passed = root.passed.pop(undone)
         # A yes was for the way that led to it, and the new way may not ask.
         if passed.kind == "confirmation" and ctx.state.slots.get(passed.name) is not None:
@@ -134,7 +139,7 @@ def rewind(ctx: TurnContext, root: Frame, path: Path, *, keep: bool = False) -> 
     root.outdated = root.outdated.intersection(root.passed)
     root.question = None
 
-    rebuilt = [root]
+    rebuilt, path = [root], detour or path
     for place in path[1:]:
         rebuilt.append(stack.new_frame(ctx, place.flow, {}, caller=rebuilt[-1]))
     for frame, place in zip(rebuilt, path, strict=True):

@@ -26,6 +26,8 @@ async def delegate(ctx: TurnContext, frame: Frame, step: Delegate, arriving: boo
     cause: Cause
     if (agent := root.agents.get(name)) is None:
         cause = "restart" if ctx.restarting == name else "start"
+        if ctx.monitor:
+            ctx.monitor.before(ctx, name)
         agent = _begin(ctx, root, frame, step)
     elif agent["status"] == "working":
         if not for_agent:
@@ -70,6 +72,8 @@ async def delegate(ctx: TurnContext, frame: Frame, step: Delegate, arriving: boo
     if context_id := root.agents.pop(name)["memory"].get("context_id"):
         ctx.state.contexts[name] = context_id
     ctx.events.append(_completed(name, frame, "completed"))
+    if ctx.monitor:
+        ctx.monitor.after(ctx, name)
     return True
 
 

@@ -24,6 +24,7 @@ from flowc_runtime.spec import patterns
 from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.values import Misfit, coerce, plain
 
+NOT_OFFERED = "no flow in progress collects it"
 _PATTERNS: dict[type[c.Command], str] = {
     c.ChitChat: patterns.CHITCHAT,
     c.HumanHandoff: patterns.HUMAN_HANDOFF,
@@ -49,6 +50,7 @@ class Plan:
         self.filled: list[str] = []
         self.corrected: dict[Frame, dict[str, Any]] = {}  # by the flow that has the old values
         self.starting: list[str] = []
+        self.resuming: list[str] = []  # those of them that need no guard, as they are in progress
         self.patterns: list[Frame] = []  # in the order in which they run
 
         self._confirming = ctx.program.is_confirmation(collect)
@@ -110,6 +112,8 @@ class Plan:
                     return "its guard does not hold"
                 if flow not in self.starting:
                     self.starting.append(flow)
+                if not self.vetted and self.in_progress(flow):
+                    self.resuming.append(flow)
             case c.CancelFlow():
                 if not ctx.state.stack:
                     return "no flow is active"
@@ -154,7 +158,7 @@ class Plan:
             if not slot.model or not any(flow in slot.model for flow in flows):
                 return "its mappings do not let a model set it"
         if self._offering is not None and not self._is_offered(name, self._offering):
-            return "no flow in progress collects it"
+            return NOT_OFFERED
         starting = self._new_flow_for(name)
         if ctx.stale and not starting:
             return "it answers a question that no longer stands"
@@ -176,6 +180,8 @@ class Plan:
         else:
             collecting.give(ctx, name, value)
             ownership.credit(ctx, root, starting)
+            if ctx.monitor and root:
+                ctx.monitor.answered(ctx, root, name)
             if name not in self.filled:
                 self.filled.append(name)
         return None

@@ -212,6 +212,7 @@ class Adapters(Protocol):
 
     program: Program
     tracer: Tracer | None
+    monitor: Any  # a `guarantees.Monitor`, if the project has guarantees
 
     @property
     def understanding(self) -> Understanding: ...

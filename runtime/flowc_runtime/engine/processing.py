@@ -35,6 +35,8 @@ def process(
     if len(commands) == 1 and _is_plain_answer(answer := commands[0], ctx):
         ctx.events.append({"event": "command", "command": repr(answer), "dropped": None})
         collecting.give(ctx, answer.name, answer.value)
+        if ctx.monitor:
+            ctx.monitor.answered(ctx, ownership.served(ctx.state.stack), answer.name)
         return
     agent = delegating.current(ctx)
     if agent and agent["status"] == "working" and CancelFlow() not in commands:
@@ -163,7 +165,8 @@ def _start_flows(ctx: TurnContext, plan: Plan) -> None:
         interruptions.stop_asking_what_now(ctx)
     for flow in reversed(plan.starting):
         if (root := plan.in_progress(flow)) is None:
-            stack.push(ctx, flow)
+            if flow not in plan.resuming or ctx.can_start(flow):  # a rewind may have left it
+                stack.push(ctx, flow)
         elif root.phase == "queued":
             stack.lift(frames, [root])
         else:

@@ -152,7 +152,7 @@ def _ask_again(ctx: TurnContext, root: Frame, names: set[str]) -> bool:
         ownership.replace(ctx, root, name, None)
     if way:
         stack.abandon_agents(ctx, root, "the flows changed")
-        corrections.rewind(ctx, root, way.path)
+        corrections.rewind(ctx, root, way.path, detour=way.detour)
     return True
 
 

@@ -38,6 +38,7 @@ def restart(ctx: TurnContext) -> None:
     ctx.state.slots.clear()
     ctx.state.history.clear()
     ctx.state.literals.clear()
+    ctx.state.finished.clear()
     ctx.state.contexts.clear()
     ctx.state.status = "new"  # so that `action_session_start` fills its slots again
     ctx.events.append({"event": "restart"})
@@ -52,6 +53,9 @@ def end(ctx: TurnContext, *, for_good: bool) -> None:
 def _clear(ctx: TurnContext) -> None:
     """Drop what belongs to a session, but for the running flow and this turn's messages."""
     state = ctx.state
+    state.finished.clear()
+    for frame in (frame for frame in state.stack if frame.consents):
+        frame.consents = {}
     if not state.updated:  # there has been no earlier turn
         return
     running = stack.running(ctx)

@@ -55,6 +55,15 @@ class Question(NamedTuple):
     time: float = 0.0
 
 
+class Consent(NamedTuple):
+    """A question that a guarantee's `confirmed` names, and what has come of it."""
+
+    values: dict[str, Any]  # of the guarantee's slots, when it was sent
+    time: float
+    given: bool = False
+    spent: Sequence[str] = ()  # what has run on it
+
+
 class Aside(NamedTuple):
     """What a flow keeps while others may write to its slots."""
 
@@ -70,7 +79,8 @@ class Frame:
     question: Question | None = None
     aside: Aside | None = None
     overdue: Mapping[str, Any] = EMPTY  # changes that came too late, and hold once it is over
-    outdated: frozenset[Path] = frozenset()  # passed before a loop changed an earlier value
+    outdated: frozenset[Path] = frozenset()  # passed in an earlier round of a loop
+    consents: Mapping[str, Consent] = EMPTY  # by slot
     anchors: Mapping[str, str] = EMPTY  # of its steps, by which `relocation` finds them again
     # What would count against a new build, were it not true of this one too.
     hazards: Sequence[str] | None = ()  # None in a frame of version 1
@@ -118,6 +128,7 @@ class Frame:
             *(self.flow, self.user, self.called, self.phase, self.place, self.link),
             *(self.interrupted, self.paused, frozen(context), frozen(self.agents)),
             *(frozen(self.aside), frozen(dict(self.overdue)), self.outdated),
+            tuple((name, frozen(it._replace(time=0))) for name, it in self.consents.items()),
             question and (frozen(question.shown), question.status in ("sent", "saved")),
             tuple((path, frozen(passed)) for path, passed in self.passed.items()),
         )
@@ -137,7 +148,7 @@ class Frame:
             "passed": list(self.passed.items()),
             "agents": self.agents,
         }
-        for name in ("question", "aside", "overdue", "hazards", "shape", "anchors"):
+        for name in ("question", "aside", "overdue", "consents", "hazards", "shape", "anchors"):
             if value := getattr(self, name):
                 data[name] = value
         if self.outdated:
@@ -158,6 +169,8 @@ class Frame:
         }
         if question := data.get("question"):
             frame.question = Question(*question)
+        if consents := data.get("consents"):
+            frame.consents = {name: Consent(*consent) for name, consent in consents.items()}
         if aside := data.get("aside"):
             frame.aside = Aside(*aside)
         if outdated := data.get("outdated"):
@@ -194,6 +207,7 @@ class State:
         "unfinished",
         "task",
         "literals",
+        "finished",
     )
     __slots__ = (*_PLAIN, "stack", "checked_by", "_unknown")
 
@@ -213,6 +227,7 @@ class State:
         self.unfinished: dict[str, str | None] | None = None
         self.task: dict[str, Any] | None = None  # the latest, when served as an A2A agent
         self.literals: list[str] = []  # texts of buttons that only look like payloads
+        self.finished: list[str] = []  # in this session, of what a guarantee's `after` names
         self.checked_by: object = None  # the program that the stack is known to fit
         self._unknown: dict[str, Any] = {}  # a later release's, kept through a rollback
 
@@ -231,6 +246,7 @@ class State:
         return (
             *(self.status, frozen(self.slots), frozen(self.misfits), frozenset(self.agents_run)),
             *(frozen(self.outbox), frozen(self.unfinished), tuple(self.literals)),
+            frozenset(self.finished),
             tuple(frame.key(positions) for frame in self.stack),
         )
 

@@ -142,14 +142,14 @@ def _record(ctx: TurnContext, frame: Frame, step: FlowStep, start: int) -> None:
     written = [event["name"] for event in events if event["event"] == "slot"]
     if isinstance(step.wait, Delegate):
         passed = Passed("agent", step.wait.agent.name, [*written, *step.wait.exit_slots])
-    elif written or step.tests or step.sends:
+    elif written or step.tests or step.sends or step.calls:
         passed = Passed("set" if written and len(written) == len(events) else "step", "", written)
     else:
         return
     if frame in ctx.state.stack:  # or else it has restarted the conversation
         root, path = trail.locate(ctx.state.stack, frame)
         if path in root.passed:
-            trail.outdate(ctx.program, root, path, passed.value)
+            trail.outdate(ctx.program, root, path)
         trail.record(root, path, passed)
 
 
@@ -184,12 +184,15 @@ def _leave(ctx: TurnContext, frame: Frame) -> None:
         return
     if frame.agents:
         stack.abandon_agents(ctx, frame, "the flow is over")
+    before = {name: ctx.slots[name] for name in frame.overdue if name in ctx.slots}
     stack.reset_flow_slots(ctx, frame)
     if frame.user and frames and all(f.flow == patterns.VALIDATE_SLOT for f in frames):
         stack.drop(ctx, frames[:])  # no flow is left to use the value
     if frame.link is not None and frame.phase == "ended":
         interruptions.follow_link(ctx, frame.link)
         if frames[-1].phase == "queued" and frames[-1].user:
-            confirmations.hand_on(ctx, frame, frames[-1])
+            confirmations.hand_on(ctx, frame, frames[-1], before)
+        if frame.consents and frames[-1].phase == "queued":
+            frames[-1].consents = frame.consents
     elif frame.user and not frames and ctx.program.entries[frame.flow].run_completed:
         stack.push(ctx, patterns.COMPLETED, previous_flow_name=ctx.flow_name(frame.flow))

@@ -4,7 +4,6 @@ Corrections go back along it, and a redeploy is judged by it. In a loop, only th
 of a step counts.
 """
 
-from collections.abc import Iterable
 from itertools import pairwise
 
 from flowc_runtime.engine.state import Frame, Passed, State, chain
@@ -50,11 +49,15 @@ def is_within(path: Path) -> bool:
     return not path[-1].flow
 
 
-def outdate(program: Program, root: Frame, path: Path, names: Iterable[str]) -> None:
-    """A loop gives these slots new values at `path`. What followed relied on the old ones."""
-    if not program.outlines.at_stake(root.flow).isdisjoint(names):
+def outdate(program: Program, root: Frame, path: Path) -> None:
+    """A loop has come round to `path`. What was passed from there on is an earlier round's.
+
+    The entries that are not outdated are thus one way from the flow's start, with no loop in it.
+    """
+    matters = program.settings.has_guarantees or program.outlines.at_stake(root.flow)
+    if matters and path not in root.outdated:
         paths = list(root.passed)
-        root.outdated = root.outdated.union(paths[paths.index(path) + 1 :])
+        root.outdated = root.outdated.union(paths[paths.index(path) :])
 
 
 def reorder(program: Program, stack: list[Frame], root: Frame) -> None:

@@ -97,11 +97,15 @@ class Turn(Generic[SlotsT]):
         elif action == SEARCH and self.program.searches:
             await self._search()
         elif action != "action_session_start" or not ctx.session_started:
+            if ctx.monitor:
+                ctx.monitor.before(ctx, action)
             self.events.append({"event": "action", "name": action})
             actions = ctx.adapters.actions
             result = await self._ctx.outside(
                 "action", action, lambda: actions.run(action, self), repeatable=repeatable
             )
+            if ctx.monitor:
+                ctx.monitor.after(ctx, action)
             await self.apply(result.events, result.responses)
 
     async def _search(self) -> None:
@@ -120,7 +124,12 @@ class Turn(Generic[SlotsT]):
 
     async def run_if_exists(self, name: str) -> None:
         """Run the action or say the response of a computed name, if there is one."""
-        if name in builtins.ACTIONS or self._ctx.adapters.overrides(name):
+        ctx = self._ctx
+        if ctx.monitor and ctx.frame and ctx.frame.flow == patterns.COLLECT_INFORMATION:
+            slot, step = stack.open_question(ctx)
+            if slot and step and name == (step.ask.name if step.ask else step.ask_action):
+                ctx.monitor.asking(ctx, slot)
+        if name in builtins.ACTIONS or ctx.adapters.overrides(name):
             await self.run(name, repeatable=name.startswith(("validate_", "action_ask_")))
         elif response := self.program.responses.get(name):
             self.say(response)
@@ -160,6 +169,8 @@ class Turn(Generic[SlotsT]):
         A `repeatable` tool has no effects. An `idempotent` one has, but no further ones from
         the same arguments: it may be retried, after a crash too, and never gone back past.
         """
+        if monitor := self._ctx.monitor:
+            monitor.before(self._ctx, tool, server.name, arguments)
         client = self._ctx.adapters.tools(server)
         meta = _meta(server, self.slots)
         if idempotent and not repeatable:
@@ -177,6 +188,8 @@ class Turn(Generic[SlotsT]):
                 repeatable=repeatable,
             )
             failed = bool(raw.get("isError"))
+            if monitor and not failed:
+                monitor.after(self._ctx, tool, server.name)
             return raw
         finally:
             self.events.append(

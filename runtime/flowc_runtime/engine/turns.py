@@ -126,6 +126,8 @@ async def _run_mappings(ctx: TurnContext) -> None:
 
 def begin(ctx: TurnContext) -> None:
     """The first thing in any turn, with a message or without."""
+    if monitor := ctx.adapters.monitor:
+        ctx.monitor = monitor
     if ctx.lease.waited:
         confirmations.note_wait(ctx.state, ctx.adapters.clock())
     ctx.overtook = ctx.lease.waited or ctx.turn.received < ctx.state.updated

@@ -13,13 +13,19 @@ class Way(NamedTuple):
     position: int  # on the trail; past its end, the step at which the flow waits
     branches_only: bool  # the step is not run again, but only left anew
     path: Path
+    # A step of an earlier round of a loop. It comes again first, and is sure to lead to `path`.
+    detour: Path = ()
+
+    @property
+    def start(self) -> Path:
+        return self.detour or self.path
 
 
 TOO_LATE = Way(-1, False, ())
 
 
 def earliest(ways: Iterable[Way | None]) -> Way | None:
-    return min(filter(None, ways), default=None)
+    return min(filter(None, ways), key=lambda way: (*way[:2], not way.detour), default=None)
 
 
 def way_back(ctx: TurnContext, root: Frame, name: str, old: Any) -> Way | None:
@@ -29,6 +35,13 @@ def way_back(ctx: TurnContext, root: Frame, name: str, old: Any) -> Way | None:
 
 def way_to_agent(ctx: TurnContext, root: Frame, name: str) -> Way:
     return _Trail(ctx, root).for_agent(name)
+
+
+def misses(ctx: TurnContext, taken: Way, needed: Way) -> bool:
+    """Whether the way that is taken could leave out the detour of another."""
+    if not needed.detour or taken is TOO_LATE or taken.start == needed.detour:
+        return False
+    return not ctx.program.outlines.must_pass(taken.start, needed.detour)
 
 
 class _Trail:
@@ -52,7 +65,7 @@ class _Trail:
         ]
         origin = max(asked + written, default=-1)
         if reachable := [at for at in asked if at > self._barrier]:
-            origin = reachable[0]
+            origin = min(reachable, key=self._is_outdated)
             first: Way | None = self._way(origin)
         elif origin in asked:
             return TOO_LATE
@@ -60,6 +73,9 @@ class _Trail:
             first = self._first_use(name, origin)
         else:
             return None
+
+        if first and first is not TOO_LATE and self._is_outdated(first.position):
+            first = self._round_by(first)
 
         given = [
             at
@@ -73,11 +89,8 @@ class _Trail:
             again = self._to_confirmation(self._confirmations)
         if (way := earliest([first, again])) is None or way is TOO_LATE:
             return way
-        if way.path in root.outdated and way.position < len(self._paths):
-            # Going back there would skip the checks on a value that a loop has changed since.
-            anyway = ctx.program.outlines.must_pass(self._here, way.path) and not given
-            return None if anyway else TOO_LATE
-        return self._with_fresh_yes(way, len(self._paths) if root.agents else -1)
+        way = self._with_fresh_yes(way, len(self._paths) if root.agents else -1)
+        return TOO_LATE if first and misses(ctx, way, first) else way
 
     def for_agent(self, name: str) -> Way:
         at = self._find("agent", name)[-1]
@@ -101,7 +114,7 @@ class _Trail:
     def _first_use(self, name: str, origin: int) -> Way | None:
         """The first step since `origin` that tested the slot, or looked something up by it."""
         program = self._ctx.program
-        for at in range(max(origin, 0), len(self._paths)):
+        for at in sorted(range(max(origin, 0), len(self._paths)), key=self._is_outdated):
             if not program.has(place := self._paths[at][-1]):
                 continue
             step, collects = program.step(place), self._entries[at].kind == "collect"
@@ -111,12 +124,32 @@ class _Trail:
                 return self._way(at, branches_only=not collects)
         return None
 
+    def _round_by(self, old: Way) -> Way | None:
+        """For a step of an earlier round. Going on from there would skip this round's checks.
+
+        So the flow must be on its way there anyway, or be sure to come back before it does harm.
+        """
+        outlines, paths = self._ctx.program.outlines, self._paths
+        if not all(map(self._ctx.program.has, old.path)):
+            return TOO_LATE
+        if outlines.must_pass(self._here, old.path):
+            return None
+        for at, path in enumerate([*paths, self._here]):
+            is_step = not trail.is_within(path) and all(map(self._ctx.program.has, path))
+            is_open = is_step and at > self._barrier and not self._is_outdated(at)
+            if is_open and not old.branches_only and outlines.must_pass(old.path, path):
+                return Way(at, False, path, old.path)
+        return TOO_LATE
+
+    def _is_outdated(self, at: int) -> bool:
+        return at < len(self._paths) and self._paths[at] in self._root.outdated
+
     def _with_fresh_yes(self, way: Way, running: int) -> Way:
         """An action or an agent that would run again needs its confirmations again."""
         repeated = [at for at in self._find("action") + self._find("agent") if at > way.position]
         last = max([running, *repeated])
         again = self._to_confirmation([at for at in self._confirmations if at < last])
-        return min(way, again) if again else way
+        return earliest([way, again]) or way
 
     def _to_confirmation(self, positions: list[int]) -> Way | None:
         """The earliest of these confirmations that can be asked again."""

@@ -61,6 +61,11 @@ class Services:
         self.program = program
         self.options = options
         self.tracer = options.tracer
+        self.monitor = None
+        if program.guarantees:
+            from flowc_runtime.engine.guarantees import Monitor
+
+            self.monitor = Monitor(program.guarantees)
         self.closing = AsyncExitStack()  # adapters leave their clean-up here
         self._tools = dict(options.tools)
         self._agents = dict(options.agents)

@@ -154,3 +154,4 @@ class Settings(NamedTuple):
     action_timeout: float = 60  # seconds for one custom action
     model_slots: frozenset[str] = frozenset()  # that a model may set though no flow collects them
     unrepeatable_actions: frozenset[str] = frozenset()  # no correction goes back past one
+    has_guarantees: bool = False  # in the package's `guarantees.py`

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from types import ModuleType
 from typing import Any, TypeGuard
@@ -13,6 +13,7 @@ from flowc_runtime.spec.agents import AgentSpec
 from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.config import Endpoints, Settings
 from flowc_runtime.spec.flow import END, Collect, Flow, FlowEntry, FlowStep, Place, Validation, Wait
+from flowc_runtime.spec.guarantees import Guarantee
 from flowc_runtime.spec.outlines import Outlines
 from flowc_runtime.spec.responses import Response
 from flowc_runtime.spec.slots import BaseSlots, Slot
@@ -118,6 +119,10 @@ class Program:
             for value in vars(self.module(module)).values()
             if isinstance(value, Response)
         }
+
+    @cached_property
+    def guarantees(self) -> Sequence[Guarantee]:
+        return self.module("guarantees").guarantees if self.settings.has_guarantees else ()
 
     @cached_property
     def validations(self) -> Mapping[str, Validation]:

@@ -1,0 +1,203 @@
+"""The search for a conversation that breaks a guarantee, on the real engine."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+from flowc import ir
+from flowc.explore.machine import Machine
+from flowc.explore.moves import message
+from flowc.explore.outcomes import Request
+from flowc.explore.search import Node, search
+from flowc.explore.values import Values
+from flowc.ir.guarantees import ARGUMENT
+from flowc.testing.conversation import Call, Played
+from flowc.verify.focus import Casting, Focus
+from flowc.verify.prover import Proof
+from flowc.verify.subject import Subject
+from flowc.verify.worst import WorstOutcomes
+from flowc_runtime.engine import ownership
+from flowc_runtime.engine.context import TurnContext
+from flowc_runtime.engine.guarantees import Monitor
+from flowc_runtime.engine.plan import NOT_OFFERED
+from flowc_runtime.engine.state import Consent, State
+from flowc_runtime.spec.config import EMPTY
+from flowc_runtime.spec.guarantees import Arguments, Guarantee
+from flowc_runtime.spec.program import Program
+
+_MOST_ROOTS = 6
+_MOST_OUTCOMES = 40  # of one move
+
+
+class Scene(NamedTuple):
+    """How things stood when a guarantee was broken."""
+
+    key: str
+    at: int  # how many of the turn's events came before
+    place: ir.Place | None
+    root: str | None
+    slots: dict[str, Any]
+    arguments: Arguments
+    consent: Consent | None
+
+
+class Witness(NamedTuple):
+    turns: list[Played]
+    scene: Scene
+
+
+class _Spy(Monitor):
+    """Enforces nothing, and keeps the first scene in which its guarantee is broken."""
+
+    def __init__(self, guarantee: Guarantee) -> None:
+        super().__init__([guarantee], enforcing=False)
+        self._by = guarantee.confirmed.by if guarantee.confirmed else ""
+        self._names = (guarantee.before, guarantee.before.partition(".")[2])
+        self.scene: Scene | None = None
+
+    def before(
+        self, ctx: TurnContext, name: str, server: str | None = None, arguments: Arguments = EMPTY
+    ) -> None:
+        if name not in self._names:
+            return
+        frame, frames, at = ctx.frame, ctx.state.stack, len(ctx.events)
+        root = ownership.served(frames) if frame and frames else None
+        consent = root.consents.get(self._by) if root else None
+        super().before(ctx, name, server, arguments)
+        if self.scene is None and (event := ctx.events[-1])["event"] == "guarantee_broken":
+            place = (frame.flow, ctx.step_id(frame) or "") if frame and frame.place else None
+            slots = dict(ctx.state.slots)
+            self.scene = Scene(
+                event["key"], at, place, root.flow if root else None, slots, arguments, consent
+            )
+
+
+class Hunt:
+    """It can be run for a while, and taken up again."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        program: Program,
+        casting: Casting,
+        proof: Proof | None,
+        watched: Guarantee,
+    ) -> None:
+        project = subject.project
+        alarming = sorted({alarm.root for alarm in proof.alarms if alarm.root} if proof else ())
+        roots = alarming or (proof.reached if proof else sorted(subject.sites))
+        roots = sorted(filter(None, roots), key=lambda it: len(project.flows[it].steps))[
+            :_MOST_ROOTS
+        ]
+        entries = sorted(subject.leading_to(roots) - {*roots})[:_MOST_ROOTS]
+        writers = proof.writers if proof else subject.bearing_on(subject.slots)
+        after = sorted(subject.running(subject.guarantee.after))[:2]
+        linking = sorted(subject.leading_to(writers[:_MOST_ROOTS]) - {*writers})[:2]
+        flows = casting.around([*roots, *entries, *writers[:_MOST_ROOTS], *linking, *after])
+        flows += casting.digression(flows)
+        tests = [*filter(None, [subject.requires, *map(subject.requires_at, subject.calls)])]
+        arguments = {
+            name: ir.Slot(name=ir.Name(name, subject.guarantee.name.span), type="any")
+            for name in subject.slots
+            if name.startswith(ARGUMENT)
+        }
+        values = Values(replace(project, slots={**project.slots, **arguments}), extra=tests)
+        varied = {*subject.slots, *subject.tested_in(flows)}
+        self.machine = Machine(project, program, WorstOutcomes(subject, values, varied))
+        self.machine.by_model = True
+        self.machine.monitor = self._spy = _Spy(watched)
+        focus = Focus(self.machine, flows, subject.slots)
+        self._nodes = search(
+            self.machine, focus.moves, delay=focus.delay, surprise=0.1, most=_MOST_OUTCOMES
+        )
+
+    def reaches(self, turns: int, deadline: float) -> bool:
+        """Whether it finds any conversation within so many turns."""
+        for _ in islice(self._nodes, turns):
+            if self._spy.scene or time.monotonic() > deadline:
+                break
+        return self._spy.scene is not None
+
+    def run(self, turns: int, deadline: float, accept: Callable[[Witness], bool]) -> Witness | None:
+        """The first conversation that is accepted, within so many more turns."""
+        last, refused = self.machine.played + turns, 0
+        self._spy.scene = None
+        for node in self._nodes:
+            if self._spy.scene:
+                if (witness := self._shortened(node, deadline)) and accept(witness):
+                    return witness
+                self._spy.scene, refused = None, refused + 1
+            if self.machine.played >= last or refused > 5 or time.monotonic() > deadline:
+                return None
+        return None
+
+    def _shortened(self, node: Node, deadline: float) -> Witness | None:
+        best = self._replay([_as_obeyed(turn) for turn in node.turns])
+        is_shrinking = True
+        while best and is_shrinking and time.monotonic() < deadline:
+            is_shrinking = False
+            for simpler in _simpler(best.turns):
+                if (found := self._replay(simpler)) and _size(found.turns) < _size(best.turns):
+                    best, is_shrinking = found, True
+                    break
+        return best
+
+    def _replay(self, turns: Sequence[Played]) -> Witness | None:
+        state, played, self._spy.scene = State(), [], None
+        for turn in turns:
+            done, state, _ = self.machine.play(state, turn, _as_before(turn.calls))
+            played.append(_as_obeyed(done))
+            if self._spy.scene:
+                return Witness(played, self._spy.scene)
+        return None
+
+
+def _as_before(calls: Sequence[Call]) -> Callable[[Request, Sequence[Call]], Call]:
+    """Each call gets the answer that it had, if that is still possible."""
+    left = [replace(call, arguments=None) for call in calls]
+
+    def choose(request: Request, options: Sequence[Call]) -> Call:
+        earlier = next((c for c in left if (c.kind, c.name, c.server) == request[:3]), None)
+        if earlier:
+            left.remove(earlier)
+        return earlier if earlier and earlier in options else options[0]
+
+    return choose
+
+
+def _as_obeyed(turn: Played) -> Played:
+    """A test's commands are not held to what a model may set, so those that it may not go."""
+    dropped = {
+        e["command"]
+        for e in turn.events or ()
+        if e["event"] == "command" and e["dropped"] == NOT_OFFERED
+    }
+    if not (dropped and turn.commands):
+        return turn
+    kept = message(*(command for command in turn.commands if repr(command) not in dropped))
+    return turn._replace(user=kept.user or turn.user, commands=kept.commands)
+
+
+def _simpler(turns: list[Played]) -> Iterator[list[Played]]:
+    for length in reversed(range(1, min(len(turns), 9))):
+        for at in range(len(turns) - length + 1):
+            yield turns[:at] + turns[at + length :]
+    for at, turn in enumerate(turns):
+        commands, calls = turn.commands or [], turn.calls
+        for drop in range(len(commands)) if commands[1:] else ():
+            rest = message(*commands[:drop], *commands[drop + 1 :])
+            yield [*turns[:at], rest._replace(calls=calls), *turns[at + 1 :]]
+        for drop in range(len(calls)):
+            yield [
+                *turns[:at],
+                turn._replace(calls=[*calls[:drop], *calls[drop + 1 :]]),
+                *turns[at + 1 :],
+            ]
+
+
+def _size(turns: list[Played]) -> tuple[int, int, int]:
+    calls = [call for turn in turns for call in turn.calls]
+    odd = sum(bool(c.error) + len(c.script) + len(getattr(c.result, "events", ())) for c in calls)
+    return len(turns), sum(len(turn.commands or ()) for turn in turns), odd

@@ -1,0 +1,13 @@
+flows:
+  pay:
+    description: send money
+    steps:
+      - id: ask
+        collect: amount
+        ask_before_filling: true
+        next:
+          - if: slots.amount > 1000
+            then: ask
+          - else: done
+      - id: done
+        action: utter_sent

@@ -1,0 +1,7 @@
+flows:
+  take_note:
+    description: take note
+    run_pattern_completed: false
+    steps:
+      - collect: note
+      - action: utter_sent

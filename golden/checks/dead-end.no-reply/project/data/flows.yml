@@ -1,0 +1,6 @@
+flows:
+  take_note:
+    description: take note
+    run_pattern_completed: false
+    steps:
+      - collect: note

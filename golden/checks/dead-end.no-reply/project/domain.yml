@@ -1,0 +1,6 @@
+slots:
+  note:
+    type: text
+responses:
+  utter_ask_note:
+    - text: Any note?

@@ -1,0 +1,12 @@
+slots:
+  amount:
+    type: float
+responses:
+  utter_ask_amount:
+    - text: How much?
+  utter_sent:
+    - text: It is on its way.
+  utter_too_much:
+    - text: That is over the limit.
+  utter_wrong:
+    - text: That will not do.

@@ -1,0 +1,21 @@
+flows:
+  pay:
+    description: send money
+    steps:
+      - collect: payee
+      - collect: amount
+        next:
+          - if: slots.amount < 20
+            then: send
+          - else: screen
+      - id: screen
+        action: action_screen_payee
+      - id: send
+        call: send_money
+        mcp_server: bank
+        mapping:
+          input:
+            - {param: to, slot: payee}
+            - {param: sum, slot: amount}
+          output: []
+      - action: utter_sent

@@ -1,0 +1,4 @@
+guarantees:
+  screened:
+    before: send_money
+    after: action_screen_payee

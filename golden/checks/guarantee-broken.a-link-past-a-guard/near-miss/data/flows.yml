@@ -1,0 +1,30 @@
+flows:
+  log_in:
+    description: log in
+    persisted_slots: [verified]
+    steps:
+      - collect: password
+      - set_slots:
+          - verified: true
+      - action: utter_welcome
+  menu:
+    description: show the menu
+    if: slots.verified
+    steps:
+      - action: utter_menu
+      - link: pay
+  pay:
+    description: send money
+    if: slots.verified
+    steps:
+      - collect: payee
+      - collect: amount
+      - id: send
+        call: send_money
+        mcp_server: bank
+        mapping:
+          input:
+            - {param: to, slot: payee}
+            - {param: sum, slot: amount}
+          output: []
+      - action: utter_sent

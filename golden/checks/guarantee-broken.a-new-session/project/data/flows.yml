@@ -1,0 +1,25 @@
+flows:
+  log_in:
+    description: log in
+    persisted_slots: [verified]
+    steps:
+      - collect: password
+      - action: action_screen_payee
+      - set_slots:
+          - verified: true
+      - action: utter_welcome
+  pay:
+    description: send money
+    if: slots.verified
+    steps:
+      - collect: payee
+      - collect: amount
+      - id: send
+        call: send_money
+        mcp_server: bank
+        mapping:
+          input:
+            - {param: to, slot: payee}
+            - {param: sum, slot: amount}
+          output: []
+      - action: utter_sent

@@ -1,0 +1,7 @@
+guarantees:
+  pay_what_was_confirmed:
+    before: send_money
+    confirmed: {by: ok, values: [payee, amount]}
+
+assume:
+  action_sets: {action_work_out_fee: [fee]}

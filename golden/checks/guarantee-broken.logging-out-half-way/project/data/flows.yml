@@ -1,0 +1,31 @@
+flows:
+  log_in:
+    description: log in
+    persisted_slots: [verified]
+    steps:
+      - collect: password
+      - set_slots:
+          - verified: true
+      - action: utter_welcome
+  log_out:
+    description: log out
+    persisted_slots: [verified]
+    steps:
+      - set_slots:
+          - verified: false
+      - action: utter_goodbye
+  pay:
+    description: send money
+    if: slots.verified
+    steps:
+      - collect: payee
+      - collect: amount
+      - id: send
+        call: send_money
+        mcp_server: bank
+        mapping:
+          input:
+            - {param: to, slot: payee}
+            - {param: sum, slot: amount}
+          output: []
+      - action: utter_sent

@@ -1,0 +1,7 @@
+guarantees:
+  only_when_logged_in:
+    before: send_money
+    requires: slots.verified
+
+assume:
+  application_sets: [verified]

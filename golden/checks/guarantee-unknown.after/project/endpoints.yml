@@ -1,0 +1,5 @@
+mcp_servers:
+  - name: bank
+    url: https://bank.example/mcp
+action_endpoint:
+  actions_module: actions

@@ -1,0 +1,4 @@
+guarantees:
+  german_accounts_only:
+    before: send_money
+    requires: slots.iban matches "^DE[0-9]{20}$"

@@ -1,0 +1,2 @@
+async def action_screen_payee(turn):
+    pass

@@ -1,0 +1,4 @@
+guarantees:
+  only_when_logged_in:
+    before: send_money
+    requires: slots.verified

@@ -1,0 +1,6 @@
+guarantees:
+  safe:
+    before: send_money
+  small:
+    before: utter_sent
+    requires: arguments.sum < 5
