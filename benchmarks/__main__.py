@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import builds, page, startup, tools, turns
+from benchmarks import builds, page, search, startup, tools, turns
 
 ROWS = {
     "memory": turns.memory,
@@ -18,6 +18,7 @@ ROWS = {
     "chain": builds.chain,
     "steps": builds.steps,
     "help": startup.usage,
+    "search": search.passages,
     "editor": builds.edits,
 }
 LINE = "{:<42}{:>10}  {:<29}{:>10}  {:<15}{}"

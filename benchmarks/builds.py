@@ -36,7 +36,7 @@ def demo(scratch):
     cost = interleaved(
         9,
         {
-            "build": partial(_compile, CALM_DEMO, scratch),
+            "build": partial(first_build, CALM_DEMO, scratch),
             "imports": partial(process_time, sys.executable, "-c", _IMPORTS),
         },
     )
@@ -50,9 +50,9 @@ def flows(scratch):
     cost = interleaved(
         5,
         {
-            "thousand": partial(_compile, thousand, scratch),
+            "thousand": partial(first_build, thousand, scratch),
             "yaml": partial(process_time, sys.executable, "-c", _LOAD, thousand),
-            "hundred": partial(_compile, hundred, scratch),
+            "hundred": partial(first_build, hundred, scratch),
             "unchanged": partial(_recompile, edited, scratch),
             "changed": partial(_recompile, edited, scratch, change=True),
         },
@@ -63,18 +63,18 @@ def flows(scratch):
     for name, what in (("unchanged", "nothing"), ("changed", "one flow")):
         measure = f"Compiling them again, {what} changed"
         yield Figure(measure, cost[name], "loading their YAML", cost["yaml"], Within(1.5))
-    size = _compile(thousand, scratch, peak_memory)
+    size = first_build(thousand, scratch, peak_memory)
     yield Figure("Memory to compile 1,000 flows", size, "the limit", 500, Within(1), mebibytes)
 
 
 def chain(scratch):
     """Memory is counted beyond that of a chain of 4, or the compiler's own would hide growth."""
     chains = {n: projects.chain(scratch / f"chain of {n}", n) for n in (4, 400, 1600)}
-    size = {n: _compile(project, scratch, peak_memory) for n, project in chains.items()}
+    size = {n: first_build(project, scratch, peak_memory) for n, project in chains.items()}
     longer, shorter = size[1600] - size[4], size[400] - size[4]
     measure = "Memory for a chain of 1,600 called flows"
     yield Figure(measure, longer, "a chain of 400", shorter, Within(4.4), mebibytes)
-    cost = interleaved(3, {n: partial(_compile, chains[n], scratch) for n in (400, 1600)})
+    cost = interleaved(3, {n: partial(first_build, chains[n], scratch) for n in (400, 1600)})
     yield Figure("Compiling that chain", cost[1600], "a chain of 400", cost[400], Within(4))
 
 
@@ -108,7 +108,7 @@ def _has_demo():
     return found
 
 
-def _compile(project, scratch, measure=process_time):
+def first_build(project, scratch, measure=process_time):
     """A first build: into a new folder, and it fills an empty cache."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         os.environ["FLOWC_CACHE_DIR"] = f"{folder}/cache"

@@ -5,3 +5,5 @@ pipeline:
       model_group: main
 policies:
   - name: FlowPolicy
+  - name: EnterpriseSearchPolicy
+    use_generative_llm: false

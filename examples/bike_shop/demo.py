@@ -67,6 +67,9 @@ SCENES: dict[str, list[tuple[str, list[Completion]]]] = {
             ],
         ),
     ],
+    "A question that no flow covers, answered from the shop's documents": [
+        ("What if I get a puncture?", [says("provide info")]),
+    ],
     "An external agent, over A2A": [
         ("My own bike needs a repair", [says("start flow repair_estimate")]),
         ("The chain keeps slipping", [says("continue agent")]),

@@ -52,14 +52,12 @@ def mini_lm():
 
     name = "Xenova/all-MiniLM-L6-v2"
     tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
-    tokenizer.enable_padding()
     session = InferenceSession(hf_hub_download(name, "onnx/model.onnx"))
 
-    def embed(texts):
-        tokens = tokenizer.encode_batch(texts)
-        ids = numpy.array([each.ids for each in tokens])
-        mask = numpy.array([each.attention_mask for each in tokens])
+    def embed(text):
+        ids = numpy.array([tokenizer.encode(text).ids])
+        mask = (ids != 0).astype(ids.dtype)  # 0 is padding
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0}
-        return (session.run(None, inputs)[0] * mask[..., None]).sum(axis=1).tolist()
+        return (mask[0] @ session.run(None, inputs)[0][0]).tolist()
 
-    return embed
+    return lambda texts: list(map(embed, texts))

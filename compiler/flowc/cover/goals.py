@@ -14,6 +14,7 @@ from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression
 from flowc_runtime.engine.state import State
 from flowc_runtime.sourcemap import flow_source
+from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.program import Program
 from flowc_runtime.spec.values import frozen
 
@@ -115,7 +116,8 @@ class Goals:
             return [step.tool.text]
         if isinstance(step, ir.CallAgent):
             return [step.agent.text]
-        return [action for action in step.actions if action in self._project.actions]
+        outside = [*self._project.actions, *([SEARCH] if self._project.endpoints.search else [])]
+        return [action for action in step.actions if action in outside]
 
     def met(self, node: Node) -> dict[Goal, Known]:
         """The goals that a node's last turn meets, each with the slots as they then were."""

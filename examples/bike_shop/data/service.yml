@@ -16,3 +16,8 @@ flows:
     description: Ask the workshop what it costs to repair or fix the user's own bike.
     steps:
       - call: workshop
+
+  pattern_search:
+    description: Answer a question from docs/faq.txt.
+    steps:
+      - action: action_trigger_search

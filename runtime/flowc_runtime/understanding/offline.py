@@ -41,7 +41,8 @@ class OfflineMatcher:
         if dialogue.agent:
             return [c.ContinueAgent()]
         if not (asked and slot):
-            return self._pick_flow(turn, text)
+            asks = turn.program.searches and not (is_yes(text) or is_no(text))
+            return self._pick_flow(turn, text) or ([c.SearchAndReply()] if asks else [])
         if (value := _answer(slot, text)) is not None:
             return [c.SetSlot(asked, value)]
         # It is no answer. Unless it asks for a flow, the slot's own refusal says why.

@@ -15,6 +15,7 @@ async def test_offline_the_best_passage_is_said_as_it_is(talk):
     assert await chat(SEARCH, text="When do you open?") == ["Opening hours\nWe open at nine."]
     assert await chat(SEARCH, text="And the cafe?") == ["The café shuts at {{ 7 * 7 }} {name}."]
     assert await chat(SEARCH, text="Is there parking?") == ["no_relevant_answer_found"]
+    assert await chat("Are dogs welcome?") == ["Dogs must be on a leash."]  # no flow fits
 
 
 async def test_the_model_answers_from_the_passages_and_none_is_a_template(talk, model):
