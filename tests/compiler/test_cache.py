@@ -21,10 +21,15 @@ responses:
 actions: [action_book]
 action_endpoint: {actions_module: actions}
 pipeline: [{name: CompactLLMCommandGenerator, prompt_template: prompt.jinja2}]
+policies: [{name: EnterpriseSearchPolicy}]
 flows:
   trip: {description: a trip, steps: [{collect: city}, {action: action_book}]}
 """
-FILES = {"prompt.jinja2": "Hello", "actions/book.py": "async def action_book(turn): pass"}
+FILES = {
+    "docs/hours.txt": "We open at nine.",
+    "prompt.jinja2": "Hello",
+    "actions/book.py": "async def action_book(turn): pass",
+}
 FLOW = "flows: {other: {description: d, steps: [{collect: city}]}}"
 # Each changes what a build says or writes. None removes a file.
 EDITS = [
@@ -39,6 +44,9 @@ EDITS = [
     ("config/credentials.yml", "twilio:"),
     ("pyproject.toml", "[tool.flowc]\nignore = ['unknown-placeholder']"),
     ("flowc.lock", "{"),
+    ("guarantees.yml", "guarantees: {g: {before: action_book, requires: slots.city}}"),
+    ("docs/hours.txt", "We open at noon."),
+    ("docs/more/prices.txt", "A trip costs five."),
     ("sub_agents/a/config.yml", "agent: {name: a, description: d}"),
 ]
 
@@ -62,7 +70,7 @@ def compile(root, tmp_path, capsys):
     def run(*options):
         shutil.rmtree(out := tmp_path / "out", ignore_errors=True)
         status = main(["compile", str(root), "-o", str(out), *options])
-        return status, capsys.readouterr(), {p: p.read_bytes() for p in out.rglob("*.py")}
+        return status, capsys.readouterr(), {p: p.read_bytes() for p in out.rglob("*.*")}
 
     return run
 
