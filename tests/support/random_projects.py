@@ -283,6 +283,8 @@ class _Author:
         for _ in range(1 + self.chance(0.15)):
             steps += self.asides()
             steps += self.perhaps_called([self.confirmation(payment)], 0.15)
+            if self.chance(0.25):  # "no, change it"
+                steps[-1]["else"] = [{"set_slots": [{rng.choice(values): None}], "next": "top"}]
         steps += self.asides()
         effect = {
             "tool": {"call": payment.name},

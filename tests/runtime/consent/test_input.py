@@ -94,11 +94,13 @@ async def test_a_text_slot_that_is_tested_as_a_boolean_is_one(chat, bank, test):
     await chat.deploy(slots={"ok": {"type": "text"}}, pay=pay)
     for answer in False, True:
         word = str(answer).lower()
-        for way in "command", "button", "model", "capitals":
+        for way in "command", "button", "model", "capitals", "words":
             bank.paid.clear()
             await chat.start()
             if way == "command":
                 await chat(SetSlot("ok", answer))
+            elif way == "words":
+                await chat(SetSlot("ok", "Yes" if answer else "No"))
             elif way == "button":
                 await chat(f"/SetSlots(ok={word})")
             else:
@@ -168,3 +170,13 @@ async def test_a_value_sent_with_a_cancellation_is_not_asked_for(chat, value):
     assert "utter_flow_cancelled_rasa" in responses(chat)
     assert "utter_ask_amount" not in responses(chat)
     assert await chat(SetSlot("amount", 7))
+
+
+async def test_a_flow_that_ends_above_a_validation_gets_the_usual_last_words(chat):
+    rules = {"rejections": [{"if": "slots.amount > 100", "utter": "utter_limit"}]}
+    await chat.deploy(
+        slots={"amount": {"type": "float", "validation": rules}}, pay=flow("quote", "note")
+    )
+    await chat(StartFlow("pay"), SetSlot("amount", 900))
+    await chat(StartFlow("pay"))
+    assert await chat(SetSlot("note", "rent"))

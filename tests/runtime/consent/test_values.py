@@ -2,8 +2,8 @@
 
 import pytest
 
-from flowc_runtime import CancelFlow, SetSlot, StartFlow
-from tests.runtime.consent.paying import QUESTION, YES, flow, in_every_setting
+from flowc_runtime import CancelFlow, ChitChat, SetSlot, StartFlow
+from tests.runtime.consent.paying import QUESTION, STEPS, YES, flow, in_every_setting
 
 pytestmark = [pytest.mark.anyio, in_every_setting]
 
@@ -124,3 +124,60 @@ async def test_any_other_slot_is_shared(chat, bank):
     await chat.start()
     await chat(StartFlow("log_in"))
     assert (await chat(SetSlot("note", "rent")))[0] == "Sent."
+
+
+async def test_a_change_from_elsewhere_goes_back_to_the_first_test_of_the_slot(chat, bank):
+    bank.prices[:] = [10, 200]
+    cheap = [{"if": "slots.amount > 100", "then": "no"}, {"else": "ask"}]
+    pay = flow(STEPS["quote"] | {"next": cheap}, {"id": "ask", "collect": "payee"}, "tool")
+    pay["steps"].append({"id": "no", "action": "utter_limit"})
+    await chat.deploy(pay=pay, price=flow("quote"))
+    await chat(StartFlow("pay"))
+    await chat(StartFlow("price"))
+    assert ((await chat(SetSlot("payee", "ann")))[0], bank.paid) == ("Too much.", [])
+
+
+async def test_a_change_that_nothing_has_used_asks_nothing(chat, bank):
+    await chat.deploy(pay=flow("quote", "payee", "tool", "utter_sent"))
+    await chat(StartFlow("pay"))
+    await next(chat.bots).set_slots("ada", {"amount": 20})
+    assert ((await chat(SetSlot("payee", "ann")))[0], bank.paid) == ("Sent.", [("ann", 20)])
+
+
+async def test_the_applications_late_change_holds_once_the_flow_is_over(chat, bank):
+    await chat.deploy(pay=flow("payee", "quote", "confirm", "tool", "email"))
+    await chat(StartFlow("pay"), SetSlot("payee", "ann"))
+    await chat(YES)
+    await next(chat.bots).set_slots("ada", {"amount": 20})
+    assert ((await chat(ChitChat()))[-1], chat.reply.slots.amount) == ("Email?", 10)
+    await chat(SetSlot("email", "home"))
+    assert (chat.reply.slots.amount, bank.paid) == (20, [("ann", 10)])
+
+
+async def test_it_is_too_late_to_change_what_was_confirmed_before_a_link(chat, bank):
+    await chat.deploy(
+        pay=flow(
+            "payee", "limited", "confirm", {"link": "send"}, persisted_slots=["payee", "amount"]
+        ),
+        send=flow("note", "tool"),
+    )
+    await chat.start()
+    await chat(YES)
+    await chat(SetSlot("amount", 900), SetSlot("note", "rent"))
+    assert chat.reply.messages[0].response == "utter_correction_too_late"
+    assert bank.paid == [("ann", 50)]
+
+
+@pytest.mark.parametrize("also", [[], [SetSlot("note", "gift")]], ids=["alone", "with another"])
+async def test_a_correction_in_a_later_round_meets_the_branch(chat, bank, also):
+    small = [{"if": "slots.amount > 100", "then": "END"}, {"else": "ask"}]
+    first = {"id": "top", "collect": "amount", "next": small}
+    again = {"collect": "more", "ask_before_filling": True, "next": "top"}
+    rest = {"id": "ask", "collect": "payee"}, "confirm", "note", "action", again
+    await chat.deploy(pay=flow(first, *rest))
+    await chat.start()
+    await chat(YES, SetSlot("note", "rent"))
+    assert await chat(SetSlot("more", "yes")) == [QUESTION]
+    await chat(SetSlot("amount", 900), *also)
+    await chat(YES)
+    assert bank.paid == [("ann", 50)]

@@ -108,3 +108,28 @@ async def test_an_idempotent_tool_is_not_run_again_with_other_arguments(chat, ba
     await chat(SetSlot("amount", 1002))
     assert chat.reply.messages[0].response == "utter_correction_too_late"
     assert bank.paid == [("cancelled", 1001)]
+
+
+async def test_a_yes_counts_for_the_flows_that_its_flow_calls(chat, bank):
+    on_yes = {"noop": True, "next": [{"if": "slots.ok", "then": "go"}, {"else": "END"}]}
+    await chat.deploy(
+        pay=flow("payee", "limited", "confirm", {"call": "send"}),
+        send=flow("note", on_yes, {"id": "go", "action": "pay_by_action"}),
+    )
+    await chat.start()
+    await chat(YES)
+    await chat(SetSlot("note", "rent"))
+    assert bank.paid == [("ann", 50)]
+
+
+@pytest.mark.parametrize("kept, paid", [([], 0), (["ok"], 1)])
+async def test_another_flow_reads_a_yes_only_if_it_is_persisted(chat, bank, kept, paid):
+    on_yes = {"noop": True, "next": [{"if": "slots.ok", "then": "go"}, {"else": "END"}]}
+    await chat.deploy(
+        pay=flow("payee", "limited", "confirm", "note", persisted_slots=kept),
+        other=flow(on_yes, {"id": "go", "action": "pay_by_action"}),
+    )
+    await chat.start()
+    await chat(YES)
+    await chat(StartFlow("other"))
+    assert len(bank.paid) == paid
