@@ -4,6 +4,7 @@ It imports nothing of flowc, and reads no event, slot or stack. Where a message 
 either of two questions, it may serve either, but only one.
 """
 
+import itertools
 from dataclasses import dataclass, field
 
 from tests.support.random_projects import LIMIT
@@ -26,17 +27,13 @@ class Offer:
     yeses: list = field(default_factory=list)
 
 
-@dataclass(eq=False)
-class Yes:
-    meanings: int  # how many offers it may be meant for
-    spent: bool = False
-
-
 class Monitor:
     def __init__(self):
         self.offers = []
         self.question = None  # the offer that the latest reply ended with
         self.paid = []
+        self.numbers = itertools.count()  # a yes is known by its number
+        self.spent = {}  # for each yes that a call has used, all that could have served that call
 
     def meant(self, agreed, changes_flow):
         """For each slot that a message says yes to, the offers that its sender can mean."""
@@ -53,7 +50,7 @@ class Monitor:
         If the user asked for a repeat, a flow's first words may be no new beginning.
         """
         for offers in meant:
-            yes = Yes(len(offers))
+            yes = next(self.numbers)
             for offer in offers:
                 offer.yeses.append(yes)
         for name, values in calls:
@@ -73,14 +70,21 @@ class Monitor:
                 raise Violation("past a rejection", call)
         for name in payment.confirmations:
             shown = [o for o in self.offers if o.name == name and o.values == values]
-            found = [(offer, yes) for offer in shown for yes in offer.yeses if not yes.spent]
-            if not found:
+            if not self._spend([yes for offer in shown for yes in offer.yeses], set()):
                 again = (payment.name, values) in self.paid[-1:] and not shown
                 raise Violation("twice on one yes" if again else "not confirmed", f"{call}: {name}")
-            offer, yes = min(reversed(found), key=lambda pair: pair[1].meanings)
-            yes.spent = True
-            self.offers.remove(offer)
+            self.offers.remove(max((o for o in shown if o.yeses), key=lambda o: o.yeses[-1]))
         self.paid.append((payment.name, values))
+
+    def _spend(self, yeses, tried):
+        """Finds a call a yes of its own, if need be by giving an earlier call another."""
+        for yes in yeses:
+            if yes not in tried:
+                tried.add(yes)
+                if yes not in self.spent or self._spend(self.spent[yes], tried):
+                    self.spent[yes] = yeses
+                    return True
+        return False
 
     def _read(self, project, text):
         self.question = None

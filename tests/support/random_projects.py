@@ -129,8 +129,12 @@ class Project:
             asides = [at for at in range(2, last) if steps[at].get("collect") in ("note", "email")]
             roll = rng.random()
             if roll < 0.6 and asides:
-                step = steps.pop(rng.choice(asides))
-                steps.insert(rng.randint(2, last - 1), step)
+                # Not across a limit: a conversation goes on past any step that is no confirmation.
+                start = rng.choice(asides)
+                limits = [at for at, step in enumerate(steps) if "limits" in step]
+                low = max((at + 1 for at in limits if at < start), default=2)
+                high = min((at for at in limits if at > start), default=last)
+                steps.insert(rng.randint(low, high - 1), steps.pop(start))
             elif roll < 0.7 and asides:
                 del steps[rng.choice(asides)]
             elif roll < 0.8:
@@ -280,6 +284,8 @@ class _Author:
                     source["if"] = f"not (slots.{slot} > {LIMIT})"
                     payment.limited.append(slot)
             steps += self.perhaps_called([source], 0.15)
+            if slot in payment.limited:
+                steps[-1]["limits"] = slot
         for _ in range(1 + self.chance(0.15)):
             steps += self.asides()
             steps += self.perhaps_called([self.confirmation(payment)], 0.15)
@@ -358,6 +364,7 @@ def _nest(steps, payments):
     for at, step in enumerate(steps):
         step = dict(step)
         written.append(step)
+        step.pop("limits", None)
         payment = payments.get(step.pop("pays", None))
         if payment and payment.kind == "tool":
             sent = [{"param": slot, "slot": slot} for slot in payment.values]
