@@ -51,7 +51,7 @@ def mini_lm():
     from tokenizers import Tokenizer
 
     name = "Xenova/all-MiniLM-L6-v2"
-    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).compile()
     session = InferenceSession(hf_hub_download(name, "onnx/model.onnx"))
 
     def embed(text):

@@ -113,7 +113,7 @@ UNSUPPORTED = Code(
     "warning",
     "Part of Rasa that flowc leaves out",
     "flowc compiles flows. It ignores stories, rules, forms, trained NLU, coexistence "
-    "routing, enterprise search, NLG servers and custom slot classes. What depends on "
+    "routing, the intentless policy, NLG servers and custom slot classes. What depends on "
     "them will behave differently than under Rasa.",
 )
 IGNORED_SETTING = Code(
