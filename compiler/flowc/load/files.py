@@ -45,7 +45,9 @@ class Files:
     def name(self, path: Path | str) -> str:
         name = os.path.normpath(path)
         if os.path.isabs(name) or name.startswith(".."):
-            name = os.path.relpath(self._absolute(name), self.root)
+            given, name = name, os.path.relpath(self._absolute(name), self.root)
+            if os.path.isabs(given) and name.startswith(".."):  # `..` of a link is its target's
+                name = os.path.relpath(given, disk.real_path(str(self.root)))
         return name.replace(os.sep, "/")
 
     def _absolute(self, name: str) -> str:

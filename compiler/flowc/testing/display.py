@@ -25,7 +25,8 @@ class Display:
 
     def place(self, file: str, line: int) -> str:
         """From the current folder, so that a terminal can open it."""
-        return one_line(f"{os.path.relpath(self._root / file, self._here)}:{line}")
+        root = self._root.resolve() if file.startswith("..") else self._root
+        return one_line(f"{os.path.relpath(root / file, self._here)}:{line}")
 
     def headline(self, result: Result) -> str:
         label, code = _LABELS[result.status]

@@ -76,6 +76,13 @@ def test_only_the_changed_flows_file_changes(bank, capsys):
     assert sorted(os.listdir(bank / "tests/generated")) == ["mine.yml", "opening.yml", "pay.yml"]
 
 
+def test_the_cases_may_lie_outside_a_project_that_is_named_by_a_link(bank, tmp_path):
+    (link := tmp_path / "deep/er/bank").parent.mkdir(parents=True)
+    link.symlink_to(bank)
+    assert main(["cover", str(link), "-o", str(tmp_path / "cases")]) == 0
+    assert main(["test", str(link), "--tests", str(tmp_path / "cases")]) == 0
+
+
 def test_every_process_writes_the_same_bytes(bank):
     cover(bank)
     command = [sys.executable, "-m", "flowc", "cover", "-o", "tests/generated", "--check"]
