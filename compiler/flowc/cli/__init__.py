@@ -23,6 +23,7 @@ COMMANDS = {
     "verify": ("prove the guarantees, or show what breaks them", "flowc verify --write broken/"),
     "test": ("run end-to-end tests", "flowc test --tests tests/ --junit report.xml"),
     "cover": ("write tests that take every step and branch", "flowc cover -o tests/generated"),
+    "diff": ("show what a change does to conversations", "flowc diff . --format markdown"),
     "chat": ("talk to the assistant in the terminal", "flowc chat --trace"),
     "serve": ("serve the assistant over HTTP", "flowc serve --port 5005"),
     "inspect": ("chat beside a live flow chart, in the browser", "flowc inspect"),

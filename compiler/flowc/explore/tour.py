@@ -30,6 +30,7 @@ from flowc_runtime.spec.values import frozen
 
 _HOSTS = 3  # flows in which to try a pattern
 _CROWDING = 0.2  # how much each state that is already at a step puts off the next
+_DETOUR = 5.0  # the cost of a move off the ordinary path, in turns
 _LONGEST = 600  # events in a turn; more is a loop that only the outside world could end
 
 
@@ -79,7 +80,7 @@ class Tour:
             )
 
         def moves(node: Node) -> Iterator[tuple[float, Played]]:
-            for cost, found in ((1.0, self._moves(node)), (1.5, extra(node))):
+            for cost, found in ((1.0, self._moves(node)), (_DETOUR, extra(node))):
                 for move in found:
                     if not is_promising(node.state):
                         return
@@ -111,7 +112,7 @@ class Tour:
             for slot, value in _dressing(self.route, self.values, needs).items()
             if slots[slot].initial is None and not slots[slot].builtin
         }
-        settings = self.route.settings(start, choices, initial)
+        settings = self.route.settings(start, {it: choices[it] for it in needs.tested}, initial)
         usual = len(settings)
         for setting in islice(filter(self._opens_guard, settings[:]), 1):
             settings += (setting | {slot: v} for slot in self._varied for v in choices[slot])
@@ -121,7 +122,9 @@ class Tour:
                 yield nobody
             else:
                 played, state, _ = self.machine.play(nobody.state, Played(set_slots=values))
-                yield Node(state, played, nobody, 0.3 * len(given) + (number >= usual))
+                yield Node(
+                    state, played, nobody, 0.3 * len(given) + (number >= usual) * 2 * _DETOUR
+                )
 
     def _opens_guard(self, setting: dict[str, Any]) -> bool:
         slots = self.project.slots

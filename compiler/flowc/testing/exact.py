@@ -9,6 +9,7 @@ from flowc.diagnostics import Span
 from flowc.testing.expectations import same
 from flowc_runtime import Event
 from flowc_runtime.chat.transcript import literal
+from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.values import whole
 
 Item = dict[str, Any]  # as a test file has it; its first key is its kind
@@ -39,11 +40,16 @@ def item_of(event: Event, project: ir.Project) -> Item | None:
         several = event["server"] and len(project.servers) > 1
         item: Item = {"tool": f"{event['server']}.{event['name']}" if several else event["name"]}
         return item | {"arguments": tidy(event["arguments"])} if event["arguments"] else item
-    if event["event"] == "action" and event["name"] in project.actions:
+    if event["event"] == "action" and is_outside(event["name"], project):
         return {"action": event["name"]}
     if event["event"] == "agent_started":
         return {"agent": event["agent_id"]}
     return None
+
+
+def is_outside(action: str, project: ir.Project) -> bool:
+    """Whether an action leaves the runtime, so that a test gives it a stub."""
+    return action in project.actions or (action == SEARCH and project.knowledge is not None)
 
 
 def message_item(message: Mapping[str, Any]) -> Item:

@@ -1,0 +1,220 @@
+"""Looks for a shortest conversation in which a cause makes the two builds answer differently.
+
+One build leads: it is explored, and the other follows. Then they change places.
+"""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import flowc_runtime as rt
+from flowc import ir
+from flowc.diff.changes import Cause, Change, Edge
+from flowc.diff.lockstep import Pair, Run, Side
+from flowc.explore.machine import Machine
+from flowc.explore.moves import message, payload
+from flowc.explore.outcomes import Outcomes
+from flowc.explore.route import Point, entrances
+from flowc.explore.search import Node
+from flowc.explore.tour import Tour, too_long
+from flowc.explore.values import Values
+from flowc.testing.conversation import Played
+from flowc.testing.exact import tidy
+from flowc_runtime.chat.transcript import literal
+from flowc_runtime.engine.state import State
+
+_FLOWS, _ENTRANCES = 4, 3  # in which to look for one cause, and from which to get to each
+_PATIENCE = 1500  # turns from one entrance
+_PATIENCE_FOR_BETTER = 250  # once there is a witness
+_DISTURBED: dict[str, Any] = {}  # marks a move, by being its metadata
+_OLD, _NEW = 0, 1
+
+
+class _Found(NamedTuple):
+    """The lesser, in its first three fields, is the better."""
+
+    unseen: bool  # only slots differ
+    muddled: bool  # an earlier turn differs too, for another cause
+    length: int
+    pair: Pair
+    at_cause: Pair
+
+
+class Witnesses:
+    def __init__(self, old: Side, new: Side, rechosen: Collection[str]) -> None:
+        self._sides, self._rechosen = (old, new), rechosen
+        self._values = Values(new.project, old.project)
+
+    def show(self, cause: Cause) -> Change:
+        best: _Found | None = None
+        for leader, root in self._starts(cause):
+            idle = 0
+            for found in self._search(cause, leader, root):
+                if found and (best is None or found[:3] < best[:3]):
+                    best, idle = found, 0
+                    if not (best.unseen or best.muddled):
+                        return _change(cause, best)
+                if (idle := idle + 1) > (_PATIENCE_FOR_BETTER if best else _PATIENCE):
+                    break
+        if best is None:
+            text = f"{cause.message}; no conversation was found that shows a difference"
+            return Change("unknown", cause.flow, cause.span, text)
+        return _change(cause, best)
+
+    def _starts(self, cause: Cause) -> list[tuple[int, str]]:
+        """Which build leads, and from which flow."""
+        starts = [
+            (at, (leader, root))
+            for flow in (cause.flows or [cause.flow or ""])[:_FLOWS]
+            for leader in (_NEW, _OLD)
+            if flow in (project := self._sides[leader].project).flows
+            for at, root in enumerate(islice(entrances(project, flow), _ENTRANCES))
+        ]
+        return list(dict.fromkeys(start for _, start in sorted(starts, key=lambda it: it[0])))
+
+    def _search(self, cause: Cause, leader: int, root: str) -> Iterator[_Found | None]:
+        """An item for each turn tried."""
+        tour, other = self._tour(leader, root, cause), self._sides[1 - leader]
+        follower = Machine(*other, Outcomes(other.project, self._values))
+        if root in other.project.flows:
+            follower = self._tour(1 - leader, root, cause).machine
+        pairs: dict[int, Pair] = {}  # by the id of the leader's node, which each keeps alive
+
+        def pair_of(node: Node) -> Pair:
+            if id(node) not in pairs:
+                parent, followed = None, Run(follower, Node(State()))
+                if node.parent is not None and node.played is not None:
+                    parent = pair_of(node.parent)
+                    followed = parent.runs[1 - leader].then(node.played, tour.project)
+                led = Run(tour.machine, node)
+                old, new = (followed, led) if leader == _NEW else (led, followed)
+                pairs[id(node)] = Pair(old, new, parent, self._rechosen)
+            return pairs[id(node)]
+
+        sites = (cause.old_steps, cause.new_steps)[leader]
+        known = (site for site in sites if site[0] in tour.route.flows)
+        wanted = {place for site in known for place in tour.route.places_ahead(Point(*site))}
+        lagging: dict[int, Pair] = {}  # likewise: where the cause was met, with nothing to see yet
+        for node in tour.nodes(wanted or None, lambda node: self._disturbances(tour, cause, node)):
+            at_cause = lagging.get(id(node.parent))
+            if at_cause is None and Run(tour.machine, node).comes_to(sites):
+                at_cause = pair_of(node) if _meets(cause, pair_of(node)) else None
+            if at_cause is None:
+                yield None
+                continue
+            pair = pair_of(node)
+            if not pair.differs and (
+                pair.set_otherwise or at_cause is not pair or self._may_lag(cause)
+            ):
+                lagging[id(node)] = at_cause
+            earlier = pair.history[:-1]
+            muddled = any(it.differs for it in earlier)
+            found = _Found(not pair.differs, muddled, len(earlier), pair, at_cause)
+            yield found if pair.differs or pair.set_otherwise else None
+
+    def _tour(self, side: int, root: str, cause: Cause) -> Tour:
+        project, program = self._sides[side]
+        varied = [slot for slot in dict.fromkeys(cause.slots) if slot in project.slots]
+        return Tour(project, program, self._values, root, varied=varied)
+
+    def _may_lag(self, cause: Cause) -> bool:
+        """Two flows that are linked to may begin alike."""
+        sides = zip(self._sides, (cause.old_steps, cause.new_steps), strict=True)
+        steps = (side.project.flows[f].steps[name] for side, sites in sides for f, name in sites)
+        return bool(cause.stored) or any(isinstance(step, ir.Link) for step in steps)
+
+    def _disturbances(self, tour: Tour, cause: Cause, node: Node) -> Iterator[Played]:
+        """Moves off the ordinary path. A conversation gets one."""
+        state, turns = node.state, node.turns
+        if any(turn.metadata is _DISTURBED for turn in turns):
+            return
+        sides = [side.project for side in self._sides]
+        slots = [slot for slot in cause.slots if all(slot in it.slots for it in sides)][:3]
+        given = [(slot, value) for slot in slots for value in tour.values.answers(slot)[:8]]
+        moves: list[Played] = []
+        if all(turn.set_slots is not None for turn in turns):
+            root = tour.root.id.text
+            moves += (message(rt.StartFlow(root), rt.SetSlot(*pair)) for pair in given)
+            flows = (it.flows[root] for it in sides if root in it.flows)
+            moves += (Played(f"/{it.text}") for flow in flows for it in flow.triggers)
+            moves.append(message(rt.StartFlow(root)))
+        elif state.stack:
+            if (asked := tour.machine.asked(state)) and (misfit := tour.values.misfit(asked)):
+                moves.append(tour.moves.setting(asked, misfit, asked))
+            moves += (message(rt.CancelFlow()), message(rt.ChitChat()), *tour.corrections(state))
+            moves += (it for pair in given for it in (message(rt.SetSlot(*pair)), payload(*pair)))
+            if cause.flow is None:
+                moves.append(Played(meanwhile="session_expires"))
+                moves += (it for side in sides for it in too_long(side.settings.max_characters))
+        yield from (move._replace(metadata=_DISTURBED) for move in moves)
+
+
+def _meets(cause: Cause, pair: Pair) -> bool:
+    if cause.edges:
+        return _edges(cause, pair) is not None
+    if cause.stored:
+        old, new = (run.values(cause.stored)[-1] for run in pair.runs)
+        return None not in (old, new) and old != new
+    if cause.response:
+        return any(it.get("response") == cause.response for run in pair.runs for it in run.events)
+    return pair.old.comes_to(cause.old_steps) and pair.new.comes_to(cause.new_steps)
+
+
+def _edges(cause: Cause, pair: Pair) -> tuple[Edge, Edge] | None:
+    old, new = (set(run.edges()) for run in pair.runs)
+    return next((it for it in cause.edges if it[0] in old and it[1] in new), None)
+
+
+def _change(cause: Cause, found: _Found) -> Change:
+    pair = _without_needless_slots(found.pair)
+    answers = [[item for _, item in run.answer] for run in pair.runs]
+    for side, answer in enumerate(answers if found.unseen else ()):
+        answer.append({"set": {name: tidy(it[side]) for name, it in pair.set_otherwise.items()}})
+    turns = [turn._replace(metadata={}) for turn in pair.new.node.turns]
+    return Change(
+        "behaviour", cause.flow, cause.span, _message(cause, found.at_cause), turns, *answers
+    )
+
+
+def _without_needless_slots(best: Pair) -> Pair:
+    """The application need set only the slots without which the conversation would be another."""
+    start, opening, *later = best.history
+    given = {k: v for run in opening.runs for k, v in (run.node.turns[0].set_slots or {}).items()}
+    for slot in list(given) if later else ():
+        fewer = {name: value for name, value in given.items() if name != slot}
+        pair = (
+            start.then(*(it.then(Played(set_slots=fewer)) for it in start.runs)) if fewer else start
+        )
+        for turn in later:
+            moves = (run.node.played or Played() for run in turn.runs)
+            pair = pair.then(*map(Run.then, pair.runs, moves))
+        if _course(pair) == _course(best):
+            best, given = pair, fewer
+    return best
+
+
+def _course(pair: Pair) -> object:
+    """The steps taken, the messages that show a null, and how the last turn differs."""
+    turns = (turn for run in pair.runs for turn in run.node.turns if turn.set_slots is None)
+    events = [event for turn in turns for event in turn.events or ()]
+    return (
+        [event for event in events if event["event"] == "step"],
+        ["None" in (event["text"] or "") for event in events if event["event"] == "bot"],
+        pair.differs,
+        list(pair.set_otherwise),
+    )
+
+
+def _message(cause: Cause, pair: Pair) -> str:
+    def value(slot: str) -> str:
+        held = [it for run in pair.runs for it in run.values(slot) if it is not None]
+        return literal(held[-1] if held else None)
+
+    if (slot := cause.refusal) and (pair.old.asked == slot) != (pair.new.asked == slot):
+        words, fate = slot.replace("_", " "), "refused" if pair.new.asked == slot else "accepted"
+        return f"{'an' if words[0] in 'aeiou' else 'a'} {words} of {value(slot)} is now {fate}"
+    if cause.edges and (edges := _edges(cause, pair)):
+        slots = list(dict.fromkeys(cause.slots))[:3]
+        given = " and ".join(f"`{slot}` is {value(slot)}" for slot in slots)
+        return f"when {given}, {cause.edges[edges]}" if given else cause.edges[edges]
+    return cause.message
