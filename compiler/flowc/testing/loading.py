@@ -43,9 +43,11 @@ class Suite(NamedTuple):
         return errors
 
 
-def load_suite(project: ir.Project, paths: Sequence[Path] = ()) -> Suite:
-    """The tests at `paths`, or else in the project's usual folders."""
-    loader = _Loader(project)
+def load_suite(
+    project: ir.Project, paths: Sequence[Path] = (), overlay: Mapping[str, str] | None = None
+) -> Suite:
+    """The tests at `paths`, or else in the project's usual folders. `overlay` has unsaved texts."""
+    loader = _Loader(project, overlay or {})
     cases = [case for name in loader.find(paths) for case in loader.cases(name)]
     diagnostics = sorted(
         map(_strictly, dict.fromkeys(loader.context.diagnostics)), key=lambda d: d.span
@@ -65,8 +67,8 @@ def _strictly(diagnostic: Diagnostic) -> Diagnostic:
 
 
 class _Loader:
-    def __init__(self, project: ir.Project) -> None:
-        self.files = Files(project.root, {})
+    def __init__(self, project: ir.Project, overlay: Mapping[str, str]) -> None:
+        self.files = Files(project.root, overlay)
         self.context = Context(self.files)
         self.project = project
         self.names = references.Names(project, self.context)

@@ -19,6 +19,7 @@ from flowc.verify.focus import Casting, Costed, Focus
 from flowc.verify.runs import Runs
 from flowc.verify.sources import is_of_type
 from flowc.verify.space import Space
+from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.program import Program
 
 _TURNS, _LEAST_A_FLOW, _MOST_A_FLOW = 6000, 6, 500
@@ -125,9 +126,9 @@ class Findings:
         flows = [e["flow_id"] for e in events if e["event"] == "step"]
         flows += (frame.flow for frame in node.state.stack[-1:])
         own = [name for name in flows if not self._project.flows[name].is_default]
-        if own:
-            span = self._project.flows[own[-1]].id.span
-            self._add("no_reply", own[-1], span, "the user's last message gets no reply", node)
+        for name in ([it for it in own if not is_pattern(it)] or own)[-1:]:
+            span = self._project.flows[name].id.span
+            self._add("no_reply", name, span, "the user's last message gets no reply", node)
 
     def _step_at(self, located: str) -> tuple[str | None, ir.Step | None]:
         file, _, line = located.rpartition(":")

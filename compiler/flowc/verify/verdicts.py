@@ -1,11 +1,9 @@
 """Reaching a verdict: a proof if there is one, a conversation if there is one, else neither."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flowc import ir
@@ -30,6 +28,7 @@ from flowc_runtime.spec.guarantees import Guarantee
 Verdict = Literal["proved", "broken", "vacuous", "unknown"]
 
 TIME_LIMIT = 120.0  # seconds
+_UNSAVED = "conversation that breaks a guarantee.yml"
 # Effort is counted in turns and states, so that a verdict is the same on any computer.
 _FIRST_TURNS, _REACHING_TURNS, _LAST_TURNS = 2000, 300, 40_000
 _MOST_STATES, _MOST_WIDER_STATES, _MOST_SLOTS = 300_000, 30_000, 40
@@ -177,9 +176,8 @@ class _Trial:
         for alone in (None, [self.name]) if len(self._project.guarantees) > 1 else (None,):
             conversation = Conversation(f"{self.name} holds", turns, alone)
             self._test = write_tests([conversation], self._project)
-            with tempfile.TemporaryDirectory(prefix="flowc-") as folder:
-                (path := Path(folder, "case.yml")).write_text(self._test, encoding="utf-8")
-                cases = load_suite(self._project, [path]).cases
+            path = self._project.root / _UNSAVED
+            cases = load_suite(self._project, [path], {_UNSAVED: self._test}).cases
             runner = Runner(self._project, self._build.assistant, Mode(offline=True))
             for case in cases:
                 result = asyncio.run(runner.run(case))
