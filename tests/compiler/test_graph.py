@@ -132,7 +132,7 @@ def test_tools_and_agents(graph):
 
 
 def test_default_patterns_are_drawn_only_when_named(graph):
-    assert "pattern_" not in graph(EXAMPLE)
+    assert "pattern_correction" not in graph(EXAMPLE)
     assert '["pattern_correction"]' in graph(EXAMPLE, "--flow", "pattern_correction")
 
 

@@ -22,6 +22,7 @@ NAME, DEFINITION, SLOT_TYPE, SHAPE, DROPPED_KEY, MISSPELT_KEY = KINDS = (
     "misspelt key",
 )
 _FILES = "data/**/*", "domain/**/*", "domain.*", "config.*", "endpoints.*", "config/config.*"
+_FILES += ("guarantees.*",)
 _SECTIONS = [
     "flows",
     "slots",
@@ -34,6 +35,7 @@ _SECTIONS = [
     "agent",
     "configuration",
     "connections",
+    "guarantees",
 ]
 # Paths of keys, with `-` for an item of a list.
 _STEP = r"flows/[^/]+/steps/-(/next/-(/(then|else)/-)?)*"
@@ -46,6 +48,7 @@ _USES = re.compile(
     |responses/[^/]+/-/condition/-/name
     |mcp_servers/-/meta_map/from_slots/-/slot
     |connections/mcp_servers/-/name
+    |guarantees/[^/]+/(before|after|confirmed/(by|values/-))
     |(pipeline/-|nlg|configuration)/llm/model_group""",
     re.VERBOSE,
 )

@@ -10,9 +10,9 @@ from flowc.check.wording import declared
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.codes import guarantees as codes
 from flowc.diagnostics.codes.tools import UNKNOWN_PARAMETER
-from flowc.diagnostics.suggest import unknown_name
+from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.facts.questions import shown_by
+from flowc.facts.questions import shown_by, unknown_in
 from flowc.ir.domain import slot_type_for
 from flowc.ir.graph import reachable
 from flowc.ir.guarantees import ARGUMENT, means, runs
@@ -93,7 +93,9 @@ def _confirmed(
     questions = [(flow, step) for flow, step in questions if flow.id.text in leading] or questions
     for value in (value for value in values if value.text in project.slots):
         for _, step in questions:
-            if not step.ask_action and value.text not in shown_by(project, step.ask):
+            if step.ask_action or value.text in shown_by(project, step.ask):
+                continue
+            if not any(suggest(typo, [value.text]) for typo in unknown_in(project, step.ask)):
                 yield codes.VALUE_NOT_SHOWN.at(
                     value.span,
                     f"the question for `{by.text}` does not show `{value.text}`",

@@ -8,7 +8,8 @@ from flowc.check.agents.classes import class_not_found
 from flowc.check.agents.configuration import invalid_timezone
 from flowc.diagnostics import Diagnostic
 from flowc.diagnostics.codes.search import NEVER_SEARCHED
-from flowc_runtime.spec.builtin_names import SEARCH
+from flowc.diagnostics.suggest import suggest
+from flowc_runtime.spec.builtin_names import ACTIONS, SEARCH
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -23,9 +24,15 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     steps = [step for _, step in project.own_steps()]
     used = any(SEARCH in step.actions or isinstance(step, ir.RunComputed) for step in steps)
     used |= any(SEARCH in it.followups for it in project.action_effects.values())
+    used |= any(suggest(name, [SEARCH]) for name in _unknown_actions(project))  # a typo for it
     if project.endpoints.search and not (used or project.partial):
         yield NEVER_SEARCHED.at(
             knowledge.span,
             f"no flow runs `{SEARCH}`, so nothing is ever searched",
             help=f"define the flow `pattern_search`, with the step `action: {SEARCH}`",
         )
+
+
+def _unknown_actions(project: ir.Project) -> set[str]:
+    named = {name for _, step in project.own_steps() for name in step.actions}
+    return named - project.actions.keys() - {*ACTIONS}

@@ -29,12 +29,12 @@ responses:
   utter_sold_out:
     - text: Sorry, every {bike} bike is out just now.
   utter_ask_rental_confirmed:
-    - text: One {bike} bike for {days} days comes to €{price}. Shall I reserve it?
-      condition: slots.days != 1
+    - text: One {bike} bike for the day comes to €{price}. Shall I reserve it?
+      condition: slots.days = 1
       buttons: &yes_or_no
         - { title: "Yes", payload: /SetSlots(rental_confirmed=true) }
         - { title: "No", payload: /SetSlots(rental_confirmed=false) }
-    - text: One {bike} bike for the day comes to €{price}. Shall I reserve it?
+    - text: One {bike} bike for {days} days comes to €{price}. Shall I reserve it?
       buttons: *yes_or_no
   utter_nothing_booked:
     - text: No problem. I haven't reserved anything.

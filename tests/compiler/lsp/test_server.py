@@ -181,14 +181,16 @@ async def test_references_are_uses_and_not_namesakes(shop):
         "data/rental.yml - { param: days, slot: «days» }",
         "data/rental.yml - { param: days, slot: «days» }",
         "domain/rental.yml «days»:",
+        "domain/rental.yml condition: slots.«days» = 1",
         "domain/rental.yml - text: One {bike} bike for {«days»} days comes to €{price}. Shall I reserve it?",
-        "domain/rental.yml condition: slots.«days» != 1",
+        "shop/guarantees.yml confirmed: { by: rental_confirmed, values: [bike, «days», price] }",
     ]
     assert await shop.references(DOMAIN, "utter_ask_d‸ays:") == [
         "data/rental.yml - collect: «days»"
     ]
     assert await shop.references(RENTAL, "call: reserve‸_bike") == [
-        "data/rental.yml call: «reserve_bike»"
+        "data/rental.yml call: «reserve_bike»",
+        *["shop/guarantees.yml before: «reserve_bike»"] * 2,
     ]
 
 
