@@ -103,6 +103,8 @@ def _confirmed(
                     notes=(Note(step.head, "it is asked here"),),
                 )
                 break
+    if not all(value.text in project.slots for value in values):
+        return
     given = {step.slot.text for _, step in collects} - {by.text, *(v.text for v in values)}
     sent = {i.slot.text: i.slot for _, step in calls[::-1] for i in step.inputs}
     for name in sorted(given & sent.keys()):
