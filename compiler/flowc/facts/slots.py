@@ -214,6 +214,8 @@ class SlotFacts:
                 value.origin and value.origin.how in ("answer", "set") and value.content != NULL
             )
             if not value.by_chance
+            # What a called flow was given is its caller's, and is dealt with at the call.
+            if value not in _ON_ENTRY or flow not in self.writers.called
         ]
         if exposed and (meanwhile := self.writers.meanwhile(flow, slot)):
             state = dict(state)
@@ -230,13 +232,15 @@ class SlotFacts:
         callee, writers = call.flow.text, self.writers
         if callee not in self._flows:
             return state
-        if not writers.does(callee, "mentions", slot):
-            if not writers.does(callee, "writes", ANY_SLOT):
-                state = {value: self._outlasting(callee, path) for value, path in state.items()}
-                return self._waited(place[0], slot, state) if writers.waits(callee) else state
-            slot = _UNMENTIONED
-        summary = self._solve(self._arriving, (callee, None), slot)
-        return self._substituted(callee, summary, slot, state) if state else {}
+        is_mentioned = writers.does(callee, "mentions", slot)
+        if writers.waits(callee):
+            state = self._waited(place[0], slot, state)
+        if not state or not (is_mentioned or writers.does(callee, "writes", ANY_SLOT)):
+            return {value: self._outlasting(callee, path) for value, path in state.items()}
+        summary = self._solve(
+            self._arriving, (callee, None), slot if is_mentioned else _UNMENTIONED
+        )
+        return self._substituted(callee, summary, slot, state)
 
     def _outlasting(self, flow: str, path: Path, inside: Path | None = None) -> Path:
         """Forgets what is known of the slots that a flow may change, on the path `inside`."""

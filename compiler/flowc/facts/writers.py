@@ -16,6 +16,7 @@ from flowc.ir.graph import reachable
 from flowc_runtime.spec import builtin_names, patterns
 
 ANY_SLOT = "*"  # in a set of slots, stands for them all
+_FEW = 4  # of the flows that leave a value or reset a slot, so that the work stays linear
 
 
 class Write(NamedTuple):
@@ -247,13 +248,24 @@ class Writers:
         """What may be put in a slot while a flow waits."""
         state = self._given_ahead(slot) if self.writes(slot) else {}
         for value, lasting, _ in self.shared(slot):
-            if any(other != flow for other in lasting):
+            if any(self._interleaves(other, flow) for other in lasting):
                 state[value._replace(by_chance=True)] = Path()
-        others = (name for name in self._resetters(slot) if name != flow)
+        others = (name for name in self._resetters(slot) if self._interleaves(name, flow))
         if (other := next(others, None)) and not self.is_covered(flow, slot):
             reset = self.initial(slot, Origin("reset", other, None, self.flows[other].id.span))
             state |= {value._replace(by_chance=True): Path() for value in reset}
         return state
+
+    def _interleaves(self, other: str, flow: str) -> bool:
+        """Whether `other` can run while `flow` waits: from a start that is not above `flow`."""
+        waiting, above = self.calls.marks([flow]), [other]
+        for name in islice(above, MAX_CASES):  # which grows
+            if self.calls.reaches(name, waiting):
+                continue
+            if self.flows[name].guard is not False or self.flows[name].triggers:
+                return True
+            above += (site for site, _ in self.entered_at[name][:MAX_CASES] if site not in above)
+        return False
 
     def is_covered(self, flow: str, slot: str) -> bool:
         """Whether the engine keeps a flow's value safe, and takes a change for a correction."""
@@ -275,7 +287,7 @@ class Writers:
         names = dict.fromkeys(
             w.flow.id.text for w in self.writes(slot) if w.flow.guard is not False
         )
-        return list(islice((name for name in names if self.resets(name, slot)), 2))
+        return list(islice((name for name in names if self.resets(name, slot)), _FEW))
 
     def _given_ahead(self, slot: str) -> State:
         declared = self._project.slots.get(slot)
@@ -298,7 +310,7 @@ class Writers:
                     continue
                 shared = found.setdefault(value.content, Shared(value, [], []))
                 for flows, applies in ((shared.lasting, lasts), (shared.waiting, waits)):
-                    if applies and name not in flows and len(flows) < 2:
+                    if applies and name not in flows and len(flows) < _FEW:
                         flows.append(name)
         return list(found.values())
 

@@ -232,6 +232,22 @@ LOGIN = flow("login", ASK + put(flag=True), persisted_slots=["town", "flag"])
             [],
         ),
         ([flow("a", ASK + RUSH + SHOW), flow("b", track(town="due"))], []),
+        # A flow is not interrupted by its own callers, or by those that only it calls.
+        ([flow("a", ASK + "- call: b"), flow("b", RUSH + SHOW, guard=False)], []),
+        (
+            [
+                flow("a", "- call: b\n" + when("slots.town", RUSH + SHOW)),
+                flow("b", track(town="due"), guard=False),
+            ],
+            [],
+        ),
+        (
+            [
+                flow("a", "- call: b\n" + ASK),
+                flow("b", track(town="depot") + RUSH + SHOW, guard=False),
+            ],
+            [],
+        ),
         # What its own last run left.
         ([flow("a", ship(size="kind") + track(kind="size"))], [REFUSED]),
         ([LOGIN, flow("b", SHOW, guard="slots.town")], []),
