@@ -28,6 +28,10 @@ def text(words, jinja=False):
     return f"- text: {json.dumps(words)}\n  {JINJA if jinja else ''}"
 
 
+def only_if(slot, value):
+    return f"- {{text: a, condition: [{{type: slot, name: {slot}, value: {value}}}]}}\n- text: b"
+
+
 def button(payload):
     return f"- text: Pick\n  buttons: [{{title: It, payload: '{payload}'}}]"
 
@@ -60,16 +64,8 @@ def button(payload):
         (button("/SetSlot(cups=1)"), "invalid-payload", "/SetSlot(cups=1)"),
         (button("/StartFlow(ordre)"), "unknown-flow", "ordre"),
         (button("/restrat"), "invalid-payload", "restrat"),
-        (
-            "- {text: a, condition: [{type: slot, name: milk, value: 'true'}]}",
-            "mismatched-types",
-            "true",
-        ),
-        (
-            "- {text: a, condition: [{type: slot, name: blend, value: Assam}]}",
-            "impossible-value",
-            "Assam",
-        ),
+        (only_if("milk", "'true'"), "mismatched-types", "true"),
+        (only_if("blend", "Assam"), "impossible-value", "Assam"),
     ],
 )
 def test_a_mistake_is_marked(tmp_path, variation, code, place):
@@ -94,9 +90,9 @@ def test_a_mistake_is_marked(tmp_path, variation, code, place):
         button("/SetSlots(cups={cups})"),
         button("/SetSlots({name})"),
         button("two cups, please"),
-        "- {text: a, condition: [{type: slot, name: milk, value: false}]}",
-        "- {text: a, condition: [{type: slot, name: cups, value: 2}]}",
-        "- {text: a, condition: [{type: slot, name: blend, value: null}]}",
+        only_if("milk", "false"),
+        only_if("cups", "2"),
+        only_if("blend", "null"),
     ],
 )
 def test_what_works_is_left_alone(tmp_path, variation):
