@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from flowc import __version__, disk
 from flowc.atomic import replace_file
+from flowc_runtime.spec.environment import cache_folder
 
 MOST_ENTRIES = 16
 _SUFFIX = ".build"
@@ -29,9 +30,9 @@ class Compiled(NamedTuple):
 
 def cached(key: object, build: Callable[[], Compiled | None]) -> Compiled | None:
     """What `build` gives. `key` must have all that it depends on besides `flowc.disk`."""
-    if (folder := _folder()) is None:
+    if (folder := cache_folder()) is None:
         return build()
-    file, compiler = folder / f"{_digest(ascii(key).encode())}{_SUFFIX}", _compiler()
+    file, compiler = Path(folder, f"{_digest(ascii(key).encode())}{_SUFFIX}"), _compiler()
     with suppress(OSError):
         check, _, content = file.read_bytes().partition(b"\n")
         if check == _digest(compiler + content).encode():
@@ -45,13 +46,6 @@ def cached(key: object, build: Callable[[], Compiled | None]) -> Compiled | None
         with suppress(OSError):
             _save(file, b"%s\n%s" % (_digest(compiler + content).encode(), content))
     return result
-
-
-def _folder() -> Path | None:
-    if given := os.environ.get("FLOWC_CACHE_DIR"):
-        return Path(given)
-    base = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    return base / "flowc" if base.is_absolute() else None  # a container's user may have no home
 
 
 def _save(file: Path, content: bytes) -> None:
