@@ -10,6 +10,7 @@ from benchmarks import builds, page, search, startup, tools, turns
 ROWS = {
     "memory": turns.memory,
     "sqlite": turns.sqlite,
+    "journal": turns.journal,
     "late": turns.late,
     "start": startup.start,
     "mcp": tools.call,

@@ -3,7 +3,7 @@
     python -m benchmarks.faults [--kills 50] [--conversations 200] [--seed 1]
 
 It starts everything itself, on loopback. The verdict rests on the MCP server's own log, the
-clients' transcripts and the histories that the replicas serve afterwards.
+clients' transcripts and the histories and journals that the replicas serve afterwards.
 """
 
 import argparse
@@ -37,6 +37,8 @@ class Evidence:
     doubtful: set = field(default_factory=set)  # and those said to be cut off
     transcripts: dict = field(default_factory=dict)  # what was acknowledged
     histories: dict = field(default_factory=dict)  # what the store has
+    keys: dict = field(default_factory=dict)  # of the acknowledged turns
+    journals: dict = field(default_factory=dict)  # the key of each entry
     wrong_replies: list = field(default_factory=list)
     stuck: list = field(default_factory=list)
     turns: int = 0
@@ -53,6 +55,9 @@ class Evidence:
             "conversations with a turn lost or doubled": sum(
                 transcript != self.histories.get(sender)
                 for sender, transcript in self.transcripts.items()
+            ),
+            "journals without one entry for each turn": sum(
+                keys != self.journals.get(sender) for sender, keys in self.keys.items()
             ),
             "wrong replies": len(self.wrong_replies),
             "conversations stuck": len(self.stuck),
@@ -107,6 +112,7 @@ class Customer:
                 except OSError:
                     await asyncio.sleep(0.05)
         transcript += [message, *reply]
+        evidence.keys.setdefault(sender, []).append(key)
         evidence.turns += 1
         evidence.retried += tries > 1
         evidence.longest_wait = max(evidence.longest_wait, time.monotonic() - started)
@@ -150,6 +156,7 @@ async def _play(replicas, cluster, evidence, kills, conversations, seed, pause):
     connection = Connection(replicas[0])
     for sender in evidence.transcripts:
         evidence.histories[sender] = await connection.history(sender)
+        evidence.journals[sender] = [entry.get("key") for entry in await connection.journal(sender)]
     connection.close()
 
 
@@ -180,6 +187,7 @@ def main():
         "concurrent conversations": args.conversations,
         "turns acknowledged": evidence.turns,
         "  of them retried": evidence.retried,
+        "journal entries": sum(map(len, evidence.journals.values())),
         "payments made": len(evidence.ledger),
         "payments cut off, and the user told": len(evidence.doubtful),
         "  of them made": len(evidence.doubtful & set(evidence.ledger)),

@@ -102,6 +102,13 @@ class Connection:
         found = await self._request(f"GET /conversations/{sender}")
         return [message["text"] for message in found["messages"]]
 
+    async def journal(self, sender):
+        entries, after = [], 0
+        while after is not None:
+            page = await self._request(f"GET /conversations/{sender}/journal?after={after}")
+            entries, after = entries + page["entries"], page["next"]
+        return entries
+
     def close(self):
         if self._streams:
             self._streams[1].close()

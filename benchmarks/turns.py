@@ -42,6 +42,24 @@ def _against_peers(measure, scratch, synchronous, burr, langgraph):
     yield Figure(measure, ours, "by hand", cost["by_hand"], Within())
 
 
+def journal(scratch):
+    for mode in ("full", "normal"):
+        yield _journal(scratch, mode)
+
+
+def _journal(scratch, mode):
+    with EventLoop() as loop:
+
+        def contender(kept):
+            database = Database(scratch / f"journal-{mode}-{kept}.db", mode)
+            send = _start(loop, scratch, "with_flowc", database, journal=kept)
+            return lambda: _turn_cost(loop, send, _new(DIALOGUES["with_flowc"]))
+
+        cost = interleaved(ROUNDS, {kept: contender(kept) for kept in (True, False)})
+    measure = f"A turn with a journal, `synchronous={mode}`"
+    return Figure(measure, cost[True], "one without", cost[False], Within(1.5))
+
+
 def late(scratch):
     yield _late("in memory", scratch, None)
     yield _late("on SQLite", scratch, Database(scratch / "late.db"))
@@ -62,11 +80,11 @@ def _late(where, scratch, database):
     return Figure(measure, cost[1000], "its 50th", cost[50], Within(1.1))
 
 
-def _start(loop, scratch, player, database):
+def _start(loop, scratch, player, database, **options):
     folder = projects.installed(projects.TRANSFER, scratch / "one/transfer")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
-    return loop.enter(import_module(f"benchmarks.players.{player}").start(database))
+    return loop.enter(import_module(f"benchmarks.players.{player}").start(database, **options))
 
 
 def _new(count):

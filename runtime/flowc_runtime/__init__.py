@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from flowc_runtime.errors import CallError, ConfigError, FlowcError, LeaseLost, StoreError
 from flowc_runtime.events import Event
 from flowc_runtime.spec.agents import ExternalAgent, ReActAgent, ToolSource
+from flowc_runtime.spec.channels import SocketIo
 from flowc_runtime.spec.commands import (
     CancelFlow,
     CannotHandle,
@@ -135,6 +136,7 @@ __all__ = [
     "Slot",
     "SlotList",
     "SlotSet",
+    "SocketIo",
     "StartFlow",
     "Step",
     "StoreError",

@@ -13,6 +13,7 @@ from flowc_runtime.host.assistant import Assistant
 _COMMANDS = {
     "serve": ("serve the assistant over HTTP", "flowc_runtime.server.command"),
     "chat": ("talk to the assistant in the terminal", "flowc_runtime.chat.command"),
+    "journal": ("show what happened in a conversation", "flowc_runtime.chat.journal"),
 }
 
 

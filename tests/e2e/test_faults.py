@@ -21,6 +21,8 @@ def test_the_verdict_notices_each_kind_of_fault():
         paid={"twice", "never"},
         transcripts={"ada": ["hello", "Which invoice?"]},
         histories={"ada": []},
+        keys={"ada": ["0"]},
+        journals={"ada": ["0", "0"]},
         wrong_replies=["oops"],
         stuck=["bob"],
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from importlib import metadata
 from typing import NamedTuple
 
@@ -15,13 +16,15 @@ from flowc.diagnostics.codes.bundling import INVALID_DEPENDENCY, NOT_BUNDLED, UN
 from flowc.load.nodes import Text
 
 _POSTGRES = "psycopg[binary,pool]>=3.2"
+_JWT = "pyjwt[crypto]>=2.10"
+_EXTRAS = {"postgres": _POSTGRES, "jwt": _JWT}  # for what is chosen where the bundle runs
 _RASA_SDK = "rasa-sdk>=3.14"
 _NEVER = ("flowc", "rasa", "rasa-plus", "rasa-pro")
 
 
 class Needs(NamedTuple):
     required: list[str]
-    for_postgres: list[str]  # besides those
+    extras: dict[str, list[str]]  # besides those
     modules: frozenset[str]  # the top-level ones of the required that are installed
     absent: list[str]  # the names of the others
 
@@ -52,8 +55,11 @@ def pin(project: ir.Project, python: Python, own: Iterable[Text], found: list[Di
         for module, names in metadata.packages_distributions().items()
         if any(canonicalize_name(name) in pins.lines for name in names)
     )
-    pins.add(Requirement(_POSTGRES))
-    return Needs(required, sorted({*pins.lines.values()} - {*required}), modules, absent)
+    extras = {}
+    for extra, name in _EXTRAS.items():
+        (more := deepcopy(pins)).add(Requirement(name))
+        extras[extra] = sorted({*more.lines.values()} - {*required})
+    return Needs(required, extras, modules, absent)
 
 
 def _for_runtime(project: ir.Project) -> Iterator[str]:
@@ -84,6 +90,10 @@ def _for_runtime(project: ir.Project) -> Iterator[str]:
         yield "a2a-sdk[http-server]"
     if (store := endpoints.store) and "postgres" in f"{store.dialect} {store.host}".lower():
         yield _POSTGRES
+    if endpoints.socketio:
+        yield "python-socketio>=5.12,<6"
+        if endpoints.socketio.jwt_key:
+            yield _JWT
 
 
 def _read(text: Text, found: list[Diagnostic]) -> Requirement | None:

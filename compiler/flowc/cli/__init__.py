@@ -26,6 +26,10 @@ COMMANDS = {
     "diff": ("show what a change does to conversations", "flowc diff . --format markdown"),
     "chat": ("talk to the assistant in the terminal", "flowc chat --trace"),
     "serve": ("serve the assistant over HTTP", "flowc serve --port 5005"),
+    "journal": (
+        "read a served conversation, or save it as a test",
+        "flowc journal ada --store sqlite:///shop.db",
+    ),
     "inspect": ("chat beside a live flow chart, in the browser", "flowc inspect"),
     "graph": ("draw flows as Mermaid or DOT", "flowc graph --flow track_order"),
     "bundle": ("write a folder that pip can install", "flowc bundle -o dist/shop"),

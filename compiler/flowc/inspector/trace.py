@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from flowc.inspector.recording import Recording
 from flowc.testing.conversation import Call
 from flowc_runtime.events import BotEvent, Event, ModelEvent, ToolEvent
+from flowc_runtime.host.recording import Recording
 from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.reply import Message
 from flowc_runtime.spec.values import whole

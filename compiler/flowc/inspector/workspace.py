@@ -9,13 +9,15 @@ from typing import Any
 
 from flowc.analysis import Analysis, analyse
 from flowc.build import Build
-from flowc.inspector.recording import RecordedServices, Recording
 from flowc.load import ProjectPaths
 from flowc.watch import Stamp, stamp
 from flowc_runtime import Bot
+from flowc_runtime.engine.ports import AgentRunner
 from flowc_runtime.engine.state import State
 from flowc_runtime.host.conversations import Host
+from flowc_runtime.host.recording import Recording
 from flowc_runtime.host.services import Options, Services
+from flowc_runtime.spec.agents import AgentSpec, ExternalAgent
 from flowc_runtime.spec.commands import Command
 from flowc_runtime.spec.program import Program
 from flowc_runtime.stores.memory import MemoryStore
@@ -39,6 +41,13 @@ class Exchange:
     recording: Recording = field(default_factory=Recording)
 
 
+class _Unpushed(Services):
+    def agent(self, spec: AgentSpec) -> AgentRunner:
+        if isinstance(spec, ExternalAgent):  # nothing here could receive a push
+            spec = spec._replace(push_notification_url=None)
+        return super().agent(spec)
+
+
 class Running:
     """A project that compiled, open for conversations."""
 
@@ -48,7 +57,7 @@ class Running:
         self.program = Program(self.build.package)
         self.why_offline = _why_offline(self.program, offline)
         options = Options(offline=self.why_offline is not None)
-        self.services = RecordedServices(self.program, options)
+        self.services = _Unpushed(self.program, options)
 
     async def close(self) -> None:
         try:
@@ -104,15 +113,14 @@ class Workspace:
 
     async def _answer(self, exchange: Exchange) -> None:
         async with self.busy:
-            services = self.require_build().services
-            services.recording = exchange.recording
+            host = Host(self.require_build().services, self._store)
+            host.on_turn = exchange.recording.attach
             self.exchanges.append(exchange)
             self.answering = True
             try:
-                reply = await Bot[Any](Host(services, self._store)).send(
+                await Bot[Any](host).send(
                     self._conversation, exchange.text, commands=exchange.commands
                 )
-                exchange.recording.events = reply.events
             finally:
                 self.answering = False
 

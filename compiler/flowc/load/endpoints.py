@@ -179,6 +179,24 @@ class Nlg(Model):
     open = True
 
 
+class PrivacyRule(Model):
+    slot: Str | None = Field(None, description="A slot whose values are never recorded.")
+
+    noun = "a privacy rule"
+    unused = ("anonymization",)  # nothing of a value is kept, whatever it allows
+    open = True
+
+
+class Privacy(Model):
+    rules: Items[PrivacyRule] = Field([], description="The private slots.")
+
+    noun = "`privacy`"
+    ignored: ClassVar = {
+        "tracker_store_settings": "a conversation is deleted after its store's `expire_days`",
+    }
+    open = True
+
+
 class Endpoints(Model):
     """`endpoints.yml`. Any value may hold `${VAR}`."""
 
@@ -188,6 +206,7 @@ class Endpoints(Model):
     tracker_store: TrackerStore | None = Field(None, description="Where conversations are kept.")
     vector_store: Table = Field({}, description="For an `InformationRetrieval` class.")
     nlg: Nlg | None = Field(None, description="Rewording of responses.")
+    privacy: Privacy | None = Field(None, description="Slots that are kept out of records.")
 
     noun = "the endpoints file"
     unused = ("version",)
@@ -200,7 +219,7 @@ class Endpoints(Model):
         "interaction_handling": "it concerns voice, which flowc leaves out",
         "a2a_server": "the assistant is an A2A agent only under `serve --a2a`",
         "nlu": "messages go to the command generator, and to no NLU server",
-        **dict.fromkeys(("privacy", "anonymization"), "slots are stored and logged as they are"),
+        "anonymization": "only the slots that `privacy` names are kept out of records",
         "secrets_manager": "secrets are read from the environment, as `${VAR}`",
     }
 
@@ -212,10 +231,25 @@ class Callback(HttpOptions):
     open = True
 
 
+class SocketIo(Model):
+    user_message_evt: Str | None = Field(None, description="Default: `user_uttered`.")
+    bot_message_evt: Str | None = Field(None, description="Default: `bot_uttered`.")
+    session_persistence: Flag = Field(False, description="The client names its conversation.")
+    namespace: Str | None = Field(None, description="Default: `/`.")
+    socketio_path: Str | None = Field(None, description="Default: `/socket.io`.")
+    metadata_key: Str | None = Field(None, description="Default: `metadata`.")
+    jwt_key: Str | None = Field(None, description="Checks users' tokens. Should be `${VAR}`.")
+    jwt_method: Str | None = Field(None, description="Default: `HS256`.")
+
+    noun = "the `socketio` channel"
+    open = True
+
+
 class Credentials(Model):
     """`credentials.yml`: one key a channel."""
 
     callback: Callback | None = Field(None, description="Deliver messages by webhook.")
+    socketio: SocketIo | None = Field(None, description="Serve chat widgets.")
 
     noun = "the credentials file"
     unused = ("rest",)  # always served

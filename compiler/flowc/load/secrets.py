@@ -15,7 +15,7 @@ _MUST_BE_VARIABLES = ("api_key", "token", "client_secret")
 _FREE_FORM = ("static", "headers", "extra_headers", "params", "query")
 # The parts of the files that reach generated code, and those that only Rasa reads.
 _STRICT = ("mcp_servers", "configuration", "model_groups", "nlg", "pipeline")  # as in Rasa
-_COMPILED = (*_STRICT, "action_endpoint", "tracker_store", "callback")
+_COMPILED = (*_STRICT, "action_endpoint", "tracker_store", "callback", "socketio")
 _IGNORED = ("lock_store", "event_broker", "vector_store", "timer_store")
 _SHORT_NAMES = {"mcp_servers": "mcp", "model_groups": "model", "configuration": "agent"}
 

@@ -79,6 +79,9 @@ class Settings(Model):
     unrepeatable_actions: Strs = Field(
         [], alias="unrepeatable-actions", description="Actions that a correction never runs again."
     )
+    private_slots: Strs = Field(
+        [], alias="private-slots", description="Slots whose values are never recorded."
+    )
     tool_timeout: Timeout | None = Field(
         None, alias="tool-timeout", description="Seconds for one tool call."
     )

@@ -1,7 +1,11 @@
 """The second pass: binds every name, and turns the loaded models into the IR."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from flowc import ir
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes.loading import IGNORED_SETTING
 from flowc.load import LoadedProject
 from flowc.load.domain import SessionConfig
 from flowc.resolve import endpoints, startup
@@ -13,6 +17,7 @@ from flowc.resolve.python import EffectReader
 from flowc.resolve.scope import Scope, name_of
 from flowc.resolve.search import resolve_search
 from flowc_runtime.spec import config
+from flowc_runtime.spec.channels import SocketIo
 
 __all__ = ["resolve"]
 
@@ -70,6 +75,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
             rephraser=rephraser,
             search=search,
             callback_url=str(callback.url) if callback else None,
+            socketio=_socket_io(loaded),
             callback_options=endpoints.http_options(callback),
         ),
         settings=_settings(scope),
@@ -113,7 +119,27 @@ def _settings(scope: Scope) -> config.Settings:
         )
         | {str(g.before) for g in guarantees if g.confirmed and g.before in scope.actions},
         has_guarantees=bool(guarantees),
+        private_slots=frozenset(_private_slots(scope)),
         payload_slots=frozenset(
             scope.use("slot", slot).text for slot in loaded.settings.payload_slots
         ),
     )
+
+
+def _private_slots(scope: Scope) -> Iterator[str]:
+    loaded = scope.loaded
+    yield from (scope.use("slot", slot).text for slot in loaded.settings.private_slots)
+    for rule in loaded.endpoints.privacy.rules if loaded.endpoints.privacy else ():
+        if rule.slot in scope.slots:
+            yield scope.use("slot", rule.slot).text
+        elif rule.slot is not None:
+            message = f"no slot is named `{rule.slot}`, so this rule keeps nothing private"
+            scope.diagnostics.append(IGNORED_SETTING.at(rule.slot.span, message))
+
+
+def _socket_io(loaded: LoadedProject) -> SocketIo | None:
+    if (channel := loaded.credentials.socketio) is None:
+        return SocketIo() if loaded.credentials.has("socketio") else None
+    stated = ((name, getattr(channel, name)) for name in SocketIo._fields)
+    given: dict[str, Any] = {k: str(v) if isinstance(v, str) else v for k, v in stated}
+    return SocketIo(**{name: value for name, value in given.items() if value is not None})

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from flowc_runtime.engine import rendering, trail
@@ -10,6 +10,7 @@ from flowc_runtime.engine.ports import Adapters, AgentTurn, CallKind, Json, Leas
 from flowc_runtime.engine.state import Frame, Passed
 from flowc_runtime.errors import CallError
 from flowc_runtime.events import BotEvent, Event
+from flowc_runtime.spec.commands import Command
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.reply import Message
@@ -46,6 +47,8 @@ class TurnContext:
     # What few turns change.
     on_progress: OnProgress | None = None
     monitor: Watcher | None = None  # only where the project has guarantees
+    commands: Sequence[Command] | None = None  # as given or understood; None for a payload
+    key: str | None = None  # the message's idempotency key
     failures = followups = 0
     checkpointed = session_started = False
     flushed: tuple[BotEvent, ...] = ()
@@ -160,6 +163,8 @@ class TurnContext:
         self.state.updated = self.adapters.clock()
         self.checkpointed = call is not None
         await self.lease.checkpoint()
+        if call is not None:
+            log.info("a call with effects", extra={"call": call})
 
     async def flush(self) -> None:
         """Deliver what has been said so far, if the caller can take it before the turn ends."""

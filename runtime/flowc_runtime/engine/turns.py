@@ -51,6 +51,7 @@ async def reply(
 
 async def answer(ctx: TurnContext, commands: Sequence[Command] | None, key: str | None) -> None:
     state, text = ctx.state, ctx.turn.text
+    ctx.commands, ctx.key = commands, key
     payload = (
         payloads.parse(text) if commands is None and text.strip() not in state.literals else None
     )
@@ -83,7 +84,7 @@ async def answer(ctx: TurnContext, commands: Sequence[Command] | None, key: str 
 
     try:
         if not messages.process(ctx, payload, commands, quietly):
-            commands = await ctx.adapters.understanding.understand(ctx.turn)
+            ctx.commands = commands = await ctx.adapters.understanding.understand(ctx.turn)
             ctx.by_model = True
             processing.process(ctx, commands, quietly=quietly)
     except Exception as error:

@@ -55,6 +55,7 @@ class Assistant(Generic[SlotsT]):
         seed: int | None = None,
         tracer: Tracer | None = None,
         tape: "Tape | None" = None,
+        journal: bool = False,
     ) -> AsyncIterator[Bot[SlotsT]]:
         """Get ready to hold conversations.
 
@@ -73,6 +74,7 @@ class Assistant(Generic[SlotsT]):
             seed: makes the choice among a response's variations repeatable.
             tracer: times turns, steps and calls.
             tape: records the models' replies, or plays them back in their place.
+            journal: keep a record of each turn in the store, for `flowc journal`.
         """
         options = Options(
             model, understanding, actions, tools, agents, addresses, offline, seed, tracer, tape
@@ -84,6 +86,8 @@ class Assistant(Generic[SlotsT]):
                 store = await open_url(url)
                 services.closing.push_async_callback(store.close)
             host = Host(services, store)
+            if journal:
+                await host.keep_journal()
             if external := [it for it in services.own_agents() if isinstance(it, ExternalAgent)]:
                 if health_check:
                     await services.check_health(external)

@@ -81,4 +81,7 @@ class Bot(Generic[SlotsT]):
 
     async def delete(self, conversation_id: str) -> bool:
         """Forget a conversation. False if there was none."""
-        return await self.host.store.delete(conversation_id)
+        existed = await self.host.store.delete(conversation_id)
+        if self.host.privacy is not None:
+            self.host.privacy.forget(conversation_id)
+        return existed

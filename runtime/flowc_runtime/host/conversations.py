@@ -9,12 +9,15 @@ from flowc_runtime.engine import turns
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.ports import Store
 from flowc_runtime.engine.turn import Turn
+from flowc_runtime.errors import ConfigError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.host.services import Services
 from flowc_runtime.spec.reply import Message, Reply
 
 if TYPE_CHECKING:
     from flowc_runtime.host.background import Background
+    from flowc_runtime.host.journal import Writer
+    from flowc_runtime.host.privacy import Privacy
 
 LOOK_AGAIN = 0.5  # seconds, for what another process may have said
 
@@ -23,8 +26,31 @@ current_turn: ContextVar[Turn[Any]] = ContextVar("current_turn")
 
 
 class Host:
+    privacy: "Privacy | None" = None
+    on_turn: Callable[[TurnContext], object] | None = None  # sees each one before it begins
+    _journal: "type[Writer] | None" = None
+
     def __init__(self, services: Services, store: Store) -> None:
         self.services, self.program, self.store = services, services.program, store
+        if self.program.settings.private_slots:
+            from flowc_runtime.host.privacy import Privacy
+
+            self.privacy = Privacy()
+
+    @cached_property
+    def build(self) -> str:
+        from flowc_runtime.host.build_id import build_id
+
+        return build_id(self.program)
+
+    async def keep_journal(self) -> None:
+        from flowc_runtime.host.journal import Writer
+        from flowc_runtime.stores.journaling import JournalStore
+
+        if not isinstance(self.store, JournalStore):
+            raise ConfigError(f"a {type(self.store).__name__} cannot keep a journal")
+        await self.store.prepare_journal()
+        self._journal = Writer
 
     @cached_property
     def background(self) -> "Background":
@@ -54,7 +80,13 @@ class Host:
         turn: Turn[Any] = Turn(ctx, conversation_id, received)
         ctx.turn = turn
         outer = current_turn.set(turn)
+        secrets = None
         try:
+            if self.privacy is not None:
+                secrets = self.privacy.begin(ctx)
+            if self.on_turn is not None:
+                self.on_turn(ctx)
+            journal = None if self._journal is None else self._journal(ctx, self.build)
             turns.begin(ctx)
             if services.tracer is None:
                 messages = await work(ctx)
@@ -63,11 +95,15 @@ class Host:
                     messages = await work(ctx)
             turns.finish(ctx)
             snapshot = self.program.view(ctx.state.slots.copy())
-            await lease.save()
+            if secrets is not None:
+                secrets.scrub()
+            await (lease.save() if journal is None else journal.save(secrets))
         except BaseException:
             await lease.release()
             raise
         finally:
+            if secrets is not None:
+                secrets.close()
             current_turn.reset(outer)
             del ctx.turn  # a cycle, which would be left to the garbage collector
         return Reply(list(map(Message.of, messages)), snapshot, ctx.events)

@@ -268,9 +268,9 @@ def _settle(ctx: TurnContext, task_id: str, answered: str, ended: str = _ASKING)
 
 
 def _kept_slots(ctx: TurnContext, flow: str) -> dict[str, Any]:
-    entry = ctx.program.entries[flow]
+    entry, private = ctx.program.entries[flow], ctx.program.settings.private_slots
     return {
         name: plain(ctx.slots[name])
         for name in entry.collects
-        if name not in entry.resets and ctx.slots[name] is not None
+        if name not in entry.resets and name not in private and ctx.slots[name] is not None
     }

@@ -2,8 +2,21 @@
 
 import re
 from collections.abc import Iterable
+from contextvars import ContextVar
+from typing import Protocol
 
 MASK = "***"
+
+
+class PrivateValues(Protocol):
+    """Takes the values of a conversation's private slots out of a text."""
+
+    def in_log(self, text: str) -> str: ...
+    def for_agent(self, text: str) -> str: ...
+
+
+# Set during a turn, if the project has private slots.
+current_secrets: ContextVar[PrivateValues] = ContextVar("current_secrets")
 
 
 def redact(

@@ -34,6 +34,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the bearer token that clients must send (default: $FLOWC_TOKEN)",
     )
     add(
+        "--jwt-key",
+        metavar="KEY",
+        default=os.environ.get("FLOWC_JWT_KEY"),
+        help="the secret or public key that checks users' tokens (default: $FLOWC_JWT_KEY)",
+    )
+    add(
+        "--jwt-method",
+        metavar="NAME",
+        default=defaults.jwt_method,
+        help=f"how users' tokens are signed (default: {defaults.jwt_method})",
+    )
+    add(
         "--cors",
         metavar="ORIGIN",
         action="append",
@@ -44,6 +56,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--offline",
         action="store_true",
         help="understand messages with the offline matcher, not a model",
+    )
+    add(
+        "--no-journal",
+        dest="journal",
+        action="store_false",
+        help="keep no record of each turn for the `journal` command",
     )
     add("--a2a", action="store_true", help="offer the assistant as an A2A agent too")
     add(
@@ -93,6 +111,8 @@ def run(assistant: Assistant[Any], args: argparse.Namespace, name: str | None = 
         max_body=args.max_body,
         max_queue=args.max_queue,
         max_turns=args.max_turns,
+        jwt_key=args.jwt_key,
+        jwt_method=args.jwt_method,
     )
     try:
         serve(assistant, settings, args)

@@ -13,12 +13,14 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any, Literal, NoReturn, TypeVar
 
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from flowc_runtime.errors import StoreError
 from flowc_runtime.host.bot import Bot
 from flowc_runtime.server.settings import ServerSettings
+from flowc_runtime.server.users import User, UserTokens, unauthorized
 from flowc_runtime.spec.values import nests_deeper
 from flowc_runtime.stores import check_id
 
@@ -28,11 +30,13 @@ T = TypeVar("T")
 Handler = Callable[[Request], Awaitable[Response]]
 Access = Literal[
     "public",  # never asks for the token
-    "client",  # asks for it, if the server has one
+    "user",  # takes a user's token in its place
+    "client",  # asks for it, if the server has one or takes users' tokens
     "admin",  # asks for it, and is off if the server has none
 ]
 
 MAX_NESTING = 64  # of a JSON body
+_SEND_TOKEN = "send the server's token as `Authorization: Bearer TOKEN`"
 
 
 def json_response(
@@ -47,6 +51,10 @@ class Gateway:
         self.bot, self.host = bot, bot.host
         self.settings = settings
         self.stopping = asyncio.Event()  # endless responses must end when it is set
+        self.after_turns: list[Callable[[], Awaitable[None]]] = []  # to do when it stops
+        self.users = None
+        if settings.jwt_key is not None:
+            self.users = UserTokens(settings.jwt_key, settings.jwt_method)
         self._turns: set[asyncio.Task[Any]] = set()
         self._queued: Counter[str] = Counter()
 
@@ -58,22 +66,37 @@ class Gateway:
         return Route(path, guarded, methods=[method])
 
     def authorize(self, request: Request, access: Access = "client") -> None:
+        """Where `access` is `user`, it leaves the user or None in `request.state.user`."""
         token = self.settings.token
         if access == "admin" and token is None:
             raise HTTPException(
                 403, "this route is off until the server has a token; set FLOWC_TOKEN"
             )
-        if access == "public" or token is None:
-            return
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(
-            given.strip().encode("latin-1"), token.encode()
-        ):
-            raise HTTPException(
-                401,
-                "send the server's token as `Authorization: Bearer TOKEN`",
-                {"WWW-Authenticate": "Bearer"},
-            )
+        if access == "user":
+            in_url = request.query_params.get("token") if self.users else None
+            request.state.user = self.identify(bearer(request), self.users, in_url)
+        elif access != "public" and (token or self.users) and not self._is_own(bearer(request)):
+            raise unauthorized(_SEND_TOKEN)
+
+    def identify(
+        self, given: str | None, users: UserTokens | None, in_url: str | None = None
+    ) -> User | None:
+        """Whose token this is. None for a client that may speak in any conversation.
+
+        The server's own token never counts `in_url`, which proxies log.
+        """
+        if self._is_own(given) or (self.settings.token is None and users is None):
+            return None
+        if users is None:
+            raise unauthorized(_SEND_TOKEN)
+        if not (token := given or in_url):
+            raise unauthorized("send a token")
+        return users.verify(token)
+
+    def _is_own(self, given: str | None) -> bool:
+        if given is None or (token := self.settings.token) is None:
+            return False
+        return hmac.compare_digest(given.encode(errors="replace"), token.encode())
 
     async def read_json(self, request: Request) -> dict[str, Any]:
         """The request's body, which must be a JSON object within the limits."""
@@ -88,17 +111,8 @@ class Gateway:
                     raise HTTPException(413, too_large)
         except ClientDisconnect:
             raise HTTPException(400, "the body was cut off") from None
-        too_deep = f"the body is nested more than {MAX_NESTING} deep"
-        try:
-            data = json.loads(body, parse_constant=_refuse_constant)
-        except RecursionError:
-            raise HTTPException(400, too_deep) from None
-        except ValueError as error:
-            raise HTTPException(400, f"the body is not JSON: {error}") from None
-        if not isinstance(data, dict):
+        if not isinstance(data := parse_json(body, "the body"), dict):
             raise HTTPException(400, "the body must be a JSON object")
-        if nests_deeper(data, MAX_NESTING):
-            raise HTTPException(400, too_deep)
         return data
 
     async def run(self, conversation_id: str, turn: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -136,6 +150,8 @@ class Gateway:
             task.cancel()
         if self._turns:
             await asyncio.wait(self._turns, timeout=5)
+        for close in self.after_turns:
+            await close()
 
     def _admit(self, conversation_id: str) -> None:
         settings, later = self.settings, {"Retry-After": "1"}
@@ -148,6 +164,35 @@ class Gateway:
         if len(self._turns) >= settings.max_turns:
             cause = f"the server has {settings.max_turns} unanswered messages"
             raise HTTPException(429, cause, later)
+
+
+def bearer(request: HTTPConnection) -> str | None:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        return None
+    return given.strip().encode("latin-1").decode(errors="replace")
+
+
+def parse_json(text: str | bytearray, what: str) -> Any:
+    too_deep = f"{what} is nested more than {MAX_NESTING} deep"
+    try:
+        data = json.loads(text, parse_constant=_refuse_constant)
+    except RecursionError:
+        raise HTTPException(400, too_deep) from None
+    except ValueError as error:
+        raise HTTPException(400, f"{what} is not JSON: {error}") from None
+    if nests_deeper(data, MAX_NESTING):
+        raise HTTPException(400, too_deep)
+    return data
+
+
+def refusal(error: Exception) -> tuple[int, str]:
+    """The status and the cause that a client is told."""
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    if isinstance(error, StoreError):
+        return 503, "the conversation could not be loaded or saved; try again"
+    return 500, "the server failed; its log has the cause"
 
 
 def outcome(turn: asyncio.Task[T]) -> T:

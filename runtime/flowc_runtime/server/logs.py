@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 from flowc_runtime.engine.ports import TurnView
 from flowc_runtime.host.conversations import current_turn
-from flowc_runtime.net.redaction import MASK, redact
+from flowc_runtime.net.redaction import MASK, current_secrets, redact
 from flowc_runtime.spec.values import whole
 
-_FIELDS = ("conversation_id", "seconds", "url")
+_FIELDS = ("conversation_id", "call", "seconds", "url")
 # Below `warning`, these log whole URLs, headers and bodies.
 _TALKATIVE = "a2a asyncio httpcore httpcore2 httpx httpx2 mcp psycopg rasa_sdk uvicorn"
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]+@")
@@ -22,9 +22,9 @@ _NEVER_MASKED = re.compile(
 )
 
 
-def configure(level: str, secrets: Iterable[str | None], mask_values: bool) -> None:
+def configure(level: str, secrets: Iterable[str | None], mask_values: bool, build: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(JsonFormatter(secrets, mask_values))
+    handler.setFormatter(JsonFormatter(secrets, mask_values, build))
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     logging.captureWarnings(True)
     for name in _TALKATIVE.split():
@@ -32,10 +32,10 @@ def configure(level: str, secrets: Iterable[str | None], mask_values: bool) -> N
 
 
 class JsonFormatter(logging.Formatter):
-    def __init__(self, secrets: Iterable[str | None], mask_values: bool) -> None:
+    def __init__(self, secrets: Iterable[str | None], mask_values: bool, build: str = "") -> None:
         super().__init__()
         self._secrets = list(secrets)
-        self._mask_values = mask_values
+        self._mask_values, self._build = mask_values, build
 
     def format(self, record: logging.LogRecord) -> str:
         turn = current_turn.get(None)
@@ -45,18 +45,25 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": self._mask(record.getMessage(), turn),
+            "build": self._build,
         }
         if turn is not None:
             entry["conversation_id"] = turn.conversation_id
         entry |= {key: vars(record)[key] for key in _FIELDS if key in vars(record)}
-        if record.exc_info:
-            entry["traceback"] = self._mask(self.formatException(record.exc_info), turn)
+        if (
+            traceback := self.formatException(record.exc_info)
+            if record.exc_info
+            else record.exc_text
+        ):
+            entry["traceback"] = self._mask(traceback, turn)
         return json.dumps(entry, default=str)
 
     def _mask(self, text: str, turn: TurnView | None) -> str:
         text = redact(text, self._secrets)
         text = _URL_PASSWORD.sub(rf"\1{MASK}@", text)
         text = _URL_QUERY.sub(rf"\1{MASK}", text)
+        if (private := current_secrets.get(None)) is not None:
+            text = private.in_log(text)
         if turn is None or not self._mask_values:
             return text
         # A tool's error, or an exception in an action, often quotes what it was given.

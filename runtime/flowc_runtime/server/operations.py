@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -9,9 +10,11 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from flowc_runtime.errors import StoreError
+from flowc_runtime.host import journal
 from flowc_runtime.server.gateway import Gateway, json_response, require_id
 from flowc_runtime.stores import Store
 from flowc_runtime.stores.database import DatabaseStore
+from flowc_runtime.stores.journaling import JournalStore
 
 log = logging.getLogger("flowc.server")
 
@@ -32,6 +35,9 @@ async def probe_store(store: Store) -> None:
 def routes(gateway: Gateway) -> list[BaseRoute]:
     bot, host = gateway.bot, gateway.host
     probe: asyncio.Task[bool] | None = None
+
+    async def health_and_build(request: Request) -> Response:
+        return json_response({"status": "ok", "build": host.build})
 
     async def store_works() -> bool:
         try:
@@ -72,6 +78,18 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
             }
         )
 
+    async def read_journal(request: Request) -> Response:
+        id = require_id(request.path_params["id"])
+        after = _number(request, "after", 0, range(2**31))
+        limit = _number(request, "limit", journal.PAGE, range(1, journal.PAGE + 1))
+        if request.scope["raw_path"].endswith(b"/journal") and isinstance(host.store, JournalStore):
+            entries = await journal.read(host.store, id, after, limit + 1)
+            if entries or await host.store.read(id):
+                last = entries[limit - 1]["turn"] if entries[limit:] else None
+                return json_response({"id": id, "entries": entries[:limit], "next": last})
+        request.path_params["id"] += "/journal"  # which is a conversation's id too
+        return await read(request)
+
     async def delete(request: Request) -> Response:
         id = request.path_params["id"]
         if not await gateway.run(id, lambda: bot.delete(id)):
@@ -79,11 +97,17 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
         return Response(status_code=204)
 
     return [
-        *(
-            gateway.route("GET", path, health, "public")
-            for path in ("/health", "/", "/webhooks/rest/")
-        ),
+        *(gateway.route("GET", path, health, "public") for path in ("/", "/webhooks/rest/")),
+        gateway.route("GET", "/health", health_and_build, "public"),
         gateway.route("GET", "/ready", ready, "public"),
+        gateway.route("GET", f"{_CONVERSATION}/journal", read_journal, "admin"),
         gateway.route("GET", _CONVERSATION, read, "admin"),
         gateway.route("DELETE", _CONVERSATION, delete, "admin"),
     ]
+
+
+def _number(request: Request, name: str, default: int, allowed: range) -> int:
+    with suppress(ValueError):
+        if (value := int(request.query_params.get(name, default))) in allowed:
+            return value
+    raise HTTPException(400, f"`{name}` is a whole number from {allowed[0]} to {allowed[-1]}")

@@ -18,7 +18,7 @@ MAX_KEY = 255  # characters of an Idempotency-Key
 
 
 def routes(gateway: Gateway) -> list[BaseRoute]:
-    return [gateway.route("POST", "/webhooks/rest/webhook", partial(_answer, gateway))]
+    return [gateway.route("POST", "/webhooks/rest/webhook", partial(_answer, gateway), "user")]
 
 
 async def read_message(gateway: Gateway, request: Request) -> dict[str, Any]:
@@ -61,6 +61,8 @@ def items(recipient: str, messages: Iterable[Message]) -> list[dict[str, Any]]:
 async def _answer(gateway: Gateway, request: Request) -> Response:
     message = await read_message(gateway, request)
     sender = message["conversation_id"]
+    if user := request.state.user:
+        user.require(sender)
     send = partial(gateway.bot.send, **message, channel="rest")
     if request.query_params.get("stream", "").lower() not in ("true", "1"):
         reply = await gateway.run(sender, send)

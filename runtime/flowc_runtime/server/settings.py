@@ -12,3 +12,10 @@ class ServerSettings(NamedTuple):
     max_body: int = 1024 * 1024  # bytes
     max_queue: int = 8  # turns of one conversation, running or waiting
     max_turns: int = 1000  # likewise, of all conversations
+    jwt_key: str | None = None  # checks users' tokens
+    jwt_method: str = "HS256"
+
+    @property
+    def max_frame(self) -> int:
+        """Bytes up to which a socket's oversized message is answered. More closes the socket."""
+        return max(16 * 1024 * 1024, 2 * self.max_body)

@@ -16,6 +16,7 @@ from flowc_runtime.errors import StoreError
 from flowc_runtime.host.conversations import LOOK_AGAIN
 from flowc_runtime.server import rest
 from flowc_runtime.server.gateway import Gateway, json_response, require_id
+from flowc_runtime.server.users import User
 from flowc_runtime.spec.commands import CancelFlow
 
 KEEP_ALIVE = 15.0  # seconds of silence, after which proxies may drop a stream
@@ -41,10 +42,12 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
     async def events(request: Request) -> Response:
         if not (sender := request.query_params.get("sender")):
             raise HTTPException(400, "add `?sender=` and the conversation's id")
+        if user := request.state.user:
+            user.require(sender)
         if len(streams) >= (limit := gateway.settings.max_turns):
             cause = f"the server has {limit} open streams"
             raise HTTPException(429, cause, {"Retry-After": "1"})
-        return _EventStream(gateway, require_id(sender), streams)
+        return _EventStream(gateway, require_id(sender), user, streams)
 
     async def cancel(request: Request) -> Response:
         id = require_id(request.path_params["id"])
@@ -55,7 +58,7 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
 
     return [
         gateway.route("POST", push_tokens.PATH, update, "public"),
-        gateway.route("GET", "/webhooks/rest/events", events),
+        gateway.route("GET", "/webhooks/rest/events", events, "user"),
         gateway.route("POST", "/cancel_background_tasks/{id:path}", cancel),
     ]
 
@@ -63,8 +66,10 @@ def routes(gateway: Gateway) -> list[BaseRoute]:
 class _EventStream(Response):
     """Not a `StreamingResponse`, which a disconnect cancels at any point, in a save too."""
 
-    def __init__(self, gateway: Gateway, sender: str, streams: set[Response]) -> None:
-        self._gateway, self._sender, self._streams = gateway, sender, streams
+    def __init__(
+        self, gateway: Gateway, sender: str, user: User | None, streams: set[Response]
+    ) -> None:
+        self._gateway, self._sender, self._user, self._streams = gateway, sender, user, streams
         self.init_headers(
             {
                 "Content-Type": "text/event-stream",
@@ -85,6 +90,8 @@ class _EventStream(Response):
         try:
             written = -KEEP_ALIVE
             while not gone.done() and not self._gateway.stopping.is_set():
+                if self._user and self._user.expired:
+                    break
                 state = await host.store.read(sender)
                 reply = await host.take(sender, gone.done) if state and state.outbox else None
                 messages = reply.messages if reply else []

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from flowc_runtime.spec.channels import SocketIo
+
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -138,6 +140,7 @@ class Endpoints(NamedTuple):
     command_generator: CommandGenerator = CommandGenerator()
     rephraser: Rephraser | None = None
     callback_url: str | None = None  # the `callback` channel of credentials.yml
+    socketio: SocketIo | None = None
     callback_options: ActionEndpoint | None = None  # its headers and credentials
     search: Search | None = None
 
@@ -155,3 +158,4 @@ class Settings(NamedTuple):
     model_slots: frozenset[str] = frozenset()  # that a model may set though no flow collects them
     unrepeatable_actions: frozenset[str] = frozenset()  # no correction goes back past one
     has_guarantees: bool = False  # in the package's `guarantees.py`
+    private_slots: frozenset[str] = frozenset()

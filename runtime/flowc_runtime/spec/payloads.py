@@ -74,7 +74,7 @@ def assemble(parts: Sequence[str | None]) -> str | None:
             pieces.append(inside[found.start() : start] + written + inside[end:position])
         return f"/SetSlots({''.join(pieces)})"
     if skeleton.startswith("/StartFlow("):
-        return fill(skeleton, _escaped)
+        return fill(skeleton, escaped)
     name, brace, entities = skeleton.partition("{")
     if len(name) < 2 or name[1] == _HOLE or re.search(rf'{_HOLE}[^"]*"\s*:', entities):
         return None
@@ -88,11 +88,11 @@ def assemble(parts: Sequence[str | None]) -> str | None:
 def _written(value: str | None, *, quoted: bool) -> str:
     if value is None:
         return "None"
-    text = _escaped(value)
+    text = escaped(value)
     return f'"{text}"' if quoted or _bare(text.strip()) != text else text
 
 
-def _escaped(value: str) -> str:
+def escaped(value: str) -> str:
     return re.sub(rf'[,()"]|%{_BEFORE_CODE}', lambda found: f"%{ord(found[0]):X}", value)
 
 

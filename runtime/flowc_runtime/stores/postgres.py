@@ -18,6 +18,7 @@ from psycopg_pool import AsyncConnectionPool
 
 from flowc_runtime.errors import ConfigError, StoreError
 from flowc_runtime.stores.database import DatabaseLease, DatabaseStore
+from flowc_runtime.stores.journaling import JournalForbidden
 from flowc_runtime.stores.rows import Change, Row
 
 # It logs each connection that it discards; a failure that matters is a `StoreError`.
@@ -191,9 +192,15 @@ class PostgresStore(DatabaseStore):
 
     async def prepare_journal(self) -> None:
         if not await self._run(_MAY_JOURNAL):
-            await self._run(_JOURNAL_SCHEMA)
+            try:
+                await self._run(_JOURNAL_SCHEMA)
+            except StoreError as error:
+                if not isinstance(error.__context__, psycopg.errors.InsufficientPrivilege):
+                    raise
+                cause = _cause(error.__context__)
+                raise JournalForbidden(f"this role cannot create flowc_journal: {cause}") from None
         if await self._run(_MAY_JOURNAL) != [(True,)]:
-            raise StoreError("PostgreSQL: this role needs SELECT and INSERT on flowc_journal")
+            raise JournalForbidden("this role needs SELECT and INSERT on flowc_journal")
 
     async def close(self) -> None:
         self._heartbeat.stopping.set()

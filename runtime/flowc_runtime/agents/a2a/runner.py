@@ -14,6 +14,7 @@ from flowc_runtime.agents import AgentCall, AgentResult, push_tokens
 from flowc_runtime.agents.a2a.progress import untold
 from flowc_runtime.agents.a2a.remote import Broken, RemoteAgent, Silent, TaskGone
 from flowc_runtime.agents.a2a.task import Memory, RemoteTask
+from flowc_runtime.agents.a2a.withholding import less_private_slots, with_texts_masked
 from flowc_runtime.agents.custom import hooks
 from flowc_runtime.agents.custom.base import A2AAgent
 from flowc_runtime.agents.custom.loading import load_agent
@@ -64,11 +65,13 @@ class A2ARunner:
             result = await hooks.conclude(self._hooks, turn, output)
         else:
             ids = {key: call.memory[key] for key in _IDS if key in memory}
+            given = with_texts_masked(hooks.build_input(turn, self._name, ids))
+            slots = [slot.name for slot in given.slots], turn.program.settings.private_slots
             result = await hooks.run_agent(
                 self._hooks,
                 turn,
-                hooks.build_input(turn, self._name, ids),
-                lambda input: self._send(turn, memory, input),
+                given,
+                lambda input: self._send(turn, memory, less_private_slots(input, *slots)),
             )
         # Only now, so that a hook sees the whole answer though the user has had some of it.
         memory.pop("question", None)

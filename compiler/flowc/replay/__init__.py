@@ -1,0 +1,1 @@
+"""A journal's conversation, played again."""
