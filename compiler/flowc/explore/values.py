@@ -59,6 +59,8 @@ class Values:
         """What an action, a tool or the application may store: null and other types too."""
         fitting = self.answers(name)
         others = self.classes(name, [*fitting, *self._pool(name), None, False, True, "", 0, []])
+        if self._slots[name].type == "any":  # a schema may allow only the numbers of a class
+            others += self.classes(name, (v for v in self._pool(name) if type(v) in (int, float)))
         return distinct([*fitting, *others, None])
 
     def second(self, name: str) -> list[Any]:

@@ -22,6 +22,7 @@ from flowc_runtime.engine import ownership
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.guarantees import Monitor
 from flowc_runtime.engine.plan import NOT_OFFERED
+from flowc_runtime.engine.ports import ActionResult
 from flowc_runtime.engine.state import Consent, State
 from flowc_runtime.spec.config import EMPTY
 from flowc_runtime.spec.guarantees import Arguments, Guarantee
@@ -84,7 +85,10 @@ class Hunt:
         casting: Casting,
         proof: Proof | None,
         watched: Guarantee,
+        *,
+        trusting: bool = False,
     ) -> None:
+        """If `trusting`, Python with no source leaves the guarantee's own slots alone."""
         project = subject.project
         alarming = sorted({alarm.root for alarm in proof.alarms if alarm.root} if proof else ())
         roots = alarming or (proof.reached if proof else sorted(subject.sites))
@@ -98,14 +102,11 @@ class Hunt:
         flows = casting.around([*roots, *entries, *writers[:_MOST_ROOTS], *linking, *after])
         flows += casting.digression(flows)
         tests = [*filter(None, [subject.requires, *map(subject.requires_at, subject.calls)])]
-        arguments = {
-            name: ir.Slot(name=ir.Name(name, subject.guarantee.name.span), type="any")
-            for name in subject.slots
-            if name.startswith(ARGUMENT)
-        }
-        values = Values(replace(project, slots={**project.slots, **arguments}), extra=tests)
+        slots = {**project.slots, **_arguments_as_slots(subject)}
+        values = Values(replace(project, slots=slots), extra=tests)
         varied = {*subject.slots, *subject.tested_in(flows)}
-        self.machine = Machine(project, program, WorstOutcomes(subject, values, varied))
+        outcomes = WorstOutcomes(subject, values, varied, subject.slots if trusting else ())
+        self.machine = Machine(project, program, outcomes)
         self.machine.by_model = True
         self.machine.monitor = self._spy = _Spy(watched)
         focus = Focus(self.machine, flows, subject.slots)
@@ -154,6 +155,17 @@ class Hunt:
         return None
 
 
+def _arguments_as_slots(subject: Subject) -> dict[str, ir.Slot]:
+    shapes, slots = dict(subject.parameters()), {}
+    for name in (name for name in subject.slots if name.startswith(ARGUMENT)):
+        kinds = shapes[name].kinds - {"null"} if name in shapes else frozenset()
+        slots[name] = ir.Slot(
+            name=ir.Name(name, subject.guarantee.name.span),
+            type="float" if kinds and kinds <= {"number", "integer"} else "any",
+        )
+    return slots
+
+
 def _as_before(calls: Sequence[Call]) -> Callable[[Request, Sequence[Call]], Call]:
     """Each call gets the answer that it had, if that is still possible."""
     left = [replace(call, arguments=None) for call in calls]
@@ -162,9 +174,25 @@ def _as_before(calls: Sequence[Call]) -> Callable[[Request, Sequence[Call]], Cal
         earlier = next((c for c in left if (c.kind, c.name, c.server) == request[:3]), None)
         if earlier:
             left.remove(earlier)
-        return earlier if earlier and earlier in options else options[0]
+        is_possible = earlier and any(_is_part_of(earlier, option) for option in options)
+        return earlier if earlier and is_possible else options[0]
 
     return choose
+
+
+def _is_part_of(call: Call, option: Call) -> bool:
+    """An action may return fewer events than it can."""
+    if not (isinstance(call.result, ActionResult) and isinstance(option.result, ActionResult)):
+        return call == option
+    is_subset = all(event in option.result.events for event in call.result.events)
+    return is_subset and call.result.responses == option.result.responses
+
+
+def _lesser(call: Call) -> Iterator[Call]:
+    events = list(call.result.events) if isinstance(call.result, ActionResult) else []
+    for kept in ([], *(events[:at] + events[at + 1 :] for at in range(len(events)))):
+        if len(kept) < len(events):
+            yield replace(call, result=ActionResult(kept, call.result.responses))
 
 
 def _as_obeyed(turn: Played) -> Played:
@@ -189,12 +217,10 @@ def _simpler(turns: list[Played]) -> Iterator[list[Played]]:
         for drop in range(len(commands)) if commands[1:] else ():
             rest = message(*commands[:drop], *commands[drop + 1 :])
             yield [*turns[:at], rest._replace(calls=calls), *turns[at + 1 :]]
-        for drop in range(len(calls)):
-            yield [
-                *turns[:at],
-                turn._replace(calls=[*calls[:drop], *calls[drop + 1 :]]),
-                *turns[at + 1 :],
-            ]
+        for drop, call in enumerate(calls):
+            for instead in ([], *([it] for it in _lesser(call))):
+                fewer = turn._replace(calls=[*calls[:drop], *instead, *calls[drop + 1 :]])
+                yield [*turns[:at], fewer, *turns[at + 1 :]]
 
 
 def _size(turns: list[Played]) -> tuple[int, int, int]:

@@ -27,6 +27,17 @@ def why_broken(subject: Subject, witness: Witness) -> Reason:
     ]()
 
 
+def blames_a_guess(subject: Subject, witness: Witness) -> bool:
+    """Whether an action with no readable source sets one of the guarantee's slots."""
+    calls = (call for turn in witness.turns for call in turn.calls if call.kind == "action")
+    return any(
+        event["event"] == "slot" and event["name"] in subject.slots
+        for call in calls
+        if call.result and subject.runs.powers.of_action(call.name).guessed
+        for event in call.result.events
+    )
+
+
 class _Story:
     def __init__(self, subject: Subject, witness: Witness) -> None:
         self._subject, self._project = subject, subject.project
@@ -61,7 +72,9 @@ class _Story:
         fact = f"{self._before} runs while {state}" if names else f"{self._before} runs"
         if self._agent:
             help = "take the tool from the agent, and call it from a flow that checks first"
-            return Reason(f"{fact}: the agent `{self._agent}` is offered the tool", help)
+            return Reason(
+                f"{fact}: the agent `{self._agent}` is offered the tool", self._unless_locked(help)
+            )
         if reason := self._past_a_guard(names):
             return reason._replace(text=f"{reason.text}: {fact}")
         for name in (name for name in names if not name.startswith(ARGUMENT)):
@@ -98,7 +111,8 @@ class _Story:
         if ran and ran[0] < len(self._turns) - 1:
             return Reason(f"{fact} finished without failure")
         if self._agent:
-            return Reason(f"{fact}: the agent `{self._agent}` is offered the tool")
+            help = self._unless_locked("take the tool from the agent, and call it from a flow")
+            return Reason(f"{fact}: the agent `{self._agent}` is offered the tool", help)
         if reason := self._past_a_guard(None):
             return reason._replace(text=f"{reason.text}: {fact}")
         return Reason(fact, f"run `{name}` on every way to this step")
@@ -108,7 +122,8 @@ class _Story:
         if self._agent:
             tool = self._subject.guarantee.before.text
             help = f'add `confirm = ["{tool}"]` under `[tool.flowc.agents.{self._agent}]` in pyproject.toml, or take the tool from it'
-            return Reason(f"the agent `{self._agent}` may call {self._before} without asking", help)
+            fact = f"the agent `{self._agent}` may call {self._before} without asking"
+            return Reason(fact, self._unless_locked(help))
         if consent is None:
             fact = f"{self._before} runs although the question for `{by}` was never asked"
             if self._scene.slots.get(by or "") is not None:
@@ -139,6 +154,13 @@ class _Story:
         return (
             Reason(f"{fact}: {cause}", self._advice(cause, help)) if cause else Reason(fact, help)
         )
+
+    def _unless_locked(self, help: str) -> str:
+        offered = self._subject.tools_of(self._agent or "", self._subject.guarantee.before)
+        for _, server in offered:
+            if server not in self._project.lock.servers:
+                return f"{help}; if `{server}` has no such tool, `flowc lock` will show that"
+        return help
 
     def _value(self, name: str) -> Any:
         if name.startswith(ARGUMENT):

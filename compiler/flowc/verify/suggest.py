@@ -18,17 +18,19 @@ _HEAD = "# What this assistant must never do. `flowc verify` proves it, and the 
 
 
 def suggest(project: ir.Project) -> str:
-    lines = [line for block in _guarantees(project) for line in block]
+    blocks = list(_guarantees(project))
+    lines = [line for _, block in blocks for line in block]
     parts = [_HEAD, "guarantees:" if lines else "guarantees: {}", *lines]
-    covered = "\n".join(lines)
+    covered = {name for name, _ in blocks}
     tools = dict.fromkeys(s.tool.text for s in project.tool_calls() if _has_effects(project, s))
-    if unconfirmed := [name for name in tools if f"before: {_quoted(name)}\n" not in covered]:
+    if unconfirmed := [name for name in tools if name not in covered]:
         parts += ["", "# These have effects, and no yes/no question stands before them:"]
         parts += (f"#   {_quoted(name)}" for name in unconfirmed)
     return "\n".join([*parts, *_assumptions(project)]) + "\n"
 
 
-def _guarantees(project: ir.Project) -> Iterator[list[str]]:
+def _guarantees(project: ir.Project) -> Iterator[tuple[str, list[str]]]:
+    """The lines of each, with the name of what it guards."""
     behind: dict[str, list[tuple[ir.Collect, ir.Step]]] = defaultdict(list)
     for question, steps in find_gates(project):
         slot = project.slots[question.slot.text]
@@ -53,12 +55,23 @@ def _guarantees(project: ir.Project) -> Iterator[list[str]]:
         shown = [shown_by(project, each.ask) for each, _ in pairs]
         values = [s for s in shown[0] if s != by and all(s in other for other in shown)]
         listing = ", ".join(map(_quoted, values))
-        yield _block(
-            f"{name}_is_confirmed", name, f"confirmed: {{by: {_quoted(by)}, values: [{listing}]}}"
+        before = name
+        if isinstance(step, ir.CallTool) and _may_have_a_namesake(project, step):
+            before = f"{step.server.text}.{name}"
+        yield (
+            name,
+            _block(
+                f"{name}_is_confirmed",
+                before,
+                f"confirmed: {{by: {_quoted(by)}, values: [{listing}]}}",
+            ),
         )
         if limits := list(_limits(project, question, values)):
-            yield _block(
-                f"{name}_is_within_limits", name, f"requires: {_quoted(' and '.join(limits))}"
+            yield (
+                name,
+                _block(
+                    f"{name}_is_within_limits", before, f"requires: {_quoted(' and '.join(limits))}"
+                ),
             )
 
 
@@ -72,12 +85,19 @@ def _effects(project: ir.Project, steps: Sequence[ir.Step]) -> list[ir.Step]:
             name for name in named if not any(_asks(project, s) for s in flows[name].steps.values())
         ]
 
+    own = set(map(id, steps))
     inner = sorted(reachable(entered(steps), lambda name: entered([*flows[name].steps.values()])))
     steps = [*steps, *(step for name in inner for step in flows[name].steps.values())]
     tools = [s for s in steps if isinstance(s, ir.CallTool) and _has_effects(project, s)]
+    # An action in a flow that others use too, such as logging in, is not what the yes is for.
+    behind = set(map(id, steps))
+    outside = [step for _, step in project.own_steps() if id(step) not in behind]
+    shared = {*entered(outside), *(name for name in inner if flows[name].guard is not False)}
+    apart = {id(step) for name in shared for step in flows[name].steps.values()}
     others = [
         step
         for step in steps
+        if id(step) not in apart or id(step) in own
         if isinstance(step, ir.CallAgent)
         or (isinstance(step, ir.RunAction) and step.action.text in project.actions)
     ]
@@ -137,6 +157,12 @@ def _has_effects(project: ir.Project, step: ir.CallTool) -> bool:
     return not project.lock.is_repeatable(
         step.server.text, step.tool.text, project.repeatable_tools
     )
+
+
+def _may_have_a_namesake(project: ir.Project, step: ir.CallTool) -> bool:
+    others = project.servers.keys() - {step.server.text}
+    locked = project.lock.servers
+    return any(name not in locked or step.tool.text in locked[name] for name in others)
 
 
 def _name(step: ir.Step) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from flowc import ir
 from flowc.explore import conditions, samples
-from flowc.explore.outcomes import Outcomes, Request
+from flowc.explore.outcomes import Outcomes, Request, combinations
 from flowc.explore.values import Values, distinct
 from flowc.ir.guarantees import ARGUMENT
 from flowc.testing.conversation import Call
@@ -17,11 +17,16 @@ from flowc_runtime.engine.ports import ActionResult
 
 
 class WorstOutcomes(Outcomes):
-    """The outside world, with all the powers that a proof allows it."""
+    """The outside world, with all the powers that a proof allows it.
 
-    def __init__(self, subject: Subject, values: Values, slots: Collection[str]) -> None:
+    Python with no source is kept from the `spared` slots.
+    """
+
+    def __init__(
+        self, subject: Subject, values: Values, slots: Collection[str], spared: Collection[str]
+    ) -> None:
         super().__init__(subject.project, values, slots)
-        self._subject = subject
+        self._subject, self._spared = subject, set(spared)
 
     def effects(self, request: Request) -> ir.PythonEffects | None:
         powers, guarantee = self._subject.runs.powers, self._subject.guarantee
@@ -32,7 +37,7 @@ class WorstOutcomes(Outcomes):
             tests = conditions.of_flow(flow) if flow else self._guards()
             near = {slot for test in tests for slot in conditions.slots_in(test)}
             near -= set(flow.collects) if flow else set()
-            fills &= {*self._subject.slots, *near, *self._guarding()}
+            fills &= {*self._subject.slots, *near, *self._guarding()} - self._spared
         named = [guarantee.before.text, *([guarantee.after.text] if guarantee.after else [])]
         if len(followups) > len(named) + 4:
             followups = [name for name in named if name in followups]
@@ -83,14 +88,13 @@ class WorstOutcomes(Outcomes):
         locked = self.project.lock.tool(server, tool)
         usual = samples.within(locked.parameters.only("object")) if locked else {}
         read = dict.fromkeys(name.text for name in self._subject.guarantee.arguments)
+        choices = {}
         for name in read:
             shape = locked and locked.parameters.child(name)
-            usual = {name: samples.within(shape, name) if shape else 50, **(usual or {})}
-        changed = [
-            samples.placed(usual, (name,), samples.ABSENT if value is None else value)
-            for name in read
-            for value in self.values.results(ARGUMENT + name)
-        ]
-        for arguments in distinct([usual or {}, *changed]):
+            own = [samples.within(shape, name), *(shape.enum or ())] if shape else [50]
+            choices[name] = distinct([*own, *self.values.results(ARGUMENT + name)])
+        for chosen in combinations(choices):
+            merged = (usual or {}) | chosen
+            arguments = {name: value for name, value in merged.items() if value is not None}
             if not (locked and misfit(locked.entry["inputSchema"], arguments)):
                 yield arguments
