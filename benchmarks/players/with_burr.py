@@ -1,4 +1,4 @@
-"""Burr: an action a step, halting before each action that takes the user's input.
+"""Burr: one action for each message, which takes the answer and asks the next question.
 
 The graph is built once, no tracker is attached, and a conversation's application stays
 alive between turns, so nothing is read back from SQLite.
@@ -6,81 +6,47 @@ alive between turns, so nothing is read back from SQLite.
 
 from contextlib import ExitStack, asynccontextmanager
 
-from burr.core import ApplicationBuilder, State, action, default, expr, when
+from burr.core import ApplicationBuilder, Condition, State, action, default
 from burr.core.graph import GraphBuilder
 from burr.core.persistence import SQLitePersister
 
 
 @action(reads=[], writes=["reply"])
-def ask_recipient(state: State) -> State:
+def begin(state: State) -> State:
     return state.update(reply=["Who is it for?"])
 
 
-@action(reads=[], writes=["recipient"])
+@action(reads=[], writes=["recipient", "reply"])
 def take_recipient(state: State, answer: str) -> State:
-    return state.update(recipient=answer)
+    return state.update(recipient=answer, reply=["How much?"])
 
 
-@action(reads=[], writes=["reply"])
-def ask_amount(state: State) -> State:
-    return state.update(reply=["How much?"])
-
-
-@action(reads=[], writes=["amount", "reply"])
+@action(reads=["recipient"], writes=["amount", "reply"])
 def take_amount(state: State, answer: float) -> State:
-    return state.update(amount=answer, reply=[])
+    if answer <= 0:
+        return state.update(amount=None, reply=["The amount must be above zero.", "How much?"])
+    remarks = ["That is a large amount."] if answer > 1000 else []
+    return state.update(amount=answer, reply=[*remarks, f"Send {answer} to {state['recipient']}?"])
 
 
 @action(reads=[], writes=["reply"])
-def reject_amount(state: State) -> State:
-    return state.update(reply=["The amount must be above zero.", "How much?"])
-
-
-@action(reads=[], writes=["reply"])
-def warn(state: State) -> State:
-    return state.update(reply=["That is a large amount."])
-
-
-@action(reads=["amount", "recipient", "reply"], writes=["reply"])
-def ask_confirmed(state: State) -> State:
-    return state.append(reply=f"Send {state['amount']} to {state['recipient']}?")
-
-
-@action(reads=[], writes=["confirmed"])
 def take_confirmed(state: State, answer: bool) -> State:
-    return state.update(confirmed=answer)
+    return state.update(reply=["Sent." if answer else "Nothing was sent.", "Anything else?"])
 
 
-@action(reads=[], writes=["reply"])
-def sent(state: State) -> State:
-    return state.update(reply=["Sent.", "Anything else?"])
-
-
-@action(reads=[], writes=["reply"])
-def not_sent(state: State) -> State:
-    return state.update(reply=["Nothing was sent.", "Anything else?"])
-
-
+REFUSED = Condition.lmda(lambda state: state["amount"] is None, ["amount"])
 GRAPH = (
     GraphBuilder()
-    .with_actions(ask_recipient, take_recipient, ask_amount, take_amount, reject_amount)
-    .with_actions(warn, ask_confirmed, take_confirmed, sent, not_sent)
+    .with_actions(begin, take_recipient, take_amount, take_confirmed)
     .with_transitions(
-        ("ask_recipient", "take_recipient"),
-        ("take_recipient", "ask_amount"),
-        (["ask_amount", "reject_amount"], "take_amount"),
-        ("take_amount", "reject_amount", expr("amount <= 0")),
-        ("take_amount", "warn", expr("amount > 1000")),
-        ("take_amount", "ask_confirmed", default),
-        ("warn", "ask_confirmed"),
-        ("ask_confirmed", "take_confirmed"),
-        ("take_confirmed", "sent", when(confirmed=True)),
-        ("take_confirmed", "not_sent", default),
-        (["sent", "not_sent"], "ask_recipient"),
+        ("begin", "take_recipient"),
+        ("take_recipient", "take_amount"),
+        ("take_amount", "take_amount", REFUSED),
+        ("take_amount", "take_confirmed", default),
+        ("take_confirmed", "begin"),
     )
     .build()
 )
-WAITS = ["ask_recipient", "take_recipient", "take_amount", "take_confirmed"]
 
 
 @asynccontextmanager
@@ -91,14 +57,14 @@ async def start(database=None):
         builder = ApplicationBuilder().with_graph(GRAPH)
         builder = builder.with_identifiers(app_id=conversation)
         if not database:
-            return builder.with_entrypoint("ask_recipient").build()
+            return builder.with_entrypoint("begin").build()
         return (
             builder.with_state_persister(persister)
             .initialize_from(
                 persister,
                 resume_at_next_action=True,
                 default_state={},
-                default_entrypoint="ask_recipient",
+                default_entrypoint="begin",
             )
             .build()
         )
@@ -107,7 +73,7 @@ async def start(database=None):
         if conversation not in applications:
             applications[conversation] = build(conversation)
         inputs = {"answer": value} if slot else {}
-        *_, state = applications[conversation].run(halt_before=WAITS, inputs=inputs)
+        *_, state = applications[conversation].step(inputs)
         return state["reply"]
 
     with ExitStack() as stack:

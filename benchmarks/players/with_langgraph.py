@@ -1,73 +1,58 @@
-"""LangGraph: a node a question, paused by `interrupt` and resumed by `Command`.
+"""LangGraph: one node for each message, which takes the answer and asks the next question.
 
-`durability="exit"` is its quickest mode that still saves every turn.
+That is quicker than pausing with `interrupt`, and `durability="exit"` is its quickest mode that
+still saves every turn.
 """
 
 from contextlib import ExitStack, asynccontextmanager, closing
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
-from langgraph.types import Command, interrupt
 
 
 class Transfer(TypedDict, total=False):
+    answer: Any
+    taker: str  # the node for the next message
     recipient: str
     amount: float
-    remarks: list[str]  # said before the next question, or at the end
+    reply: list[str]
 
 
-def ask_recipient(state: Transfer):
-    return {"recipient": interrupt(["Who is it for?"])}
+def begin(state: Transfer):
+    return {"taker": "take_recipient", "reply": ["Who is it for?"]}
 
 
-def ask_amount(state: Transfer):
-    return {"amount": interrupt([*state["remarks"], "How much?"]), "remarks": []}
+def take_recipient(state: Transfer):
+    return {"recipient": state["answer"], "taker": "take_amount", "reply": ["How much?"]}
 
 
-def after_amount(state: Transfer):
-    if state["amount"] <= 0:
-        return "reject_amount"
-    return "warn" if state["amount"] > 1000 else "confirm"
+def take_amount(state: Transfer):
+    if (amount := state["answer"]) <= 0:
+        return {"reply": ["The amount must be above zero.", "How much?"]}
+    remarks = ["That is a large amount."] if amount > 1000 else []
+    reply = [*remarks, f"Send {amount} to {state['recipient']}?"]
+    return {"amount": amount, "taker": "take_confirmed", "reply": reply}
 
 
-def reject_amount(state: Transfer):
-    return {"remarks": ["The amount must be above zero."]}
-
-
-def warn(state: Transfer):
-    return {"remarks": ["That is a large amount."]}
-
-
-def confirm(state: Transfer):
-    question = f"Send {state['amount']} to {state['recipient']}?"
-    confirmed = interrupt([*state["remarks"], question])
-    return {"remarks": ["Sent." if confirmed else "Nothing was sent.", "Anything else?"]}
+def take_confirmed(state: Transfer):
+    outcome = "Sent." if state["answer"] else "Nothing was sent."
+    return {"taker": "begin", "reply": [outcome, "Anything else?"]}
 
 
 def build(checkpointer):
     graph = StateGraph(Transfer)
-    for node in (ask_recipient, ask_amount, reject_amount, warn, confirm):
+    for node in (begin, take_recipient, take_amount, take_confirmed):
         graph.add_node(node)
-    graph.add_edge(START, "ask_recipient")
-    graph.add_edge("ask_recipient", "ask_amount")
-    graph.add_conditional_edges("ask_amount", after_amount)
-    graph.add_edge("reject_amount", "ask_amount")
-    graph.add_edge("warn", "confirm")
-    graph.set_finish_point("confirm")
+    graph.add_conditional_edges(START, lambda state: state.get("taker", "begin"))
     return graph.compile(checkpointer=checkpointer)
 
 
 @asynccontextmanager
 async def start(database=None):
     async def send(conversation, slot, value):
-        result = graph.invoke(
-            Command(resume=value) if slot else {"remarks": []},
-            {"configurable": {"thread_id": conversation}},
-            durability="exit",
-        )
-        pauses = result.get("__interrupt__")
-        return pauses[0].value if pauses else result["remarks"]
+        thread = {"configurable": {"thread_id": conversation}}
+        return graph.invoke({"answer": value}, thread, durability="exit")["reply"]
 
     with ExitStack() as stack:
         if database:
