@@ -69,7 +69,7 @@ def test_the_example_holds_a_conversation_over_http(tmp_path):
         replica.kill()
         replica.start()
         assert "is reserved" in say(replica, "yes")[0]
-        assert "within the hour" in say(replica, "what if I get a puncture?")[0]
+        assert "a helmet, a lock and lights" in say(replica, "is a helmet included?")[0]
     assert [entry for entry in replica.log if entry["level"] == "error"] == []
     # What agents import only once they run is there too.
     late = "import shop; shop.assistant.program; import sub_agents.booking_desk.agent"

@@ -3,8 +3,9 @@
 import os
 import subprocess
 import sys
-import sysconfig
+from pathlib import Path
 
+import lark
 import pytest
 
 from tests.support.example import EXAMPLE
@@ -29,17 +30,22 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_flowc_compiles(source, tmp_path):
+def test_an_installed_flowc_runs_its_commands(source, tmp_path):
     installed = tmp_path / "installed"
     pip("install", "--target", installed, source(tmp_path))
     # With -S the dependencies are found, and the checkout's editable install is not.
-    path = os.pathsep.join([str(installed), sysconfig.get_path("purelib")])
+    path = os.pathsep.join([str(installed), str(Path(lark.__file__).parents[1])])
 
     def python(*arguments):
         command = [sys.executable, "-S", *arguments]
         environment = {**os.environ, "PYTHONPATH": path}
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
-    python(installed / "bin" / "flowc", "compile", EXAMPLE, "-o", "shop")
+    flowc = installed / "bin" / "flowc"
+    python(flowc, "init", "new")
+    assert "proved" in python(flowc, "verify", "new")
+    python(flowc, "cover", "new", "-o", "covering")
+    assert "passed" in python(flowc, "test", "new", "--tests", "covering")
+    python(flowc, "compile", EXAMPLE, "-o", "shop")
     found = python("-c", "import shop.flows.rent_bike, flowc_runtime as r; print(r.__file__)")
     assert found.startswith(str(installed))

@@ -68,7 +68,7 @@ test_cases:
   - test_case: breaks the input schema
     steps:
       - {pickup(10)}
-      - utter: utter_internal_error_rasa
+      - utter: utter_tool_input_rejection
   - test_case: other arguments
     steps:
       - {pickup(2)}

@@ -144,7 +144,8 @@ def test_a_renamed_parameter_fails_the_check_and_then_the_build(project, bank):
         (send_money({"to": {**TEXT, "maxLength": 3}, "amount": NUMBER}), "the description or limits of a parameter changed"),
         (send_money(outputSchema={"type": "object", "properties": {"ref": {"$ref": "#"}}}), "result field `id` is gone, `ref` is new"),
         (send_money(outputSchema=None), "its output schema is gone"),
-        (send_money(annotations={"idempotentHint": True}, description="Pays."), "it is now repeatable; its description changed"),
+        (send_money(annotations={"readOnlyHint": True}, description="Pays."), "it is now repeatable; its description changed"),
+        (send_money(annotations={"idempotentHint": True}), "its annotations changed"),
     ],
 )  # fmt: skip
 def test_drift_in_words(project, bank, offered, words):
