@@ -11,7 +11,8 @@ Action = Callable[[TurnContext], None]
 def _cancel_flow(ctx: TurnContext) -> None:
     frames = ctx.state.stack
     if (ids := ctx.fields.get("canceled_frames")) is not None:
-        stack.cancel(ctx, [frame for frame in frames if frame.id in ids])
+        # While the pattern asked, the flow may have gone on, and into others.
+        stack.cancel(ctx, stack.with_servants(frames, [f for f in frames if f.id in ids]))
     elif ctx.frame is not None and ctx.frame.user:  # a flow that cancels itself
         for frame in stack.running(ctx):
             frame.phase = "cancelled"

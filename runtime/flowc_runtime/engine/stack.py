@@ -156,16 +156,23 @@ def discard(ctx: TurnContext, frames: list[Frame], reason: str, *, reset: bool =
                     reset_slot(ctx, passed.name)
 
 
+def with_servants(stack: list[Frame], frames: list[Frame]) -> list[Frame]:
+    """`frames`, the flows that they have called, and the patterns that collect for those."""
+    found: list[Frame] = []
+    for below, frame in zip([None, *stack], stack, strict=False):
+        serves = frame.called or frame.flow == patterns.COLLECT_INFORMATION
+        if frame in frames or (serves and below in found):
+            found.append(frame)
+    return found
+
+
 def drop(ctx: TurnContext, unwanted: list[Frame]) -> None:
     """Remove patterns that the user has moved on from, with the frames that serve them."""
-    frames, doomed, kept = ctx.state.stack, list[Frame](), None
-    for below, frame in zip([None, *frames], frames, strict=False):
-        serves = frame.called or frame.flow == patterns.COLLECT_INFORMATION
-        if frame not in unwanted and not (serves and below in doomed):
+    doomed, kept = with_servants(ctx.state.stack, unwanted), None
+    for frame in ctx.state.stack:
+        if frame not in doomed:
             kept = frame
-            continue
-        doomed.append(frame)
-        if frame.paused and kept:
+        elif frame.paused and kept:
             kept.paused = True
     discard(ctx, doomed, "the user moved on")
 

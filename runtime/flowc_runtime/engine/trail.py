@@ -90,13 +90,13 @@ def hazards(program: Program, stack: list[Frame], root: Frame) -> list[str]:
     path = locate(stack, innermost(stack, root))[1] if len(stack) > 1 else locate(stack, root)[1]
     if not path:
         return []
-    found, lacking = [], list(program.outlines.confirmations_before(path))
+    found, given = [], []
     yeses: list[str | None] = [None]
     for where, passed in root.passed.items():
         if passed.kind == "confirmation":
             yeses.append(passed.name)
-            if passed.name in lacking and len(where) > 1 and where not in root.outdated:
-                lacking.remove(passed.name)
+            if len(where) > 1 and where not in root.outdated:
+                given.append((where[-2], passed))
         elif passed.kind in EFFECTS:
             step = where[-2:][0] if is_within(where) else where[-1]
             names = [passed.name] if program.outlined else [passed.name, step.step]
@@ -104,7 +104,30 @@ def hazards(program: Program, stack: list[Frame], root: Frame) -> list[str]:
             for yes in yeses:
                 if not program.outlines.calls_ahead(path, yes).isdisjoint(names):
                     found.append(again(passed.name, yes))
+    lacking = _unasked(program, path, given)
     return found + [f"the confirmation of `{name}` would be skipped" for name in lacking]
+
+
+def _unasked(program: Program, path: Path, given: list[tuple[Place, Passed]]) -> list[str]:
+    """The slot of each confirmation on every way to `path` that has no answer of its own.
+
+    One that was given at another step will do, if that question showed as much.
+    """
+    others = []
+    for place, question in program.outlines.confirmations_before(path):
+        if own := [it for it in given if it[0] == place and it[1].name == question.slot]:
+            given.remove(own[0])
+        else:
+            others.append(question)
+    lacking = []
+    for question in others:
+        names = question.ask.names if question.ask else ()
+        shown = {name for name in names if name in program.slots} - {question.slot}
+        if alike := [it for it in given if it[1].name == question.slot and shown <= {*it[1].value}]:
+            given.remove(alike[0])
+        else:
+            lacking.append(question.slot)
+    return lacking
 
 
 def again(name: str, yes: str | None) -> str:

@@ -89,6 +89,11 @@ class _Trail:
             again = self._to_confirmation(self._confirmations)
         if (way := earliest([first, again])) is None or way is TOO_LATE:
             return way
+        if (
+            way.position < origin
+            and (way := self._with_checks(way, name, asked, written)) is TOO_LATE
+        ):
+            return way
         way = self._with_fresh_yes(way, len(self._paths) if root.agents else -1)
         return TOO_LATE if first and misses(ctx, way, first) else way
 
@@ -124,6 +129,18 @@ class _Trail:
                 return self._way(at, branches_only=not collects)
         return None
 
+    def _with_checks(self, way: Way, name: str, asked: list[int], written: list[int]) -> Way:
+        """For a confirmation that showed the value before the step at which it was last taken.
+
+        The new value stands in there too, so the checks that led up to that question come again.
+        """
+        earlier = (at for at in asked + written if at < way.position and not self._is_outdated(at))
+        if (source := max(earlier, default=-1)) in asked:
+            return self._way(source)
+        use = self._first_use(name, source)
+        comes_first = use and use.position < way.position and not self._is_outdated(use.position)
+        return use if use and comes_first else way
+
     def _round_by(self, old: Way) -> Way | None:
         """For a step of an earlier round. Going on from there would skip this round's checks.
 
@@ -142,7 +159,7 @@ class _Trail:
         return TOO_LATE
 
     def _is_outdated(self, at: int) -> bool:
-        return at < len(self._paths) and self._paths[at] in self._root.outdated
+        return 0 <= at < len(self._paths) and self._paths[at] in self._root.outdated
 
     def _with_fresh_yes(self, way: Way, running: int) -> Way:
         """An action or an agent that would run again needs its confirmations again."""

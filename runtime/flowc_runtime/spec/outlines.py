@@ -78,16 +78,16 @@ class Outlines:
         steps = self._walk(self._starts(path), self._deeper)
         return frozenset(name for step in steps for name in step.sends)
 
-    def _confirmations_before(self, path: Path) -> tuple[str, ...]:
-        """The slot of each confirmation that lies on every way to `path`."""
-        slots: list[str] = []
+    def _confirmations_before(self, path: Path) -> tuple[tuple[Place, Collect], ...]:
+        """The confirmations that lie on every way to `path`."""
+        found: list[tuple[Place, Collect]] = []
         pending: list[tuple[str, Step]] = [(place.flow, self._step(place)) for place in path]
         called = set()
         for flow, goal in pending:
             for step in self._flows.flow(flow).steps.values():
                 wait = step.wait
                 if self._flows.is_confirmation(wait) and self._is_unavoidable(step, goal):
-                    slots.append(wait.slot)
+                    found.append((step.place, wait))
                 elif (
                     isinstance(wait, Call)
                     and wait.flow not in called
@@ -95,7 +95,7 @@ class Outlines:
                 ):
                     called.add(wait.flow)
                     pending.append((wait.flow, END))
-        return tuple(slots)
+        return tuple(found)
 
     def _at_stake(self, flow: str) -> frozenset[str]:
         """The slots that a flow's confirmations show, or that its tools are sent."""

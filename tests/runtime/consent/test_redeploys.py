@@ -102,3 +102,19 @@ async def test_a_flow_keeps_the_slots_that_it_shares_with_one_that_is_gone(chat,
     await chat(ChitChat())
     assert all(amount == 50 for _, amount in bank.paid)
     assert chat.reply.slots.amount == (50 if chat.setting == "own patterns" else None)
+
+
+async def test_a_yes_stands_for_another_question_only_if_it_showed_as_much(chat, bank):
+    def asks(slot, *rest):
+        return {"collect": "ok", "utter": f"utter_{slot}", "ask_before_filling": True}, *rest
+
+    responses = {f"utter_{slot}": [{"text": f"{{{slot}}}?"}] for slot in ("payee", "amount")}
+    old = flow("payee", "limited", *asks("payee", "note", *asks("amount", "tool")))
+    await chat.deploy(responses=responses, pay=old)
+    await chat.start()
+    await chat(YES)
+    await chat.deploy(
+        responses=responses, pay=flow("payee", "limited", *asks("amount", "note", "tool"))
+    )
+    await chat(SetSlot("note", "rent"))
+    assert (changed(chat), bank.paid) == (True, [])

@@ -181,3 +181,18 @@ async def test_a_correction_in_a_later_round_meets_the_branch(chat, bank, also):
     await chat(SetSlot("amount", 900), *also)
     await chat(YES)
     assert bank.paid == [("ann", 50)]
+
+
+@pytest.mark.parametrize("source", ["tool", "question"])
+async def test_a_change_meets_the_checks_before_a_confirmation_that_showed_it(chat, bank, source):
+    """The flow takes the slot once more after that confirmation, and checks nothing there."""
+    small = [{"if": "slots.amount > 100", "then": "END"}, {"else": "ask"}]
+    first = [STEPS["quote"] | {"next": small}] if source == "tool" else ["limited", "cancel_order"]
+    rest = {"id": "ask", "collect": "payee"}, "confirm", "amount", "note", "action"
+    await chat.deploy(pay=flow(*first, *rest))
+    await chat.start()
+    await chat(YES)
+    await chat(SetSlot("amount", 900))
+    await chat(YES)
+    await chat(SetSlot("note", "rent"))
+    assert ("ann", 900) not in bank.paid

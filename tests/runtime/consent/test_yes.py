@@ -2,7 +2,7 @@
 
 import pytest
 
-from flowc_runtime import RestartAgent, SetSlot, StartFlow
+from flowc_runtime import CancelFlow, RestartAgent, SetSlot, StartFlow
 from tests.runtime.consent.paying import QUESTION, YES, flow, in_every_setting
 from tests.support.scripted_model import call
 
@@ -133,3 +133,23 @@ async def test_another_flow_reads_a_yes_only_if_it_is_persisted(chat, bank, kept
     await chat(YES)
     await chat(StartFlow("other"))
     assert len(bank.paid) == paid
+
+
+async def test_a_flow_that_went_on_while_its_cancellation_was_asked_goes_whole(chat, bank):
+    leave = {"collect": "verified", "utter": "utter_ask_more", "ask_before_filling": True}
+    await chat.deploy(
+        pay=flow("payee", "limited", "note", {"call": "send"}),
+        send=flow("confirm", "action"),
+        hours=flow("email"),
+        pattern_cancel_flow=flow(leave, {"action": "action_cancel_flow"}),
+    )
+    await chat(StartFlow("hours"))
+    await chat.start()
+    await chat(CancelFlow(), StartFlow("hours"))
+    await chat(StartFlow("pay"))
+    assert (await chat(SetSlot("note", "rent")))[-1] == QUESTION
+    assert (await chat(StartFlow("hours")))[-1] == "More?"
+    said = await chat(SetSlot("verified", True)) + await chat(SetSlot("email", "home"))
+    assert not [text for text in said if text.startswith("Send")]
+    await chat(YES)
+    assert bank.paid == []
