@@ -7,6 +7,7 @@ from flowc import ir
 from flowc.check.agents.classes import class_not_found
 from flowc.check.agents.configuration import invalid_timezone
 from flowc.diagnostics import Diagnostic
+from flowc.diagnostics.codes.loading import CANNOT_START
 from flowc.diagnostics.codes.search import NEVER_SEARCHED
 from flowc.diagnostics.suggest import suggest
 from flowc_runtime.spec.builtin_names import ACTIONS, SEARCH
@@ -17,8 +18,12 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
         return
     found = list(invalid_timezone(knowledge.timezone))
     path, python = knowledge.retriever, project.python
-    if path and "${" not in path.text and not python.lineage(python.find(path.text)):
-        found += class_not_found(python, path)
+    if path and "${" not in path.text:
+        if not (lineage := python.lineage(python.find(path.text))):
+            found += class_not_found(python, path)
+        elif {*lineage.foreign} <= {"object", "abc.ABC"}:
+            message = "`serve` will not start: this class must extend `InformationRetrieval`"
+            found.append(CANNOT_START.at(path.span, message))
     yield from (replace(it, severity="warning") for it in found)  # the flows run all the same
 
     steps = [step for _, step in project.own_steps()]

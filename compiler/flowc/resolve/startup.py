@@ -10,9 +10,10 @@ from flowc.diagnostics.codes.tools import INVALID_META_KEY
 from flowc.load import endpoints
 from flowc.load.model import Model
 from flowc.load.nodes import Mapping, Node, Text
-from flowc.resolve.endpoints import tracker_store
+from flowc.resolve.endpoints import resolve_model, tracker_store
 from flowc.resolve.scope import Scope
 from flowc_runtime.errors import ConfigError
+from flowc_runtime.models import access
 from flowc_runtime.spec.environment import REFERENCE
 
 _LABEL = r"[A-Za-z](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
@@ -31,7 +32,7 @@ def check(scope: Scope) -> Iterator[Diagnostic]:
         *(server.url for server in loaded.mcp_servers.values()),
         *(auth.oauth.token_url for auth in auths if auth.oauth),
         *(agent.push_notification_url for agent in agents),
-        *(model.api_base for model in scope.models),
+        *(address for model in scope.models for address in _bases(model)),
         actions.url if actions and not actions.actions_module else None,
         callback.url if callback else None,
     ]
@@ -78,9 +79,20 @@ def _variables(node: Node) -> Iterator[Diagnostic]:
         yield CANNOT_START.at(span, message, help=f"write `${{{found[1]}}}`")
 
 
+def _bases(model: endpoints.ModelConfig) -> Iterator[Text | None]:
+    yield model.api_base
+    aliased = (model.written.node.get(key) for key in access.ALIASES["api_base"])
+    yield from (node for node in aliased if isinstance(node, Text) and node.value)
+
+
 def _model(model: endpoints.ModelConfig) -> Iterator[Diagnostic]:
     if not (model.broken or model.model or model.model_name or model.deployment):
         yield CANNOT_START.at(model.span, "this model has no `model`", help="add its name")
+    try:
+        access.check_settings(resolve_model(model), "this model")
+    except ConfigError as error:
+        cause, _, help = str(error).partition("; ")
+        yield CANNOT_START.at(model.span, cause, help=help or None)
     for key in ("extra_headers", "extra_body"):
         if not isinstance(model.extra.get(key) or {}, dict):
             yield CANNOT_START.at(model.at(key), f"`{key}` should be a mapping")

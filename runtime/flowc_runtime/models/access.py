@@ -148,11 +148,7 @@ def _destination(written: ModelConfig, config: ModelConfig, owner: str) -> tuple
     if written.api_base and not (config.api_base or "").strip():
         raise ConfigError(f"the `api_base` of {owner} is empty")
     if not config.api_base:
-        for setting, value in config.parameters.items():
-            if _ADDRESS_KEY.search(setting) and value:
-                raise ConfigError(
-                    f"{owner} has an address in `{setting}`; a model's belongs in `api_base`"
-                )
+        _refuse_stray_address(config, owner)
         # `openai` is also what a project gets that names no provider.
         if name == "openai" and not _first_set(PROVIDERS[name].base_variables):
             name = provider_of(config.model or "", has_address=False) or name
@@ -169,12 +165,7 @@ def _grant(parameters: dict[str, Any], owner: str) -> OAuth | None:
     flat = {key: parameters.pop(key) for key in _ENTRA_KEYS if key in parameters}
     if not (given := _table(parameters, "oauth", owner) or ("tenant_id" in flat and flat)):
         return None
-    kind = given.get("type")
-    if kind and kind not in _ENTRA_TYPES and "token_url" not in given:
-        raise ConfigError(
-            f"{owner} has `oauth` of the type `{kind}`; flowc signs in only with a client's"
-            f" secret, so use `{_ENTRA_TYPES[0]}`"
-        )
+    _refuse_other_sign_in(given, owner)
 
     def needed(key: str) -> str:
         variable = None if "token_url" in given else f"AZURE_{key.upper()}"
@@ -194,6 +185,35 @@ def _grant(parameters: dict[str, Any], owner: str) -> OAuth | None:
     return OAuth(
         str(url), needed("client_id"), needed("client_secret"), scope, given.get("audience")
     )
+
+
+def check_settings(written: ModelConfig, owner: str) -> None:
+    """Raises the `ConfigError`s that do not depend on the environment, for the compiler."""
+    config = _without_aliases(written)
+    if not config.api_base:
+        _refuse_stray_address(config, owner)
+    if isinstance(oauth := config.parameters.get("oauth"), dict):
+        _refuse_other_sign_in(oauth, owner)
+        for key in ("client_id", "client_secret") if "token_url" in oauth else ():
+            if not oauth.get(key):
+                raise ConfigError(f"`oauth` of {owner} needs `{key}`")
+
+
+def _refuse_stray_address(config: ModelConfig, owner: str) -> None:
+    for setting, value in config.parameters.items():
+        if _ADDRESS_KEY.search(setting) and value:
+            raise ConfigError(
+                f"{owner} has an address in `{setting}`; a model's belongs in `api_base`"
+            )
+
+
+def _refuse_other_sign_in(oauth: Mapping[str, Any], owner: str) -> None:
+    kind = oauth.get("type")
+    if kind and kind not in _ENTRA_TYPES and "token_url" not in oauth:
+        raise ConfigError(
+            f"{owner} has `oauth` of the type `{kind}`; flowc signs in only with a client's"
+            f" secret, so use `{_ENTRA_TYPES[0]}`"
+        )
 
 
 def _is_secret(setting: str, value: Any) -> bool:

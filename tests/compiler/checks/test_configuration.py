@@ -65,6 +65,7 @@ REFUSED = [
     ("endpoints.yml", SERVER % "api_key: '${K}', header_name: %s", "X Key", "X-Key"),
     ("credentials.yml", "callback: {url: '%s'}", "/hook", "https://h.invalid/hook"),
     ("config.yml", GENERATOR % "llm: %s", "{provider: openai}", "{provider: openai, model: m}"),
+    ("config.yml", GENERATOR % "llm: {model: m, base_url: '%s'}", "h.invalid", "http://h.invalid"),
 ]
 OTHERS = [
     (
@@ -123,6 +124,31 @@ def test_a_warning_at_the_cause_and_none_once_mended(tmp_path, code, file, text,
 )
 def test_what_flowc_does_anyway_is_no_warning(tmp_path, files):
     assert found(tmp_path, files) == []
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("server_url: '${U}'", "api_base: '${U}'"),
+        ("oauth: {type: certificate}", "oauth: {type: azure_entra_id_client_secret}"),
+        (
+            "oauth: {token_url: '${U}'}",
+            "oauth: {token_url: '${U}', client_id: a, client_secret: '${S}'}",
+        ),
+    ],
+)
+def test_a_model_that_the_runtime_would_refuse(tmp_path, wrong, right):
+    for keys, expected in ((wrong, ["cannot-start"]), (right, [])):
+        files = {"config.yml": GENERATOR % f"llm: {{model: m, {keys}}}"}
+        assert [code for _, code, _ in found(tmp_path, files)] == expected
+
+
+def test_a_retriever_with_no_base_class(tmp_path):
+    config = "policies: [{name: EnterpriseSearchPolicy, vector_store: {type: own.Finder}}]"
+    code = "from rasa.core.information_retrieval import InformationRetrieval\nclass Finder(%s): ..."
+    for base, is_refused in (("", True), ("InformationRetrieval", False)):
+        reported = found(tmp_path, {"config.yml": config, "own.py": code % base})
+        assert (("warning", "cannot-start", "own.Finder") in reported) == is_refused
 
 
 def test_a_classifier_is_trained_nlu(tmp_path):
