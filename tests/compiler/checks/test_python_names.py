@@ -54,6 +54,11 @@ def found(tmp_path, *code):
         (SDK % "tracker.get_slot('%s')", "cusp", "cups"),
         (SDK % "tracker.slots['%s']", "cusp", "cups"),
         (SDK % "tracker.slots.get('%s', 1)", "cusp", "requested_slot"),
+        (SDK % "tracker.current_slot_values()['%s']", "cusp", "cups"),
+        (SDK % "held = tracker.slots; held.get('%s')", "cusp", "cups"),
+        (SDK.replace("tracker", "t") % "t.slots.get('%s')", "cusp", "cups"),
+        (SDK % "key = '%s'; tracker.get_slot(key)", "cusp", "cups"),
+        (SDK % "return [SlotSet(each, None) for each in ('milk', '%s')]", "cusp", "cups"),
         (SDK % "return [SlotSet('%s', 1)]", "cusp", "tea-pot"),
         (SDK % "return [events.SlotSet(value=1, key='%s')]", "cusp", "cups"),
         (SDK % "return [{'event': 'slot', 'name': '%s', 'value': 1}]", "cusp", "cups"),
@@ -81,10 +86,33 @@ def test_names_are_followed_into_helpers_and_constants(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "code", ["tracker.get_slot(f'{domain}_x')", "self.get_slot('noon')", "diary.slots.noon"]
+    "code",
+    [
+        "tracker.get_slot(f'{domain}_x')",
+        "self.get_slot('noon')",
+        "diary.slots.noon",
+        "key = 'noon'; key = domain; tracker.get_slot(key)",
+    ],
 )
 def test_what_may_be_no_slots_name_is_left_alone(tmp_path, code):
     assert found(tmp_path, SDK % code) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("return [SlotSet('blend', '%s')]", "mismatched-value"),
+        ("print(tracker.get_slot('blend') != '%s')", "impossible-value"),
+    ],
+)
+def test_a_text_that_is_no_value_of_its_slot(tmp_path, code, expected):
+    assert found(tmp_path, SDK % code % "asam") == [(expected, "'asam'")]
+    assert found(tmp_path, SDK % code % "assam") == []
+
+
+def test_an_import_inside_an_action(tmp_path):
+    assert found(tmp_path, SDK % "import rasa.engine") == [("unsupported-import", "rasa.engine")]
+    assert found(tmp_path, SDK % "if domain: import rasa.engine") == []
 
 
 def test_a_reminder_is_not_dropped_in_silence(tmp_path):

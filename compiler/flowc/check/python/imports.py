@@ -1,4 +1,4 @@
-"""Imports that are certain to fail when the assistant loads its actions and agents."""
+"""Imports that are certain to fail when the assistant loads its agents, or runs its actions."""
 
 import ast
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from flowc.diagnostics.codes.classes import UNSUPPORTED_IMPORT
 from flowc.diagnostics.codes.loading import CANNOT_START
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.ir.graph import reachable
-from flowc.ir.python import Module, Python
+from flowc.ir.python import Function, Module, Python
 from flowc_runtime.compat.modules import MODULES, is_served
 
 
@@ -33,11 +33,19 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
                 yield from _of_rasa(module, full, alias)
             elif python.module(full.partition(".")[0]):
                 yield from _of_the_project(python, module, full, alias)
+    actions = (found for name, found in project.implementations.items() if name in project.actions)
+    for module, action in actions if project.actions_module else ():
+        methods = action.body if isinstance(action, ast.ClassDef) else [action]
+        for method in (each for each in methods if isinstance(each, Function)):
+            for full, alias in _unconditional(module, method):
+                if full.startswith("rasa."):
+                    yield from _of_rasa(module, full, alias)
 
 
-def _unconditional(module: Module) -> list[tuple[str, ast.alias]]:
+def _unconditional(module: Module, inside: Function | None = None) -> list[tuple[str, ast.alias]]:
     """An import under `try` or `if` may be meant to fail, or never run."""
-    statements = (s for s in module.tree.body if isinstance(s, ast.Import | ast.ImportFrom))
+    body = (inside or module.tree).body
+    statements = (s for s in body if isinstance(s, ast.Import | ast.ImportFrom))
     aliases = {alias for statement in statements for alias in statement.names}
     return [(full, alias) for _, full, alias in module.imports if alias in aliases]
 
