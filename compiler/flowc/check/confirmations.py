@@ -1,24 +1,32 @@
 """Ways round a yes/no question that stands before a call with effects."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from flowc import ir
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.codes.confirmations import CONFIRMATION_BYPASSED, CONFIRMATION_SKIPPED
 from flowc.facts.logic import can_hold, is_one_of
+from flowc.facts.slots import slot_facts
 from flowc.ir.graph import components, reachable
-from flowc_grammar.conditions import Expression
+from flowc_grammar.conditions import Expression, String, walk
 
-_CONFIRMING_NAME = re.compile(r"confirm|approv|consent|authori[sz]e|(?<![a-z])(ok|sure)(?![a-z])")
+_CONFIRMING_NAME = re.compile(
+    r"confirm|approv|consent|authori[sz]e|proceed|go_ahead|(?<![a-z])(ok|sure)(?![a-z])"
+)
+_CONFIRMING_QUESTION = re.compile(r"\b(are you sure|confirm|go ahead)\b", re.IGNORECASE)
+_YES = re.compile(r"yes|y|true|ok|(confirm|approve|accept|agree|proceed)(e?d)?")
+_NO = re.compile(r"no|n|false|abort|deny|denied|(cancell?|decline|reject|disagree)(e?d)?")
 _LEADS_OUT = ir.CallTool | ir.RunAction | ir.CallAgent | ir.CallFlow | ir.Link
 
 
 class Gate(NamedTuple):
     """A yes/no question, and the steps of one flow that only a yes leads to."""
 
-    question: ir.Collect  # in that flow, or in one that it calls
+    question: ir.Collect  # in that flow, or in one above or below it
     steps: list[ir.Step]
 
 
@@ -35,18 +43,32 @@ def _answers(project: ir.Project, step: ir.Collect) -> tuple[Any, Any] | None:
     """The values for yes and no, if the step asks a yes/no question."""
     if not (slot := project.slots.get(step.slot.text)):
         return None
-    if slot.type == "bool" or (slot.type == "text" and _says_confirmation(step)):
+    if slot.type == "bool":
         return True, False
-    values = {str(value).casefold(): value for value in slot.values}
-    for yes, no in (("yes", "no"), ("true", "false"), ("confirm", "cancel")):
-        if yes in values and no in values:
-            return values[yes], values[no]
-    return None
+    yes = [value for value in slot.values if _YES.fullmatch(str(value).casefold())]
+    no = [value for value in slot.values if _NO.fullmatch(str(value).casefold())]
+    if slot.type == "text":
+        nodes = (node for branch in step.branches if branch.tree for node in walk(branch.tree))
+        words = [str(node.value) for node in nodes if isinstance(node, String)]
+        yes = [word for word in words if _YES.fullmatch(word.casefold())]
+        no = [word for word in words if _NO.fullmatch(word.casefold())]
+        if yes or no:
+            return [*yes, "yes"][0], [*no, "no"][0]
+        return (True, False) if _says_confirmation(step) else None
+    if len(slot.values) == 2 and not (yes or no) and _says_confirmation(step):
+        return slot.values[0], slot.values[1]
+    return (yes[0], no[0]) if yes and no else None
 
 
 def _says_confirmation(step: ir.Collect) -> bool:
     name = step.slot.text.lower()
     return bool(_CONFIRMING_NAME.search(name)) and not re.search("code|number|_id$", name)
+
+
+def _asks_to_confirm(project: ir.Project, step: ir.Collect) -> bool:
+    question = project.responses.get(step.ask or "")
+    texts = (v.text.text for v in (question.variations if question else ()) if v.text)
+    return _says_confirmation(step) or any(map(_CONFIRMING_QUESTION.search, texts))
 
 
 def _is_skippable(project: ir.Project, flow: ir.Flow, step: ir.Collect) -> bool:
@@ -74,6 +96,10 @@ def find_gates(project: ir.Project) -> Iterator[Gate]:
         ]
         for id, flow in project.flows.items()
     }
+    by_slot = defaultdict(list)
+    for id, each in questions.items():
+        for question, answers in each:
+            by_slot[question.slot.text].append((id, question, answers))
     for flow in project.own_flows():
         if flow.broken or not any(isinstance(step, _LEADS_OUT) for step in flow.steps.values()):
             continue
@@ -82,12 +108,27 @@ def find_gates(project: ir.Project) -> Iterator[Gate]:
         for step in flow.steps.values():
             if isinstance(step, ir.CallFlow):
                 asked += [(step, *each) for each in questions.get(step.flow.text, ())]
+        # A test of an answer that was given further up or down the calls.
+        near = {question.slot.text for _, question, _ in asked}
+        for step in flow.steps.values():
+            for slot in sorted({s.text for test in step.branches for s in test.slots} - near):
+                related = (it for it in by_slot[slot] if _are_nested(project, it[0], flow.id.text))
+                asked += [(step, question, answers) for _, question, answers in islice(related, 1)]
         # What lies behind a question that is always asked is guarded by that one.
         stops = {step.name for step, question, _ in asked if question.ask_before_filling}
         for step, question, (yes, no) in asked:
             only_yes = _after(flow, step, question, yes, stops) - _after(flow, step, question, no)
             if only_yes:
                 yield Gate(question, [s for s in flow.steps.values() if s.name in only_yes])
+
+
+def _are_nested(project: ir.Project, one: str, other: str) -> bool:
+    """Whether either flow calls the other, at any depth."""
+    writers = slot_facts(project).writers
+    calls = writers.calls
+    return {one, other} <= writers.flows.keys() and (
+        calls.reaches(one, calls.marks([other])) or calls.reaches(other, calls.marks([one]))
+    )
 
 
 def _after(
@@ -167,7 +208,7 @@ def _skipped(project: ir.Project, gates: list[Gate]) -> Iterator[Diagnostic]:
     reported = set()
     for question, gated in gates:
         for call in calls(gated):
-            is_sure = _has_effects(project, call) or _says_confirmation(question)
+            is_sure = _has_effects(project, call) or _asks_to_confirm(project, question)
             if is_sure and question.head not in reported:
                 reported.add(question.head)
                 yield CONFIRMATION_SKIPPED.at(

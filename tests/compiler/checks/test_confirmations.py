@@ -11,11 +11,18 @@ slots:
   go: {type: bool}
   again: {type: bool}
   confirmed: {type: categorical, values: ["Yes", "No"]}
+  choice: {type: categorical, values: [decline, accept]}
+  approval: {type: categorical, values: [send_it, keep_it]}
+  word: {type: text}
+  certain: {type: bool}
   pressed: {type: bool, mappings: [{type: controlled}]}
 actions: [action_pay]
 responses:
   utter_no: [{text: Sorry}]
-""" + "".join(f"  utter_ask_{s}: [{{text: Q}}]\n" for s in ("go", "again", "confirmed", "pressed"))
+  utter_ask_certain: [{text: "Are you sure?"}]
+"""
+for slot in ("go", "again", "confirmed", "choice", "approval", "word", "pressed"):
+    DOMAIN += f"  utter_ask_{slot}: [{{text: Q}}]\n"
 HINTS = {"pay": {"idempotentHint": True}, "look": {"readOnlyHint": True}}
 TOOLS = {name: {"inputSchema": {}, "annotations": hints} for name, hints in HINTS.items()}
 FILES = {
@@ -51,6 +58,12 @@ BRANCH = "next: [{if: not slots.go, then: END}, {else: pay}]"
         ["- {KEYS collect: go, rejections: [{if: not slots.go, utter: utter_no}]}\n" + PAY],
         [ask(keys="KEYS") + "- {id: pay, link: f1}", PAY],
         [f"- {{call: f1, {BRANCH}}}\n{PAY}", "- {KEYS collect: go}"],
+        [f"- {{call: f1, {BRANCH}}}\n{PAY}", "- call: f2", "- {KEYS collect: go}"],
+        ["- {KEYS collect: go}\n- call: f1", f"- {{noop: true, {BRANCH}}}\n{PAY}"],
+        [ask("choice", "KEYS", 'slots.choice = "accept"') + PAY],
+        [ask("approval", "KEYS", 'slots.approval = "send_it"') + PAY],
+        [ask("word", "KEYS", 'slots.word != "no"') + PAY],
+        [ask("certain", "KEYS") + "- {id: pay, action: action_pay}"],
     ],
 )
 def test_a_yes_or_no_that_a_model_may_answer_and_its_mended_twin(tmp_path, flows):

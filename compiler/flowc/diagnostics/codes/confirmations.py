@@ -10,7 +10,8 @@ CONFIRMATION_SKIPPED = Code(
     "may fill a yes/no before the user has seen the question, and the call behind it then "
     "runs unconfirmed. With `ask_before_filling: true` the question is always asked. Where "
     "the call is a custom action or an agent, whose effects flowc cannot see, the slot's "
-    "name has to say that it is a confirmation, or `unrepeatable-actions` name the action.",
+    "name or the question has to say that it is a confirmation, or `unrepeatable-actions` "
+    "name the action.",
 )
 CONFIRMATION_BYPASSED = Code(
     "confirmation-bypassed",
