@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from flowc.ir.jinja import Jinja
 
+RESULT = "result.structuredContent"
 _TEXT = Shape.of({"type": "string"})
 # Choices go by paths into the data. `isError` lies beside it, so it gets an odd key.
 _DATA: Keys = ()
@@ -58,6 +59,12 @@ def stored_by(project: ir.Project, call: ir.CallTool, slot: str) -> Iterator[Sto
             elif content in MISSING and _reads_a_cause(other, made):
                 others[name] = ()
         yield Stored(_kept(content), _why(made) if content in MISSING else None, others)
+
+
+def data_of(project: ir.Project, call: ir.CallTool) -> list[Content]:
+    """The cases of `RESULT`, if the call succeeds."""
+    shape = project.lock.result(call.server.text, call.tool.text)
+    return split(shape) if shape else [Open.UNKNOWN]
 
 
 def locked_shape(project: ir.Project, call: ir.CallTool, output: ir.ToolOutput) -> Shape | None:
@@ -105,8 +112,7 @@ def _kept(content: Content) -> Content:
 
 
 def _results(project: ir.Project, call: ir.CallTool) -> Iterator[Choices]:
-    shape = project.lock.result(call.server.text, call.tool.text)
-    for data in split(shape) if shape else [Open.UNKNOWN]:
+    for data in data_of(project, call):
         yield {_FAILED: Constant.of(False), _DATA: data}
     if call.handles_errors:
         yield {_FAILED: Constant.of(True), _DATA: ABSENT}

@@ -215,6 +215,9 @@ class Writers:
         """What a flow finds when a user, or the engine, starts it."""
         name = flow.id.text
         opaque = self._marks(ANY_SLOT, "writes")
+        if self._is_own_question(flow, slot):
+            start = Origin("start", name, None, flow.id.span)
+            return {Value(NULL, start): Path(), UNKNOWN: Path()}
         if (
             self.is_set_at_start(slot)
             or (flow.is_pattern and (self.writes(slot) or opaque))
@@ -231,6 +234,17 @@ class Writers:
             first = next(iter(state))
             state[first] = self.holding(self._companions(slot))
         return state | self.by_chance(name, slot)
+
+    def _is_own_question(self, flow: ir.Flow, slot: str) -> bool:
+        """Whether a flow asks for a slot and clears it, though something outside may set it too.
+
+        Whatever the first run finds, the second may find nothing.
+        """
+        declared, name = self._project.slots.get(slot), flow.id.text
+        if not declared or declared.initial is not None or declared.every_turn or flow.is_pattern:
+            return False
+        is_given = bool(declared.mappings) or ANY_SLOT in self._anytime[1]
+        return is_given and self.does(name, "collects", slot) and self.resets(name, slot)
 
     def by_chance(self, flow: str, slot: str) -> State:
         """What a flow may find in a slot that no step on the way to it has put there."""

@@ -143,7 +143,8 @@ class Jinja:
         for attribute in named:
             if isinstance(attribute, nodes.Const):
                 steps = str(attribute.value).split(".")
-                self._extend(base, 0, *(int(s) if s.isdecimal() else s for s in steps))
+                if keys := self._extend(base, 0, *(int(s) if s.isdecimal() else s for s in steps)):
+                    self.meanings[id(attribute)] = keys
         if node.name in _PICK_AN_ITEM:
             return self._extend(base, 0)
         return base if node.name in _KEEP_THE_ITEMS else None

@@ -1,16 +1,19 @@
 """Nulls, shapes and constants, followed through slots. Each mistake has a quiet, mended twin."""
 
+import re
 import sys
 
 import pytest
 
+from flowc.analysis import analyse
 from flowc.check.flows import data_flow
 from flowc.emit import emit
 from flowc.load import ProjectPaths, load_project
 from flowc.lock import Lock, Tool
 from flowc.resolve import resolve
-from tests.support.depot import TEXT, analysed, record, ship, track, when
+from tests.support.depot import DOMAIN, TEXT, analysed, record, ship, track, when
 from tests.support.projects import write_project
+from tests.support.shared import SHARED, needs_shared
 from tests.support.tea_room import codes, flow, marked
 
 ASK, SHOW, OK = "- collect: town\n", "- action: utter_town\n", "- action: utter_ok\n"
@@ -136,6 +139,37 @@ TWINS = {
         UNSET,
         RUSH + when("slots.rush", "- collect: boxes") + track(data="weight * slots.boxes"),
         RUSH + when("slots.rush", "- collect: boxes") + track(data="weight * (slots.boxes or 1)"),
+    ),
+    "null in arithmetic": (
+        UNSET,
+        track(data="weight * result.structuredContent.stops[0].hour"),
+        track(data="weight * (result.structuredContent.stops[0].hour or 1)"),
+    ),
+    "null made into text": (
+        UNSET,
+        track(town="due | upper"),
+        track(town="due | upper if result.structuredContent.due else ''"),
+    ),
+    "null joined to text": (UNSET, track(town="due ~ '!'"), track(town="depot ~ '!'")),
+    "an enum in a mapping": (
+        "impossible-value",
+        track(flag="size == 'tiny'"),
+        track(flag="size == 'huge'"),
+    ),
+    "an enum taken for a boolean": (
+        "impossible-value",
+        track(data="size") + when("slots.data is true", OK),
+        track(data="insured") + when("slots.data is true", OK),
+    ),
+    "a text that is ordered by a number": (
+        "mismatched-types",
+        WHOLE + when("slots.data.depot > 5", OK),
+        WHOLE + when("slots.data.weight > 5", OK),
+    ),
+    "a number that is searched": (
+        "mismatched-types",
+        track(data="weight") + when("slots.data contains 'a'", OK),
+        track(data="depot") + when("slots.data contains 'a'", OK),
     ),
     "a pattern": (
         REFUSED,
@@ -296,6 +330,17 @@ def test_between_flows(tmp_path, flows, expected):
         ),
         ("{% if data.state.kind == 'held' %}{{ data.state.code }}{% endif %}", [UNSET]),
         ("{% if data.size == 'tiny' %}!{% endif %}", ["impossible-value"]),
+        ("{% if 'tiny' != data.size %}!{% endif %}", ["impossible-value"]),
+        ("{% if data.size in ['tiny', 'small'] %}!{% endif %}", ["impossible-value"]),
+        ("{% if data.size in ['huge', 'small'] %}!{% endif %}", []),
+        ("{{ data.stops | map(attribute='twon') | join }}", [FIELD]),
+        ("{{ data.stops | map(attribute='town') | join }} {{ data.note | length }}", []),
+        ("{{ data.due | length }}", [UNSET]),
+        ("{{ (data.stops | first).town }}", [UNSET]),
+        ("{{ '%s' | format(data.due) }}", [UNSET]),
+        ("{{ '{}'.format(data.due) }}", [UNSET]),
+        ("{{ data.get('note') }}", [UNSET]),
+        ("{{ data.get('note', '') }}", []),
     ],
 )
 def test_in_a_template(tmp_path, template, expected):
@@ -324,6 +369,70 @@ def test_an_action_that_cannot_be_read_may_have_mended_it(tmp_path, steps):
     assert codes(analysed(tmp_path, steps, more=more)) == []
     files = {"actions.py": "async def action_look(turn): turn.slots.label = 'x'"}
     assert len(codes(analysed(tmp_path, steps, more=more, files=files))) == 1
+
+
+def test_a_length_from_the_same_call_guards_an_item(tmp_path):
+    more = "  utter_it: [{text: '{{ data[0].town }}', metadata: {template: jinja}}]"
+    for count, expected in (("weight", [UNSET]), ("stops | length", [])):
+        steps = track(data="stops", boxes=count) + when("slots.boxes > 0", "- action: utter_it")
+        assert codes(analysed(tmp_path, steps, more=more)) == expected
+
+
+def redeclared(tmp_path, steps, **slots):
+    domain = DOMAIN
+    for name, declaration in slots.items():
+        domain = re.sub(rf"(?m)^  {name}: .*", f"  {name}: {declaration}", domain)
+    return codes(analysed(tmp_path, steps, files={"domain.yml": domain}))
+
+
+def test_only_the_answers_that_reach_a_call_must_fit_its_enum(tmp_path):
+    way, sent = "{type: categorical, values: [small, huge]}", ship(size="way")
+    assert redeclared(tmp_path, "- collect: way\n" + sent, way=way) == ["value-outside-enum"]
+    guarded = "- collect: way\n" + when("slots.way != 'huge'", sent)
+    assert redeclared(tmp_path, guarded, way=way) == []
+
+
+def test_an_initial_value_has_its_fields_unless_it_is_empty(tmp_path):
+    for initial, expected in (("{town: Ely}", [FIELD]), ("{twon: Ely}", []), ("{}", [])):
+        data = f"{{type: any, initial_value: {initial}}}"
+        assert redeclared(tmp_path, when("slots.data.twon", OK), data=data) == expected
+
+
+def test_what_a_flow_asks_for_on_one_branch_may_be_unset_whoever_else_sets_it(tmp_path):
+    town = "{type: text, mappings: [{type: from_text}]}"
+    assert redeclared(tmp_path, MAYBE + SHOW, town=town) == [UNSET]
+    assert redeclared(tmp_path, SHOW, town=town) == []
+    unread = "actions: [action_session_start]"
+    assert codes(analysed(tmp_path, MAYBE + SHOW, more=unread)) == [UNSET]
+    assert codes(analysed(tmp_path, SHOW, more=unread)) == []
+
+
+def test_an_initial_value_that_a_parameter_refuses(tmp_path):
+    for initial, expected in (("{town: Ely}", [REFUSED]), ("{town: Ely, street: High}", [])):
+        data = f"{{type: any, initial_value: {initial}}}"
+        assert redeclared(tmp_path, ship(address="data"), data=data) == expected
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    {
+        "agent-bypasses-confirmation": {"confirmation-bypassed"},
+        "confirmation-skipped": {"confirmation-skipped"},
+        "constant-breaks-schema": {REFUSED},
+        "enum-result": {"impossible-value"},
+        "field-typo-via-slot": {FIELD},
+        "nullable-result": {UNSET},
+        "object-shape": {REFUSED},
+        "sdk-action-names": {"unknown-slot", "unknown-response"},
+        "silent-endpoints": {"cannot-start", "ignored-setting"},
+        "unset-on-one-branch": {UNSET},
+    }.items(),
+)
+def test_a_faulty_project_compiles_with_a_warning(case, expected):
+    analysis = analyse(ProjectPaths(SHARED / "cases/strict" / case))
+    assert not analysis.failed()
+    assert {*codes(analysis)} == expected
 
 
 def test_the_message_shows_the_path_and_the_guard(tmp_path):

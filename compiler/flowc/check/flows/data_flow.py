@@ -10,11 +10,21 @@ from flowc.diagnostics.codes import data as codes
 from flowc.diagnostics.codes.conditions import IMPOSSIBLE_VALUE, MISMATCHED_TYPES
 from flowc.diagnostics.suggest import unknown_name
 from flowc.diagnostics.wording import some_of
-from flowc.facts.paths import Origin, Path, Value
-from flowc.facts.results import written
+from flowc.facts.paths import Origin, Path, Tested, Value
+from flowc.facts.results import RESULT, written
 from flowc.facts.slots import SlotFacts, slot_facts
-from flowc.facts.values import MISSING, NULL, Constant, Content, Open, at_path, can_equal
-from flowc.ir.shape import Keys, Shape
+from flowc.facts.values import (
+    MISSING,
+    NULL,
+    UNDER_NULL,
+    Constant,
+    Content,
+    Open,
+    at_path,
+    can_equal,
+)
+from flowc.ir.shape import KINDS, Keys, Shape
+from flowc_runtime.spec import schema
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -26,7 +36,10 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
     for flow in project.own_flows():
         for read in reads_in(project, facts, flow):
             slot, keys = read.use.slot, read.use.keys
-            if field := _unknown_field(project, read):
+            if slot == RESULT:  # its fields are checked with the mapping's paths
+                if _is_there(read) and (unset := _maybe_null(facts, flow, read)):
+                    found.setdefault(unset.span, unset)
+            elif field := _unknown_field(project, read):
                 found.setdefault(field.span, field)
             elif unset := _always_null(facts, flow, read):
                 found.setdefault((flow.id, slot, ()), unset)
@@ -34,7 +47,13 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
                 found.setdefault((flow.id, slot, keys), unset)
             for value in _impossible_values(project, facts, read):
                 found.setdefault(value.span, value)
+            if operand := _wrong_operand(project, read):
+                found.setdefault(operand.span, operand)
     yield from found.values()
+
+
+def _is_there(read: Read) -> bool:
+    return any(case not in MISSING for case in _contents([*read.state], read.use.keys))
 
 
 def _always_null(facts: SlotFacts, flow: ir.Flow, read: Read) -> Diagnostic | None:
@@ -94,9 +113,16 @@ def _always_null(facts: SlotFacts, flow: ir.Flow, read: Read) -> Diagnostic | No
 
 def _maybe_null(facts: SlotFacts, flow: ir.Flow, read: Read) -> Diagnostic | None:
     use = read.use
-    if use.verb not in ("shows", "needs"):
+    if use.verb in ("tests", "reads"):
         return None
-    missing = [(value, path, case) for case, value, path in read.cases() if case in MISSING]
+    # Jinja2 takes a field that is left out for an empty list, but cannot look inside one.
+    may_be_left_out = use.verb == "goes through" and len(use.keys) == 1
+    failing = (NULL, UNDER_NULL) if may_be_left_out else MISSING
+    missing = [
+        (value, path, case)
+        for case, value, path in read.cases()
+        if case in failing and not (use.keys and _is_counted(facts, read, value, path))
+    ]
     if not missing:
         return None
     value, path, case = min(missing, key=lambda each: each[0].by_chance)
@@ -109,6 +135,16 @@ def _maybe_null(facts: SlotFacts, flow: ir.Flow, read: Read) -> Diagnostic | Non
         help=_how_to_guard(facts, flow, read, value, name),
         notes=(*way_there(value, path), *read.notes("read here")),
     )
+
+
+def _is_counted(facts: SlotFacts, read: Read, value: Value, path: Path) -> bool:
+    """Whether an item is read behind a test of what the same call computed, such as a length."""
+    if not value.origin or not any(isinstance(key, int) for key in read.use.keys):
+        return False
+    call = facts.writers.flows[value.origin.flow].steps.get(value.origin.step or "")
+    outputs = call.outputs if isinstance(call, ir.CallTool) else ()
+    computed = {output.slot.text for output in outputs if output.source.jinja} - {read.use.slot}
+    return any(isinstance(fact, Tested) and fact.slots & computed for fact in path.facts)
 
 
 def way_there(value: Value, path: Path) -> Iterator[Note]:
@@ -132,6 +168,8 @@ def _how_to_guard(facts: SlotFacts, flow: ir.Flow, read: Read, value: Value, nam
     # A field that is left out is not null, so only its truth tells.
     test = f"slots.{name} is not null" if name == read.use.slot else f"slots.{name}"
     guard = f"reach this step only `if: {test}`"
+    if read.use.slot == RESULT:
+        return f"give it a fallback with `({name} or ...)`"
     if read.use.in_jinja and read.span != read.use.span:
         guard = f"wrap it in `{{% if {name} %}}`"
     elif read.use.in_jinja:
@@ -187,8 +225,8 @@ def _unknown_field(project: ir.Project, read: Read) -> Diagnostic | None:
 
 
 def _is_placeholder(value: Value) -> bool:
-    """An initial value that nothing replaces stands in for what the application will set."""
-    return value.origin is not None and value.origin.how == "start"
+    """An initial value with no fields stands in for what the application will set."""
+    return value.origin is not None and value.origin.how == "start" and not _fields(value.content)
 
 
 def _contents(values: list[Value], keys: Keys) -> list[Content]:
@@ -211,23 +249,54 @@ def _stored_at(origin: Origin | None) -> tuple[Note, ...]:
     return (Note(origin.span, "its value comes from here"),) if origin else ()
 
 
+def _wrong_operand(project: ir.Project, read: Read) -> Diagnostic | None:
+    """A test that no value from a tool can pass, such as `> 5` of a text."""
+    use = read.use
+    if not use.operand or (not use.keys and project.slots[use.slot].type != "any"):
+        return None  # the slot's own type decides, and is checked elsewhere
+    held = [value for value in read.state if value.content != NULL]
+    stored = next((v.origin for v in held if v.origin and v.origin.how == "tool"), None)
+    cases = [case for case in _contents(held, use.keys) if case not in MISSING]
+    if not (stored and cases) or any(_kinds(case) & use.operand.kinds for case in cases):
+        return None
+    return MISMATCHED_TYPES.at(
+        use.span,
+        f"`{written((use.slot, *use.keys))}` is {_described(cases[0])} here,"
+        f" so {use.operand.test} is never true of it",
+        help="test another part of the result, or convert it in the mapping with a filter",
+        notes=_stored_at(stored),
+    )
+
+
+def _kinds(content: Content) -> frozenset[str]:
+    if isinstance(content, Constant):
+        return frozenset([schema.kind_of(content.value)])
+    return content.kinds if isinstance(content, Shape) else KINDS
+
+
 def _impossible_values(project: ir.Project, facts: SlotFacts, read: Read) -> Iterator[Diagnostic]:
     """A literal that the slot never equals: not here, and not by any step elsewhere."""
-    use, slot = read.use, project.slots[read.use.slot]
-    held = [value for value in read.state if value.content != NULL]
-    written_here = [v for v in held if v.origin and v.origin.how in ("set", "tool")]
-    if not use.compared or not written_here or any(isinstance(v.content, Open) for v in held):
+    if not (use := read.use).compared:
         return
+    slot = project.slots.get(use.slot)  # none for a mapping's `RESULT`
+    held = [value for value in read.state if value.content != NULL]
+    written_here = [v for v in held if not slot or (v.origin and v.origin.how in ("set", "tool"))]
+    if not written_here or any(isinstance(v.content, Open) for v in held):
+        return
+    is_result = not slot or any(v.origin and v.origin.how == "tool" for v in held)
     elsewhere = [each.value for each in facts.writers.shared(use.slot)]
     known = [value for value in (*held, *elsewhere) if not isinstance(value.content, Open)]
     cases = [case for case in dict.fromkeys(_contents(known, use.keys)) if case not in MISSING]
     constants = [case.value for case in cases if isinstance(case, Constant)]
     name, notes = written((use.slot, *use.keys)), _stored_at(written_here[0].origin)
     for literal, span in use.compared:
-        if not cases or literal == slot.initial or any(can_equal(c, literal) for c in cases):
+        if not cases or (slot and literal == slot.initial):
+            continue
+        if any(can_equal(case, literal) for case in cases):
             continue
         if (
-            not use.keys
+            slot
+            and not use.keys
             and not use.in_jinja
             and (
                 kind_in(slot) not in (None, kind_of(literal))
@@ -244,8 +313,8 @@ def _impossible_values(project: ir.Project, facts: SlotFacts, read: Read) -> Ite
                 help="compare it with a value that the tool's schema allows",
                 notes=notes,
             )
-        elif not isinstance(literal, bool) and (
-            isinstance(literal, str) or any(v.origin and v.origin.how == "tool" for v in held)
+        elif isinstance(literal, str) or (
+            is_result and not any(type(c) is bool for c in constants)
         ):
             yield unknown_name(
                 IMPOSSIBLE_VALUE,

@@ -1,16 +1,20 @@
 """Every place at which a step reads a slot: in conditions, responses and mappings."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from flowc import ir
 from flowc.diagnostics import Note, Span
 from flowc.facts.paths import Origin, Path, State, Tested, Value, is_possible, narrow
+from flowc.facts.results import RESULT, data_of
 from flowc.facts.slots import SlotFacts
 from flowc.facts.values import NULL, Content, at_path, path_of
-from flowc.ir.shape import Keys
+from flowc.ir.shape import NUMBERS, Keys
 from flowc_grammar import conditions as tree
 from flowc_runtime.spec import placeholders
+
+_TEXT = frozenset({"string"})
 
 
 class Use(NamedTuple):
@@ -19,11 +23,19 @@ class Use(NamedTuple):
     slot: str
     keys: Keys
     span: Span
-    verb: str  # "tests", "shows", "needs" or "reads". The middle two count on a value.
+    verb: str  # "tests" or "reads"; or, counting on a value, "shows", "needs" or "goes through"
     tests: tuple[Tested, ...] = ()  # what has held, inside the step, when it is read
     any_item: bool = False  # an index in `keys` stands for the items of a loop
     compared: tuple[tuple[object, Span], ...] = ()  # the literals that it is tested to equal
     in_jinja: bool = False
+    operand: "Operand | None" = None
+
+
+class Operand(NamedTuple):
+    """A test that is false for all but some JSON types."""
+
+    test: str  # as a message puts it
+    kinds: frozenset[str]
 
 
 class Read(NamedTuple):
@@ -44,6 +56,7 @@ class Read(NamedTuple):
         return () if self.span == self.use.span else (Note(self.use.span, message),)
 
 
+@lru_cache(maxsize=1)
 def is_sound(project: ir.Project) -> bool:
     """Whether every step could be read. One that is in error may be what sets or guards a slot."""
     steps = [step for _, step in project.own_steps()]
@@ -65,9 +78,11 @@ def reads_in(project: ir.Project, facts: SlotFacts, flow: ir.Flow) -> Iterator[R
         place = flow.id.text, step.name
         answered = step.slot.text if isinstance(step, ir.Collect) else None
         for use, reader, span, is_early in _in_step(project, step):
-            if use.slot not in project.slots:
+            if use.slot == RESULT and isinstance(step, ir.CallTool):
+                state = {Value(content): Path() for content in data_of(project, step)}
+            elif use.slot not in project.slots:
                 continue
-            if use.slot != answered:
+            elif use.slot != answered:
                 state = (facts.before if is_early else facts.after)(place, use.slot)
             elif span == step.head:  # the question, which is asked only while it is null
                 state = {Value(NULL, Origin("code", *place, step.head)): Path()}
@@ -110,6 +125,7 @@ def _in_step(project: ir.Project, step: ir.Step) -> Iterator[tuple[Use, str, Spa
 
 def _in_condition(condition: ir.Condition) -> Iterator[Use]:
     source, compared = condition.source, dict[tree.Expression, list[tuple[object, Span]]]()
+    operands: dict[tree.Expression, Operand] = {}
     for node in tree.walk(condition.tree) if condition.tree else ():
         pairs: Iterable[tuple[tree.Expression, tree.Expression]] = ()
         match node:
@@ -117,10 +133,19 @@ def _in_condition(condition: ir.Condition) -> Iterator[Use]:
                 pairs = (left, right), (right, left)
             case tree.Contains(container=tree.Set(items=items)):
                 pairs = ((node.item, item) for item in items)
+            case tree.Comparison(left=left, right=tree.Number()):
+                operands[left] = Operand(f"`{node.operator}` a number", NUMBERS | {"boolean"})
+            case tree.Comparison(left=left, right=tree.String()):
+                operands[left] = Operand(f"`{node.operator}` a text", _TEXT)
+            case tree.Contains():
+                operands[node.container] = Operand("`contains`", _TEXT | {"array", "object"})
+            case tree.Matches():
+                operands[node.subject] = Operand("`matches`", _TEXT)
             case tree.Name() if path := path_of(node):
                 last = str(path[1][-1] if path[1] else path[0])
                 span = source.at(node.end - len(last), node.end)
-                yield Use(*path, span, "tests", compared=tuple(compared.get(node, ())))
+                literals = tuple(compared.get(node, ()))
+                yield Use(*path, span, "tests", compared=literals, operand=operands.get(node))
         for name, other in pairs:
             literal = tree.ungrouped(other)
             if isinstance(value := getattr(literal, "value", None), str | int | float):
@@ -156,9 +181,9 @@ def _placeholders(text: ir.Text) -> Iterator[Use]:
 def _in_jinja(source: ir.Text, is_mapping: bool) -> Iterator[Use]:
     from flowc.check.flows.jinja_reads import JinjaReads
 
-    for slot, keys, verb, tests, any_item, literal in JinjaReads(source, is_mapping).found:
+    for slot, keys, verb, tests, any_item, literals in JinjaReads(source, is_mapping).found:
         span = source.last_key((slot, *keys)[-2:])
         if span == source.span:
             span = source.word(str((slot, *keys)[-1]))
-        compared = () if literal is None else ((literal, source.word(str(literal))),)
+        compared = tuple((literal, source.word(str(literal))) for literal in literals)
         yield Use(slot, keys, span, verb, tests, any_item, compared, in_jinja=True)

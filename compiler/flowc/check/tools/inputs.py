@@ -5,11 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from flowc import ir
+from flowc.check.flows.reads import is_sound
 from flowc.check.wording import declared, spelt
 from flowc.diagnostics import Diagnostic, Note
 from flowc.diagnostics.codes import tools as codes
 from flowc.diagnostics.suggest import suggest, unknown_name
 from flowc.diagnostics.wording import some_of
+from flowc.facts.slots import slot_facts
+from flowc.facts.values import NULL, can_equal
 from flowc.ir.domain import slot_type_for
 from flowc.ir.shape import NUMBERS, Shape
 from flowc_runtime.errors import CallError
@@ -31,8 +34,10 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
             slot = project.slots.get(given.slot.text)
             shape = tool.parameters.child(given.param.text)
             if slot and shape and not shape.is_any:
-                compare = _values if slot.type == "categorical" else _type
-                yield from compare(given, slot, shape)
+                if slot.type == "categorical":
+                    yield from _values(project, (flow.id.text, call.name), given, slot, shape)
+                else:
+                    yield from _type(given, slot, shape)
                 if shape.enum and "string" in shape.kinds and _takes_any_answer(flow, slot):
                     yield codes.VALUE_OUTSIDE_ENUM.at(
                         given.slot.span,
@@ -107,8 +112,14 @@ def _type(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagnost
     )
 
 
-def _values(given: ir.ToolInput, slot: ir.Slot, shape: Shape) -> Iterator[Diagnostic]:
+def _values(
+    project: ir.Project, place: ir.Place, given: ir.ToolInput, slot: ir.Slot, shape: Shape
+) -> Iterator[Diagnostic]:
     refused = [value for value in slot.values if not accepts(shape, value)]
+    if refused and len(refused) < len(slot.values) and is_sound(project):
+        state = slot_facts(project).before(place, slot.name.text)
+        if held := [value.content for value in state if value.content != NULL]:
+            refused = [value for value in refused if any(can_equal(it, value) for it in held)]
     if not refused:
         return
     code = codes.VALUE_OUTSIDE_ENUM if shape.enum else codes.PARAMETER_TYPE
