@@ -11,6 +11,7 @@ ROWS = {
     "memory": turns.memory,
     "sqlite": turns.sqlite,
     "journal": turns.journal,
+    "guarantees": turns.guarantees,
     "late": turns.late,
     "start": startup.start,
     "mcp": tools.call,

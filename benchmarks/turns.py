@@ -1,6 +1,7 @@
 """The cost of a turn, beside the peers and late in a conversation."""
 
 import itertools
+import shutil
 import sys
 from importlib import import_module
 
@@ -13,6 +14,13 @@ from benchmarks.players import Database
 ROUNDS = 21
 # Dialogues a round: enough for each to be measured with warm processor caches.
 DIALOGUES = {"with_flowc": 60, "by_hand": 60, "with_burr": 30, "with_langgraph": 6}
+
+_GUARANTEES = """\
+guarantees:
+  as_confirmed: {before: utter_sent, confirmed: {by: confirmed, values: [recipient, amount]}}
+  above_zero: {before: utter_sent, requires: slots.amount > 0}
+  asked_who: {before: utter_sent, after: utter_ask_recipient}
+"""
 
 _conversations = map(str, itertools.count())
 
@@ -58,6 +66,21 @@ def _journal(scratch, mode):
         cost = interleaved(ROUNDS, {kept: contender(kept) for kept in (True, False)})
     measure = f"A turn with a journal, `synchronous={mode}`"
     return Figure(measure, cost[True], "one without", cost[False], Within(1.5))
+
+
+def guarantees(scratch):
+    project = shutil.copytree(projects.TRANSFER, scratch / "with guarantees")
+    (project / "guarantees.yml").write_text(_GUARANTEES)
+    projects.installed(project, scratch / "one/guaranteed")
+    with EventLoop() as loop:
+
+        def contender(package):
+            send = _start(loop, scratch, "with_flowc", None, package=package)
+            return lambda: _turn_cost(loop, send, _new(DIALOGUES["with_flowc"]))
+
+        cost = interleaved(ROUNDS, {it: contender(it) for it in ("guaranteed", "transfer")})
+    measure = "A turn with three guarantees, in memory"
+    yield Figure(measure, cost["guaranteed"], "one with none", cost["transfer"], Within())
 
 
 def late(scratch):

@@ -1,19 +1,18 @@
-"""The project in benchmarks/transfer, compiled to a package named `transfer`."""
+"""The project in benchmarks/transfer, compiled."""
 
 from contextlib import asynccontextmanager
-
-from transfer import assistant
+from importlib import import_module
 
 from flowc_runtime import SetSlot, StartFlow
 
 
 @asynccontextmanager
-async def start(database=None, journal=False):
+async def start(database=None, package="transfer", **options):
     async def send(conversation, slot, value):
         command = SetSlot(slot, value) if slot else StartFlow("transfer")
         reply = await bot.send(conversation, commands=[command])
         return [message.text for message in reply.messages]
 
     store = database.url if database else "memory://"
-    async with assistant.open(store=store, journal=journal) as bot:
+    async with import_module(package).assistant.open(store=store, **options) as bot:
         yield send
