@@ -38,7 +38,6 @@ from flowc_runtime.spec.config import (
     TrackerStore,
 )
 from flowc_runtime.spec.flow import END, Fits, Flow, FlowEntry, Step, Validation, link
-from flowc_runtime.spec.guarantees import Arguments, Confirmed, Guarantee
 from flowc_runtime.spec.reply import Button, Message, Reply
 from flowc_runtime.spec.responses import Response, Variation
 from flowc_runtime.spec.slot_lists import SlotList
@@ -61,12 +60,13 @@ if TYPE_CHECKING:
     from flowc_runtime.engine.turn import Turn
     from flowc_runtime.host.assistant import Assistant
     from flowc_runtime.host.bot import Bot
+    from flowc_runtime.spec.guarantees import Arguments, Confirmed, Guarantee
 else:
 
     def __getattr__(name):
         """These load on first use: the compiler needs no engine, and the engine no pydantic."""
         custom = (f"agents.custom.{m}" for m in ("schemas", "events", "channel", "base", "mcp"))
-        parts = ("host.assistant", "host.bot", "engine.turn", *custom)
+        parts = ("host.assistant", "host.bot", "engine.turn", "spec.guarantees", *custom)
         for part in parts if name in __all__ else ():
             if value := getattr(import_module(f"{__name__}.{part}"), name, None):
                 return globals().setdefault(name, value)

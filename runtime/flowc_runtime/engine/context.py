@@ -46,13 +46,11 @@ class TurnContext:
 
     # What few turns change.
     on_progress: OnProgress | None = None
-    monitor: Watcher | None = None  # only where the project has guarantees
     commands: Sequence[Command] | None = None  # as given or understood; None for a payload
     key: str | None = None  # the message's idempotency key
     failures = followups = 0
     checkpointed = session_started = False
     flushed: tuple[BotEvent, ...] = ()
-    stale = False  # the question that the message may answer no longer stands
     repeated = False  # the open question has been said again already
     for_agent = False  # the message goes to the agent that is waiting
     restarting: str | None = None  # an agent
@@ -70,6 +68,8 @@ class TurnContext:
         self.slots = program.view(state.slots, self.events)
         self.overtook = False  # the message was sent before the previous reply
         self.frame: Frame | None = None  # whose step is running
+        self.stale = False  # the question that the message may answer no longer stands
+        self.monitor: Watcher | None = None  # only where the project has guarantees
         self.steps = 0
         self.rephrasing = False
         self.to_rephrase: list[tuple[BotEvent, Variation]] = []

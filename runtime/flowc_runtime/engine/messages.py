@@ -26,12 +26,8 @@ def process(
     if ctx.state.slots.get(_SILENCES) and ctx.turn.intent != "silence_timeout":
         stack.reset_slot(ctx, _SILENCES)
 
-    if isinstance(payload, Intent):
-        _process_intent(ctx, payload, quietly)
-    elif isinstance(payload, StartFlow):
-        processing.process(ctx, [payload], quietly=quietly)
-    elif payload is not None:
-        processing.process(ctx, _permitted(ctx, payload), vetted=True, quietly=quietly)
+    if payload is not None:
+        _process_payload(ctx, payload, quietly)
     elif 0 <= limit < len(ctx.turn.text):
         _refuse(ctx, "rasa_internal_error_user_input_too_long", max_characters=limit)
     elif commands is not None:
@@ -41,6 +37,15 @@ def process(
     else:
         return False
     return True
+
+
+def _process_payload(ctx: TurnContext, payload: Payload, quietly: bool) -> None:
+    if isinstance(payload, Intent):
+        _process_intent(ctx, payload, quietly)
+    elif isinstance(payload, StartFlow):
+        processing.process(ctx, [payload], quietly=quietly)
+    else:
+        processing.process(ctx, _permitted(ctx, payload), vetted=True, quietly=quietly)
 
 
 def _refuse(ctx: TurnContext, error_type: str, **info: Any) -> None:

@@ -67,7 +67,11 @@ def value_for(ctx: TurnContext, root: Frame, name: str) -> Any:
 def credit(ctx: TurnContext, writer: Frame | None, flow: str | None = None) -> None:
     """Put the writes since the last call down to a root, to a `flow` yet to start, or to neither."""
     start, ctx.credited = ctx.credited, len(ctx.events)
-    if not (holders := [(frame, frame.aside) for frame in ctx.state.stack if frame.aside]):
+    holders = []
+    for frame in ctx.state.stack:
+        if frame.aside:
+            holders.append((frame, frame.aside))
+    if not holders:
         return
     flow = writer.flow if writer else flow
     borrowed = ctx.program.entries[flow].resets if flow else ()

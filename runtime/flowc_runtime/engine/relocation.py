@@ -6,7 +6,7 @@ questions that it was asked must tell.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from flowc_runtime.engine.corrections import _IdleTurn, _Unchanging
@@ -20,15 +20,17 @@ log = logging.getLogger("flowc")
 def note_anchors(program: Program, state: State) -> None:
     """Before each save."""
     for frame in state.stack if state.checked_by is program else ():
-        anchors = {key: it for place in _places(frame) for key, it in _anchor(program, place)}
-        if anchors or frame.anchors:
-            frame.anchors = anchors
+        frame.anchors = _anchors(program, frame.place, *frame.passed)
 
 
 @lru_cache(maxsize=4096)
-def _anchor(program: Program, place: Place) -> list[tuple[str, str]]:
-    anchor = program.step(place).anchor if program.has(place) else [place.step]
-    return [] if anchor == [place.step] else [(_key(place), " ".join(anchor[:2]))]
+def _anchors(program: Program, current: Place | None, *passed: Path) -> Mapping[str, str]:
+    places = [place for path in passed for place in path] + ([current] if current else [])
+    return {
+        _key(place): " ".join(anchor[:2])
+        for place in places
+        if program.has(place) and (anchor := program.step(place).anchor) != [place.step]
+    }
 
 
 def relocate(program: Program, state: State) -> None:

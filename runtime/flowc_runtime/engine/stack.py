@@ -74,22 +74,25 @@ def waiting_for(ctx: TurnContext, frame: Frame | None = None) -> Wait | None:
 
 def open_question(ctx: TurnContext) -> tuple[str | None, Collect | None]:
     """The slot that the user has been asked for, and the collect step that asks."""
-    for frame in reversed(ctx.state.stack):
-        if frame.flow == patterns.VALIDATE_SLOT:
-            return frame.context.get("validate"), None
-        if frame.flow != patterns.COLLECT_INFORMATION:
-            if frame.phase == "waiting" and frame.place is not None:
-                wait = ctx.program.step(frame.place).wait
-                if isinstance(wait, Collect):
-                    return wait.slot, wait
-            break
+    if not (frames := ctx.state.stack):
+        return None, None
+    frame = frames[-1]
+    if frame.flow in ASKING_PATTERNS and (frame := _asker(frames)).flow in ASKING_PATTERNS:
+        return frame.context.get("validate"), None
+    if frame.phase == "waiting" and frame.place is not None:
+        wait = ctx.program.step(frame.place).wait
+        if isinstance(wait, Collect):
+            return wait.slot, wait
     return None, None
+
+
+def _asker(stack: list[Frame]) -> Frame:
+    return next((f for f in reversed(stack) if f.flow != patterns.COLLECT_INFORMATION), stack[0])
 
 
 def asking(stack: list[Frame]) -> Frame:
     """The root on whose behalf the open question is asked."""
-    frame = next((f for f in reversed(stack) if f.flow != patterns.COLLECT_INFORMATION), stack[0])
-    return chain(stack, frame)[0]
+    return chain(stack, _asker(stack))[0]
 
 
 def asked_slot(ctx: TurnContext) -> str | None:

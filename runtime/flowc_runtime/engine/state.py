@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
+from operator import attrgetter, itemgetter
 from typing import Any, Literal, NamedTuple, Self
 
 from flowc_runtime.errors import StoreError
@@ -14,6 +15,10 @@ VERSION = 1  # raised only by a change that an earlier release could not read
 FRAME_VERSION = 2  # a frame with none is of version 1, and `recovery` brings it up to date
 MAX_HISTORY = 200
 MAX_REPLIES = 20
+# A frame's fields that are saved only where they hold something.
+_OPTIONAL = ("question", "aside", "overdue", "consents", "hazards", "shape", "anchors")
+_optional = attrgetter(*_OPTIONAL)
+_NO_PATHS: frozenset[Path] = frozenset()
 
 Phase = Literal[
     "queued",  # asked for, and yet to start
@@ -75,17 +80,6 @@ class Aside(NamedTuple):
 class Frame:
     """A flow in progress. A called flow's frame lies directly on its caller's."""
 
-    # Few frames have these. The outermost keeps all but the first, for the flows that it calls too.
-    question: Question | None = None
-    aside: Aside | None = None
-    overdue: Mapping[str, Any] = EMPTY  # changes that came too late, and hold once it is over
-    outdated: frozenset[Path] = frozenset()  # passed in an earlier round of a loop
-    consents: Mapping[str, Consent] = EMPTY  # by slot
-    anchors: Mapping[str, str] = EMPTY  # of its steps, by which `relocation` finds them again
-    # What would count against a new build, were it not true of this one too.
-    hazards: Sequence[str] | None = ()  # None in a frame of version 1
-    shape: int | None = None  # of the flow in the build that put its trail in order
-
     def __init__(
         self, id: int, flow: str, user: bool, called: bool, context: dict[str, Any]
     ) -> None:
@@ -99,17 +93,26 @@ class Frame:
         self.link: str | None = None  # the flow that follows, once it has ended
         self.interrupted = False
         self.paused = False  # the user is yet to be asked whether to go on
-        # The outermost frame keeps these two as well.
+        self.question: Question | None = None
+        self.anchors: Mapping[str, str] = EMPTY  # of its steps, by which `relocation` finds them
+        # The outermost frame keeps the rest, for the flows that it calls too.
         self.passed: dict[Path, Passed] = {}
         self.agents: dict[str, dict[str, Any]] = {}
+        self.aside: Aside | None = None
+        self.overdue: Mapping[str, Any] = EMPTY  # changes that came too late, and hold at its end
+        self.outdated: frozenset[Path] = _NO_PATHS  # passed in an earlier round of a loop
+        self.consents: Mapping[str, Consent] = EMPTY  # by slot
+        # What would count against a new build, were it not true of this one too.
+        self.hazards: Sequence[str] | None = ()  # None in a frame of version 1
+        self.shape: int | None = None  # of the flow in the build that put its trail in order
 
     def go_to(self, target: Step) -> None:
-        if isinstance(target, Via):
-            target = target.target
         if isinstance(target, FlowStep):
             self.place, self.phase = target.place, "arrived"
         elif isinstance(target, Exit):
             self.link, self.phase = target.link, "ended"
+        elif isinstance(target, Via):
+            self.go_to(target.target)
 
     def fork(self) -> "Frame":
         twin = Frame.__new__(Frame)
@@ -148,9 +151,7 @@ class Frame:
             "passed": list(self.passed.items()),
             "agents": self.agents,
         }
-        for name in ("question", "aside", "overdue", "consents", "hazards", "shape", "anchors"):
-            if value := getattr(self, name):
-                data[name] = value
+        data.update(filter(itemgetter(1), zip(_OPTIONAL, _optional(self), strict=True)))
         if self.outdated:
             data["outdated"] = [at for at, path in enumerate(self.passed) if path in self.outdated]
         if self.hazards is not None:
@@ -160,7 +161,7 @@ class Frame:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         frame = cls(data["id"], data["flow"], data["user"], data["called"], data["context"])
-        for name in data.keys() & {*vars(frame), "overdue", "hazards", "shape", "anchors"}:
+        for name in data.keys() & vars(frame).keys():
             setattr(frame, name, data[name])
         frame.place = data["place"] and Place(*data["place"])
         frame.passed = {
@@ -209,6 +210,7 @@ class State:
         "literals",
         "finished",
     )
+    _plain = attrgetter(*_PLAIN)
     __slots__ = (*_PLAIN, "stack", "checked_by", "_unknown")
 
     def __init__(self) -> None:
@@ -250,6 +252,10 @@ class State:
             tuple(frame.key(positions) for frame in self.stack),
         )
 
+    def close_turn(self) -> None:
+        self.unfinished = None
+        del self.history[:-MAX_HISTORY]
+
     def keep_reply(self, key: str, messages: list[BotEvent]) -> None:
         self.replies[key] = messages
         if len(self.replies) > MAX_REPLIES:
@@ -266,12 +272,10 @@ class State:
 
     def to_json(self) -> dict[str, Any]:
         """For `json.dumps`. It shares its lists and dicts with the state."""
-        return {
-            "version": VERSION,
-            **self._unknown,
-            **{name: getattr(self, name) for name in self._PLAIN},
-            "stack": [frame.to_json() for frame in self.stack],
-        }
+        data = {"version": VERSION, **self._unknown}
+        data.update(zip(self._PLAIN, self._plain(self), strict=True))
+        data["stack"] = list(map(Frame.to_json, self.stack))
+        return data
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:

@@ -184,7 +184,7 @@ def _leave(ctx: TurnContext, frame: Frame) -> None:
         return
     if frame.agents:
         stack.abandon_agents(ctx, frame, "the flow is over")
-    before = {name: ctx.slots[name] for name in frame.overdue if name in ctx.slots}
+    before = {n: ctx.slots[n] for n in frame.overdue if n in ctx.slots} if frame.overdue else {}
     stack.reset_flow_slots(ctx, frame)
     if frame.user and frames and all(f.flow == patterns.VALIDATE_SLOT for f in frames):
         stack.drop(ctx, frames[:])  # no flow is left to use the value

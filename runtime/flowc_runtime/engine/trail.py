@@ -139,6 +139,7 @@ def note_hazards(program: Program, state: State) -> None:
     for frame in state.stack if state.checked_by is program else ():
         if frame.user and not frame.called:
             frame.shape = program.outlines.shape(frame.flow)
-            found = hazards(program, state.stack, frame)
-            if found or frame.hazards:
-                frame.hazards = found
+            if frame.hazards or not program.outlines.is_harmless(frame.flow):
+                found = hazards(program, state.stack, frame)
+                if found or frame.hazards:
+                    frame.hazards = found

@@ -20,7 +20,6 @@ from flowc_runtime.engine import (
     trail,
 )
 from flowc_runtime.engine.context import TurnContext
-from flowc_runtime.engine.state import MAX_HISTORY
 from flowc_runtime.events import BotEvent, UserEvent
 from flowc_runtime.spec import payloads
 from flowc_runtime.spec.commands import Command
@@ -41,7 +40,9 @@ async def reply(
         return state.replies[key]
     ctx.rephrasing = commands is None and ctx.adapters.rephrases
     await answer(ctx, commands, key)
-    await wrap_up(ctx)
+    if ctx.abandoned or ctx.to_rephrase:
+        await _finish_calls(ctx)
+    state.close_turn()
     state.updated = ctx.adapters.clock()
     said, state.outbox = state.outbox, []
     if key is not None:
@@ -50,13 +51,12 @@ async def reply(
 
 
 async def answer(ctx: TurnContext, commands: Sequence[Command] | None, key: str | None) -> None:
-    state, text = ctx.state, ctx.turn.text
+    state, text, payload = ctx.state, ctx.turn.text, None
     ctx.commands, ctx.key = commands, key
-    payload = (
-        payloads.parse(text) if commands is None and text.strip() not in state.literals else None
-    )
-    if isinstance(payload, payloads.Intent):
-        ctx.turn.intent, ctx.turn.entities = payload
+    if commands is None and text.strip() not in state.literals:
+        payload = payloads.parse(text)
+        if isinstance(payload, payloads.Intent):
+            ctx.turn.intent, ctx.turn.entities = payload
     identify = partial(_identity, text, commands, key)
 
     # A client that got no reply sends its message again. It must not be obeyed twice.
@@ -93,12 +93,13 @@ async def answer(ctx: TurnContext, commands: Sequence[Command] | None, key: str 
     if ctx.program.every_turn:
         await _run_mappings(ctx)
     await steps.run(ctx)
-    _warn_of_steps_cut_off(ctx)
+    if ctx.state.status == "paused":
+        _warn_of_steps_cut_off(ctx)
 
 
 def _warn_of_steps_cut_off(ctx: TurnContext) -> None:
     state = ctx.state
-    if state.status == "paused" and state.stack and state.stack[-1].phase == "arrived":
+    if state.stack and state.stack[-1].phase == "arrived":
         log.warning(
             "an action has paused the conversation, so the rest of the flow `%s` does not run;"
             " put what the user should hear before that action",
@@ -127,8 +128,7 @@ async def _run_mappings(ctx: TurnContext) -> None:
 
 def begin(ctx: TurnContext) -> None:
     """The first thing in any turn, with a message or without."""
-    if monitor := ctx.adapters.monitor:
-        ctx.monitor = monitor
+    ctx.monitor = ctx.adapters.monitor
     if ctx.lease.waited:
         confirmations.note_wait(ctx.state, ctx.adapters.clock())
     ctx.overtook = ctx.lease.waited or ctx.turn.received < ctx.state.updated
@@ -168,14 +168,17 @@ async def assign(ctx: TurnContext, values: Mapping[str, Any]) -> None:
 
 
 async def wrap_up(ctx: TurnContext) -> None:
+    await _finish_calls(ctx)
+    ctx.state.close_turn()
+
+
+async def _finish_calls(ctx: TurnContext) -> None:
     if ctx.abandoned:
         await delegating.cancel_abandoned(ctx)
     if ctx.to_rephrase:
         unsent = set(map(id, ctx.state.outbox))
         drafts = [draft for draft in ctx.to_rephrase if id(draft[0]) in unsent]
         await ctx.adapters.rephraser.rephrase(ctx.turn, drafts)
-    ctx.state.unfinished = None
-    del ctx.state.history[:-MAX_HISTORY]
 
 
 async def _open_session(ctx: TurnContext) -> None:

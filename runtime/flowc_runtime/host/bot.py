@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Awaitable, Mapping, Sequence
+from functools import partial
 from typing import Any, Generic
 
 from flowc_runtime.engine import turns
@@ -40,13 +41,8 @@ class Bot(Generic[SlotsT]):
 
         A failing tool, action, agent or model raises nothing; a failing store, `StoreError`.
         """
-
-        def answer(ctx: TurnContext) -> Awaitable[list[BotEvent]]:
-            turn, ctx.on_progress = ctx.turn, on_progress
-            turn.text, turn.metadata, turn.channel = text, metadata, channel
-            return turns.reply(ctx, commands, idempotency_key)
-
-        return await self.host.turn(conversation_id, answer)
+        message = text, commands, metadata, channel, idempotency_key, on_progress
+        return await self.host.turn(conversation_id, partial(_answer, message))
 
     async def wait(self, conversation_id: str, *, timeout: float | None = None) -> Reply[SlotsT]:
         """Take what has been said in the background, waiting while an agent is at work.
@@ -85,3 +81,9 @@ class Bot(Generic[SlotsT]):
         if self.host.privacy is not None:
             self.host.privacy.forget(conversation_id)
         return existed
+
+
+def _answer(message: tuple[Any, ...], ctx: TurnContext) -> Awaitable[list[BotEvent]]:
+    turn = ctx.turn
+    turn.text, commands, turn.metadata, turn.channel, key, ctx.on_progress = message
+    return turns.reply(ctx, commands, key)

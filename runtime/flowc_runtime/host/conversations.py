@@ -12,7 +12,7 @@ from flowc_runtime.engine.turn import Turn
 from flowc_runtime.errors import ConfigError
 from flowc_runtime.events import BotEvent
 from flowc_runtime.host.services import Services
-from flowc_runtime.spec.reply import Message, Reply
+from flowc_runtime.spec.reply import Reply
 
 if TYPE_CHECKING:
     from flowc_runtime.host.background import Background
@@ -26,16 +26,15 @@ current_turn: ContextVar[Turn[Any]] = ContextVar("current_turn")
 
 
 class Host:
-    privacy: "Privacy | None" = None
-    on_turn: Callable[[TurnContext], object] | None = None  # sees each one before it begins
-    _journal: "type[Writer] | None" = None
-
     def __init__(self, services: Services, store: Store) -> None:
         self.services, self.program, self.store = services, services.program, store
+        self.on_turn: Callable[[TurnContext], object] | None = None  # sees each before it begins
+        self._journal: type[Writer] | None = None
+        self.privacy: Privacy | None = None
         if self.program.settings.private_slots:
-            from flowc_runtime.host.privacy import Privacy
+            from flowc_runtime.host import privacy
 
-            self.privacy = Privacy()
+            self.privacy = privacy.Privacy()
 
     @cached_property
     def build(self) -> str:
@@ -106,4 +105,4 @@ class Host:
                 secrets.close()
             current_turn.reset(outer)
             del ctx.turn  # a cycle, which would be left to the garbage collector
-        return Reply(list(map(Message.of, messages)), snapshot, ctx.events)
+        return Reply.of(messages, snapshot, ctx.events)

@@ -22,6 +22,9 @@ class StartFlow(Command):
     def __init__(self, id: str) -> None:
         self.id = id
 
+    def __repr__(self) -> str:
+        return f"StartFlow({self.id!r})"
+
 
 class SetSlot(Command):
     """Fill a slot, or correct it. `None` clears it."""

@@ -1,7 +1,5 @@
 """What a generated flow module is written with: `Flow`, its decorators, `END` and `link`."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, overload
 
@@ -80,7 +78,7 @@ class Step:
     __slots__ = ("name",)
     name: str
 
-    def via(self, edge: int) -> Step:
+    def via(self, edge: int) -> "Step":
         """Numbers a branch, where several of one step's branches lead to the same place."""
         return Via(self, edge)
 

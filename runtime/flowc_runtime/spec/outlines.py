@@ -38,6 +38,7 @@ class Outlines:
         self.sent_ahead = cache(self._sent_ahead)
         self.confirmations_before = cache(self._confirmations_before)
         self.at_stake = cache(self._at_stake)
+        self.is_harmless = cache(self._is_harmless)
         self.offered = cache(self._offered)
         self.shape = cache(self._shape)
         self._ranks = cache(self._rank_steps)
@@ -105,6 +106,13 @@ class Outlines:
             if self._flows.is_confirmation(wait := step.wait) and wait.ask:
                 names.update(wait.ask.names)
         return frozenset(names)
+
+    def _is_harmless(self, flow: str) -> bool:
+        """Whether no confirmation and no call with effects can follow the start of `flow`."""
+        steps = self._walk([self._first(flow)], self._onwards)
+        return all(
+            it.then and not (it.calls or self._flows.is_confirmation(it.wait)) for it in steps
+        )
 
     def _offered(self, flow: str) -> frozenset[str]:
         """The slots that `flow` collects, or the flows that it calls or links to."""

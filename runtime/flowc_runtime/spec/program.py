@@ -1,22 +1,22 @@
 """A compiled package, as the engine reads it. Each module loads when it is first needed."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from types import ModuleType
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from flowc_runtime.events import Event
 from flowc_runtime.spec.agents import AgentSpec
 from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.config import Endpoints, Settings
 from flowc_runtime.spec.flow import END, Collect, Flow, FlowEntry, FlowStep, Place, Validation, Wait
-from flowc_runtime.spec.guarantees import Guarantee
 from flowc_runtime.spec.outlines import Outlines
 from flowc_runtime.spec.responses import Response
 from flowc_runtime.spec.slots import BaseSlots, Slot
+
+if TYPE_CHECKING:
+    from flowc_runtime.spec.guarantees import Guarantee
 
 
 class Program:
@@ -121,7 +121,7 @@ class Program:
         }
 
     @cached_property
-    def guarantees(self) -> Sequence[Guarantee]:
+    def guarantees(self) -> Sequence["Guarantee"]:
         return self.module("guarantees").guarantees if self.settings.has_guarantees else ()
 
     @cached_property

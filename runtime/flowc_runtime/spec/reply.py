@@ -49,8 +49,6 @@ class Message(NamedTuple):
 
     @classmethod
     def of(cls, event: BotEvent) -> Self:
-        if len(event) == 3:
-            return cls(event["text"], event["response"], [])
         return cls(
             event["text"],
             event["response"],
@@ -65,3 +63,15 @@ class Reply(NamedTuple, Generic[SlotsT]):
     messages: list[Message]
     slots: SlotsT
     events: list[Event]
+
+    @staticmethod
+    def of(said: list[BotEvent], slots: Any, events: list[Event]) -> "Reply[Any]":
+        # Every turn pays for this, and a named tuple's own constructor is written in Python.
+        messages = []
+        for event in said:
+            if len(event) == 3:
+                fields: tuple[Any, ...] = event["text"], event["response"], [], None, None, None
+                messages.append(tuple.__new__(Message, fields))
+            else:
+                messages.append(Message.of(event))
+        return tuple.__new__(Reply, (messages, slots, events))

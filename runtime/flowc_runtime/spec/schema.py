@@ -9,7 +9,6 @@ import operator
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import date
 from typing import Any
 
 from flowc_runtime.compare import matches
@@ -115,6 +114,8 @@ def _unmet_by_text(schema: Schema, text: str) -> Iterator[str]:
         if "pattern" in schema and not matches(text, schema["pattern"]):
             yield f"text that matches {schema['pattern']}"
     if schema.get("format") == "date":
+        from datetime import date
+
         try:
             date.fromisoformat(text)
         except ValueError:

@@ -20,9 +20,10 @@ def coerce(slot: Slot, value: Any) -> Any:
     """A user's or a model's `value` in the slot's type. Raises `Misfit`."""
     if slot.boolean and isinstance(value, str | bool):
         return {"true": True, "false": False}.get(str(value).strip().lower(), value)
-    if value is None or type(value) is _FITS_AS_IT_IS.get(slot.type):
+    kind = slot.type
+    if value is None or type(value) is _FITS_AS_IT_IS.get(kind):
         return value
-    match slot.type:
+    match kind:
         case "float" if type(value) is float and math.isfinite(value):
             return value
         case "any":

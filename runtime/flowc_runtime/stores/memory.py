@@ -89,17 +89,21 @@ class MemoryLease:
         self.state, self.waited = state, waited
 
     async def checkpoint(self) -> None:
-        if not self._held:
-            raise LeaseLost("this turn no longer holds its conversation")
-        self._store._put(self._id, self.state)
+        self._write()
 
     async def save(self, entry: str | None = None) -> None:
-        await self.checkpoint()
+        self._write()
         if entry is not None:
             self._store._saved[self._id][2].append(entry)
-        await self.release()
+        self._held = False
+        self._store._queues.leave(self._id)
 
     async def release(self) -> None:
         if self._held:
             self._held = False
             self._store._queues.leave(self._id)
+
+    def _write(self) -> None:
+        if not self._held:
+            raise LeaseLost("this turn no longer holds its conversation")
+        self._store._put(self._id, self.state)
