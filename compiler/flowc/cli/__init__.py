@@ -11,6 +11,7 @@ import importlib
 import io
 import os
 import sys
+from contextlib import ExitStack
 
 from flowc import __version__
 
@@ -40,6 +41,7 @@ COMMANDS = {
 }
 # These make many objects and little garbage, then exit: collecting only costs time.
 _ONE_BUILD = ("check", "compile", "graph", "bundle")
+_RUN_A_PROJECT = ("chat", "inspect", "lock", "serve", "test")  # and so load its `.env`
 # As a shell reports a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -83,7 +85,13 @@ def _run(argv: list[str]) -> int:
     args, unknown = build_parser(*command).parse_known_args(argv)
     if unknown:  # `parse_args` would show flowc's usage, and not the command's
         args.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-    status: int = args.run(args)
+    with ExitStack() as stack:
+        if command[0] in _RUN_A_PROJECT:
+            from flowc.env_file import env_file
+
+            if stack.enter_context(env_file(args.project)):  # an option's default may be a variable
+                args = build_parser(*command).parse_args(argv)
+        status: int = args.run(args)
     return status
 
 
