@@ -3,7 +3,7 @@
 import io
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from flowc.testing.stage import Stage
 from flowc.testing.stubs import stand_ins, unset_variables
 from flowc_runtime import Assistant, Bot, CallError, Event, FlowcError
 from flowc_runtime.chat.transcript import describe, log_sent_to
+from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.guarantees import Monitor
 from flowc_runtime.models.recording import Tape
 from flowc_runtime.spec import payloads
@@ -26,11 +27,14 @@ from flowc_runtime.understanding.offline import NOTICE
 
 CONVERSATION = "test"
 
+OnTurn = Callable[[TurnContext], object]
+
 
 class Mode(NamedTuple):
     live: bool = False  # ask the model even where `commands:` are written
     record: bool = False
     offline: bool = False
+    to_the_end: bool = False  # go on after a turn that fails
 
 
 class Runner:
@@ -42,15 +46,18 @@ class Runner:
         self._mode = mode or Mode()
         self._recordings = Recordings(project.root)
 
-    async def run(self, case: Case) -> Result:
-        """Each case has an assistant of its own, whose store is memory."""
+    async def run(self, case: Case, on_turn: OnTurn | None = None) -> Result:
+        """Each case has an assistant of its own, whose store is memory.
+
+        `on_turn` sees each turn before it begins.
+        """
         result, started = Result(case), time.perf_counter()
         handler = logging.StreamHandler(log := io.StringIO())
         handler.addFilter(_adds_to_transcript)
         stubbed = nullcontext() if case.stubs.tools is None else unset_variables(self._project)
         with log_sent_to(handler), stubbed:
             try:
-                await self._run(result)
+                await self._run(result, on_turn)
             except FlowcError as error:
                 result.failures.append(Failure(case.span, str(error)))
         result.matched_offline = NOTICE in log.getvalue()
@@ -58,7 +65,7 @@ class Runner:
         result.seconds = time.perf_counter() - started
         return result
 
-    async def _run(self, result: Result) -> None:
+    async def _run(self, result: Result, on_turn: OnTurn | None) -> None:
         case, mode = result.case, self._mode
         tape = None
         if mode.record:
@@ -78,6 +85,7 @@ class Runner:
             tape=tape,
             **stand_ins(case.stubs, self._project, play.complain),
         ) as bot:
+            bot.host.on_turn = on_turn
             if case.guarantees is not None:
                 kept = [it for it in bot.host.program.guarantees if it.name in case.guarantees]
                 bot.host.services.monitor = Monitor(kept)
@@ -94,7 +102,7 @@ class Runner:
                 if not result.failures:
                     result.failures.append(Failure(case.exchanges[asking[0]].span, message))
                 return
-            await play.through(bot, case.exchanges)
+            await play.through(bot, case.exchanges, mode.to_the_end)
         if tape is not None and tape.recording:
             self._recordings.keep(result, tape)
 
@@ -141,7 +149,9 @@ class _Play:
         self._complaints.append(message)
         return CallError(message)
 
-    async def through(self, bot: Bot[Any], exchanges: Sequence[Exchange]) -> None:
+    async def through(
+        self, bot: Bot[Any], exchanges: Sequence[Exchange], to_the_end: bool = False
+    ) -> None:
         result = self._result
         stage = Stage(bot, CONVERSATION)
         for exchange in exchanges:
@@ -155,7 +165,7 @@ class _Play:
             failures = failures or list(self._unmet(exchange, events))
             failures = failures or await self._judged(exchange, events)
             result.failures += failures
-            if failures:
+            if failures and not to_the_end:
                 return
 
     async def _judged(self, exchange: Exchange, events: list[Event]) -> list[Failure]:
