@@ -12,6 +12,7 @@ from typing import Any
 
 import socketio
 from socketio import packet
+from starlette import types
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.routing import BaseRoute, Route, WebSocketRoute
@@ -38,11 +39,26 @@ _CLOSE_SECONDS = 1
 
 
 def routes(gateway: Gateway, config: SocketIo) -> list[BaseRoute]:
-    app = socketio.ASGIApp(_Channel(gateway, config).server, socketio_path=None)
+    app = _LowerCaseHeaders(socketio.ASGIApp(_Channel(gateway, config).server, socketio_path=None))
     path = f"/{config.socketio_path.strip('/')}/"
     return [
         kind(form, app) for kind in (Route, WebSocketRoute) for form in (path, path[:-1] or path)
     ]
+
+
+@dataclass
+class _LowerCaseHeaders:
+    """As ASGI wants them. Otherwise the CORS header is sent twice, which browsers refuse."""
+
+    app: types.ASGIApp
+
+    async def __call__(self, scope: types.Scope, receive: types.Receive, send: types.Send) -> None:
+        async def lowered(message: types.Message) -> None:
+            if headers := message.get("headers"):
+                message["headers"] = [(name.lower(), value) for name, value in headers]
+            await send(message)
+
+        await self.app(scope, receive, lowered)
 
 
 @dataclass

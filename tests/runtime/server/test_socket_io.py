@@ -205,6 +205,9 @@ async def test_only_listed_sites_may_connect(desk, connect):
         await connect(url, transports=[transport], headers={"Origin": "https://shop.example"})
         with pytest.raises(socketio.exceptions.ConnectionError):
             await connect(url, transports=[transport], headers={"Origin": "https://else.example"})
+    async with httpx.AsyncClient(headers={"Origin": "https://shop.example"}) as http:
+        opened = await http.get(f"{url}/socket.io/?EIO=4&transport=polling")
+    assert opened.headers.get_list("Access-Control-Allow-Origin") == ["https://shop.example"]
 
 
 @pytest.mark.parametrize("in_credentials", [False, True])
