@@ -88,6 +88,8 @@ class Secrets:
         self._given: set[str] = set()  # by the user's message
         self._set: set[str] = set()  # by anything in this turn
         self._spellings: dict[str, str] = {}
+        if self._known and ctx.state.unfinished is not None:
+            _withhold_last_message(ctx.state.history)  # a crash came before it was scrubbed
         self._outer = current_secrets.set(self)
 
     def close(self) -> None:
@@ -165,11 +167,14 @@ class Secrets:
             if "value" in command:
                 command["value"] = self._of_slot(command["name"], command["value"])
         if self._set or (self._asked and self._heard(self._set) == WITHHELD):
+            said = self._replace(self._ctx.turn.text).strip()
             for event in events:
                 if event["event"] == "user":
                     event["text"] = WITHHELD
                     if payload := self._payload():
                         entry["payload"] = payload
+                elif len(LABEL.sub("", said)) >= SHORT:
+                    _withhold_quotes(event, said)
         return entry
 
     def _look(self) -> None:
@@ -356,6 +361,24 @@ def _spellings(value: str) -> set[str]:
 def _pattern(value: str) -> str:
     escaped = re.escape(value)
     return escaped if len(value.removesuffix(".0")) >= SHORT else rf"(?<!\w){escaped}(?!\w)"
+
+
+def _withhold_quotes(event: dict[str, Any], said: str) -> None:
+    """A search, a call or its answer may quote the user's message. A response is the author's."""
+
+    def replace(leaf: Any) -> Any:
+        return leaf.replace(said, WITHHELD) if isinstance(leaf, str) else leaf
+
+    if not event.get("response"):
+        for key in event.keys() & {"query", "arguments", "result", "error", "message", "text"}:
+            event[key] = rebuilt(event[key], replace, str)
+
+
+def _withhold_last_message(history: list[Any]) -> None:
+    for at in reversed(range(len(history))):
+        if history[at]["event"] == "user":
+            history[at] = history[at] | {"text": WITHHELD}
+            return
 
 
 def _asks_for(ctx: TurnContext) -> str | None:

@@ -1,5 +1,6 @@
 """A private slot's values reach the user and the tools, and no record."""
 
+import asyncio
 import json
 import logging
 import sqlite3
@@ -14,6 +15,8 @@ from tests.runtime.a2a.support import COAT, PROJECT, delegating
 from tests.runtime.journal.conftest import CARD, PIN, Bank, entries, of_kind, pay
 
 pytestmark = pytest.mark.anyio
+
+SURE = SetSlot("sure", True)
 
 
 def stored(tmp_path, table=""):
@@ -95,6 +98,30 @@ async def test_however_it_is_given(private, opened, text, commands, secret, hist
     assert of_kind(found[1], "user")[0]["text"] == "[withheld]"
     assert secret not in without_times(found)
     assert (await bot.host.store.read("ada")).history[2]["text"] == history
+
+
+async def test_a_withheld_message_is_withheld_where_a_call_quotes_it(private, opened):
+    async def action_token(turn):
+        turn.say_text(f"You said: {turn.text}")
+
+    bot = await opened(private, actions={"action_token": action_token})
+    await bot.send("ada", "pay", commands=[StartFlow("pay"), SetSlot("card", CARD)])
+    await bot.send("ada", "yes, and I earn heaps", commands=[SURE, SetSlot("salary", "71234")])
+    found = await entries(bot)
+    assert of_kind(found[-1], "bot")[0]["text"] == "You said: [withheld]"
+    assert "heaps" not in without_times(found)
+
+
+async def test_a_message_that_a_crash_left_in_the_history_is_withheld(private, opened, tmp_path):
+    bank = Bank()
+    bank.failure = asyncio.CancelledError()
+    bot = await opened(private, tools={"bank": bank})
+    await bot.send("ada", "pay", commands=[StartFlow("pay"), SetSlot("card", CARD)])
+    with pytest.raises(asyncio.CancelledError):
+        await bot.send("ada", "yes, and I earn heaps", commands=[SURE, SetSlot("salary", "71234")])
+    assert "heaps" in stored(tmp_path)
+    await (await opened(private)).send("ada", "hello?", commands=[])
+    assert "heaps" not in stored(tmp_path)
 
 
 async def test_a_digression_from_a_private_question_is_kept(private, opened):
