@@ -1,13 +1,12 @@
 """A journal's conversation as an exact test, which has been run."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from flowc import ir
 from flowc.diagnostics.text import render_text
-from flowc.replay.stand_ins import Unknowns
+from flowc.replay.stand_ins import Progress, Unknowns
 from flowc.replay.turns import playable, turns_of
 from flowc.testing.cases import Result
 from flowc.testing.conversation import Conversation, Played
@@ -19,6 +18,7 @@ from flowc_runtime.host.build_id import build_id
 from flowc_runtime.host.journal import Entry
 
 HEADER = "# Written by `flowc journal --as-test`.\n"
+_UNSAVED = "conversation from a journal.yml"
 
 
 class Test(NamedTuple):
@@ -39,21 +39,20 @@ async def as_test(
         return HEADER + write_tests([Conversation(name, turns)], project)
 
     async def replayed(turns: Sequence[Played]) -> list[list[Any]]:
-        """Each turn's events, with nothing asserted. Fewer, if a stub was missing."""
+        """Each turn's events, with nothing asserted."""
         text = written([turn._replace(events=None) for turn in turns])
         played = (await _run(text, project, assistant)).turns
         # A test opens with a turn for its fixtures, which a first `set_slots` becomes.
         return played[0 if len(turns) > 1 and turns[0].set_slots else 1 :]
 
-    async def agreement(filled: list[Entry]) -> float:
-        turns = _turns(filled)
-        return _agreement(turns, await replayed(turns))
+    async def progress(filled: Sequence[Entry]) -> Progress | None:
+        return _divergence(filled, await replayed(_turns(filled)))
 
     unknowns = Unknowns(entries)
-    turns = _turns(await unknowns.solve(project, agreement))
+    turns = _turns(filled := await unknowns.solve(project, progress))
     same_build = {entry["build"] for entry in entries} == {build_id(assistant.program)}
     # A response may show a part of a value, and a tool may get it in another type.
-    if unknowns.slots and same_build and _agreement(turns, again := await replayed(turns)) == 1:
+    if unknowns.slots and same_build and not _divergence(filled, again := await replayed(turns)):
         turns = [
             turn._replace(events=events) if turn.events else turn
             for turn, events in zip(turns, again, strict=True)
@@ -71,34 +70,37 @@ def _turns(entries: Sequence[Entry]) -> list[Played]:
 
 
 async def _run(text: str, project: ir.Project, assistant: Assistant[Any]) -> Result:
-    with tempfile.TemporaryDirectory(prefix="flowc-") as folder:
-        (path := Path(folder, "test.yml")).write_text(text, encoding="utf-8")
-        suite = load_suite(project, [path])
+    suite = load_suite(project, [project.root / _UNSAVED], {_UNSAVED: text})
     if suite.errors:
         problems = render_text(suite.diagnostics, suite.sources)
         raise FlowcError(f"the conversation does not fit this project:\n{problems}")
-    return await Runner(project, assistant, Mode(offline=True)).run(suite.cases[0])
+    return await Runner(project, assistant, Mode(offline=True, to_the_end=True)).run(suite.cases[0])
 
 
-def _agreement(turns: Sequence[Played], again: Sequence[Sequence[Any]]) -> float:
-    """How much of the way the replay went as the conversation did, from 0 to 1."""
-    wanted = [it for turn in turns for it in _course(turn.events or ())]
-    got = [it for events in again for it in _course(events)]
-    common = next((n for n, (a, b) in enumerate(zip(wanted, got)) if a != b), None)  # noqa: B905
-    return (min(len(wanted), len(got)) if common is None else common) / max(len(wanted), len(got))
+def _divergence(entries: Sequence[Entry], again: Sequence[Sequence[Any]]) -> Progress | None:
+    """Where the replay first went another way than the conversation, if it did."""
+    replays = iter(again)
+    for number, entry in enumerate(entries):
+        turns = list(turns_of(entry))
+        wanted = [it for turn in turns for it in course(turn.events or ())]
+        got = [it for _ in turns for it in course(next(replays, ()))]
+        for step, (a, b) in enumerate(zip_longest(wanted, got)):
+            if a != b:
+                return Progress(number, step)
+    return None
 
 
-def _course(events: Sequence[Any]) -> list[object]:
-    """The steps that a turn took, the responses that it sent, and its end."""
-    kept = (
-        (event["flow_id"], event["step"], event["next"], event.get("edge"))
-        if event["event"] == "step"
-        else event["name"]
-        for event in events
-        if event["event"] == "step" or (event["event"] == "action" and _is_response(event))
-    )
-    return [*kept, None]
+def course(events: Sequence[Any]) -> list[object]:
+    """The steps that a turn took, the responses that it sent, what it broke, and its end."""
+    return [*filter(None, map(_landmark, events)), None]
 
 
-def _is_response(event: Any) -> bool:
-    return str(event["name"]).startswith("utter_")
+def _landmark(event: Any) -> object:
+    match event["event"]:
+        case "step":
+            return event["flow_id"], event["step"], event["next"], event.get("edge")
+        case "action" if str(event["name"]).startswith("utter_"):
+            return event["name"]
+        case "guarantee_broken":
+            return event["name"], event["key"]
+    return None

@@ -2,11 +2,17 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from itertools import combinations, permutations, product
+from string import digits
+from typing import Any, NamedTuple
 
 from flowc import ir
 from flowc.explore.values import Values, distinct
+from flowc.verify.runs import Runs
+from flowc.verify.subject import Subject
+from flowc_grammar.conditions import Expression
 from flowc_runtime.host.journal import Entry
 from flowc_runtime.host.privacy import LABEL, label, leaves, rebuilt
 from flowc_runtime.spec import payloads
@@ -14,7 +20,17 @@ from flowc_runtime.spec.values import whole
 
 MOST_TRIES = 400
 
+
+class Progress(NamedTuple):
+    """How far a replay went as the conversation did."""
+
+    entry: int
+    step: int  # within that
+
+
 Choice = dict[int, Any]  # a value for each unknown
+Classes = dict[str, list[list[Any]]]  # of each slot
+Play = Callable[[Sequence[Entry]], Awaitable[Progress | None]]  # None for the whole way
 
 
 class Unknowns:
@@ -39,32 +55,64 @@ class Unknowns:
                     for number, text in enumerate(texts, 1):
                         held[label(event["name"], "", number)] = meanings[text]
 
-    def filled(self, choice: Choice) -> list[Entry]:
+    def filled(self, choice: Choice, count: int | None = None) -> list[Entry]:
+        """The entries, or the first `count`, with these values."""
         return [
             _filled(entry, {text: choice[unknown] for text, unknown in meanings.items()})
-            for entry, meanings in zip(self._entries, self._meanings, strict=True)
+            for entry, meanings in zip(self._entries[:count], self._meanings, strict=False)
         ]
 
-    async def solve(
-        self, project: ir.Project, agreement: Callable[[list[Entry]], Awaitable[float]]
-    ) -> list[Entry]:
-        """The entries, filled so that they get furthest: `agreement` is 1 for the whole way."""
-        values = Values(project)
-        options = [_candidates(values, project, slot) for slot in self.slots]
+    async def solve(self, project: ir.Project, play: Play) -> list[Entry]:
+        """The entries, filled so that they get furthest."""
+        if not self.slots:
+            return list(self._entries)
+        values = Values(project, extra=_required(project))
+        classes = {slot: _classes(values, project, slot) for slot in set(self.slots)}
         choice: Choice = {}
-        for unknown, mine in enumerate(options):  # what differed should differ again
-            choice[unknown] = next((it for it in mine if it not in choice.values()), mine[0])
-        best, tries = await agreement(self.filled(choice)) if choice else 1, 0
-        while best < 1:
-            for changed in _neighbours(choice, options):
+        for unknown, slot in enumerate(self.slots):
+            choice[unknown] = _unused(classes[slot][0], choice)
+        tries = 0
+        stuck = await play(self.filled(choice))
+        while stuck is not None:
+            for changed in self._neighbours(choice, classes, stuck.entry):
                 if (tries := tries + 1) > MOST_TRIES:
                     return self.filled(choice)
-                if (score := await agreement(self.filled(changed))) > best:
-                    best, choice = score, changed
+                reached = await play(self.filled(changed, stuck.entry + 1))
+                if reached is None or reached > stuck:
+                    choice, stuck = changed, reached or await play(self.filled(changed))
                     break
             else:
                 break
         return self.filled(choice)
+
+    def _neighbours(self, choice: Choice, classes: Classes, entry: int) -> Iterator[Choice]:
+        """The changes that may get a replay through an entry, the likeliest first."""
+        current = self._meanings[entry].values()
+        earlier = (unknown for it in reversed(self._meanings[:entry]) for unknown in it.values())
+        known = list(dict.fromkeys([*sorted(current, reverse=True), *earlier]))
+        moves = {
+            it: [_unused(c, choice) for c in classes[self.slots[it]] if choice[it] not in c]
+            for it in known
+        }
+        for unknown in known:
+            yield from (choice | {unknown: value} for value in moves[unknown])
+        for unknown, other in permutations(current, 2):  # a condition may compare them
+            if choice[unknown] != choice[other]:
+                yield choice | {unknown: choice[other]}
+        for size in (2, 3):  # or join tests of several
+            for unknowns in combinations(current, size):
+                for values in product(*(moves[it][:3] for it in unknowns)):
+                    yield choice | dict(zip(unknowns, values, strict=True))
+        for unknown in known:
+            own = (value for similar in classes[self.slots[unknown]] for value in similar[:3])
+            for value in distinct([*(choice[other] for other in known), *own]):
+                if value != choice[unknown]:
+                    yield choice | {unknown: value}
+
+
+def _unused(similar: Sequence[Any], choice: Choice) -> Any:
+    """What differed should differ again."""
+    return min(similar, key=list(choice.values()).count)
 
 
 def _filled(entry: Entry, values: dict[str, Any]) -> Entry:
@@ -92,30 +140,35 @@ def _in_json(text: str) -> str:
     return json.dumps(text)[1:-1]
 
 
-def _candidates(values: Values, project: ir.Project, slot: str) -> list[Any]:
+def _required(project: ir.Project) -> Iterator[Expression]:
+    """What the guarantees ask of slots, also by way of a tool's arguments."""
+    runs = Runs(project)
+    for subject in (Subject(runs, guarantee) for guarantee in project.guarantees.values()):
+        yield from filter(None, [subject.requires, *map(subject.requires_at, subject.calls)])
+
+
+def _classes(values: Values, project: ir.Project, slot: str) -> list[list[Any]]:
+    """The values to try, grouped by the tests that they pass. The most believable come first."""
     if slot not in project.slots:
-        return ["private"]
+        return [["private"]]
+    kind = project.slots[slot].type
     usual = list(leaves([*values.answers(slot), *values.second(slot)]))
-    others = list(leaves([*values.results(slot), values.misfit(slot), "private"]))
-    if project.slots[slot].type == "list":  # which a command gives as JSON text
+    if kind not in ("bool", "categorical"):
+        usual += [it for value in usual for it in _similar(value)]
+    others = list(leaves([values.misfit(slot), *values.results(slot), "private"]))
+    if kind == "list":  # which a command gives as JSON text
         others += map(json.dumps, values.answers(slot))
-    if project.slots[slot].type in ("bool", "categorical"):
-        return distinct([*usual, *others])
-    return distinct([*usual, *(it for value in usual for it in _similar(value)), *others])
+    found = defaultdict[Hashable, list[Any]](list)
+    for value in distinct([*usual, *others]):
+        passed = values.class_of(slot, value), values.is_accepted(slot, value)
+        found[passed, None if value in usual and kind != "bool" else repr(value)].append(value)
+    return list(found.values())
 
 
 def _similar(value: Any) -> Iterator[Any]:
     """Others that are likely to pass the same tests."""
     if isinstance(value, str):
-        ends = "789" if value[-1].isdigit() else "XY" if value[-1].isupper() else "xy"
+        ends = digits if value[-1].isdigit() else "WXYZ" if value[-1].isupper() else "wxyz"
         yield from (value[:-1] + end for end in ends)
     elif not isinstance(value, bool):
-        yield from (value + 1, value - 1)
-
-
-def _neighbours(choice: Choice, options: Sequence[Sequence[Any]]) -> Iterator[Choice]:
-    """Each change of one value, to a candidate of its own or to another unknown's value."""
-    for unknown, mine in enumerate(options):
-        for value in distinct([*mine, *choice.values()]):
-            if value != choice[unknown]:
-                yield choice | {unknown: value}
+        yield from (value + sign * step for step in range(1, 5) for sign in (1, -1))
