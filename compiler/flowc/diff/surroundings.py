@@ -22,6 +22,7 @@ _ELSEWHERE = {
     *("agents", "servers", "endpoints", "lock", "python", "guarantees", "assumptions"),
     *("root", "intents", "model_groups", "providers", "actions_module", "command_prompt"),
     *("rephrase_prompt", "implementations", "action_effects", "hook_effects", "definitions"),
+    "candidates",
     *("references", "partial"),
 }
 _ENDPOINTS: dict[str, tuple[Kind, str]] = {

@@ -59,6 +59,7 @@ class Project:
     lock: Lock
     python: Python
     implementations: Mapping[str, Definition]  # of the actions that were found in it
+    candidates: Mapping[str, tuple[Definition, ...]]  # likewise, with any namesakes
     # By custom action and by agent. One that is absent cannot be read, so may do anything.
     action_effects: Mapping[str, PythonEffects]
     hook_effects: Mapping[str, PythonEffects]

@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from importlib.util import decode_source
@@ -76,6 +77,13 @@ class Module:
     def strings(self) -> set[str]:
         constants = (node.value for node in ast.walk(self.tree) if isinstance(node, ast.Constant))
         return {value for value in constants if isinstance(value, str)}
+
+    @cached_property
+    def rebound(self) -> set[str]:
+        """The names that are assigned more than once, in any scope."""
+        names = (node for node in ast.walk(self.tree) if isinstance(node, ast.Name))
+        counts = Counter(node.id for node in names if isinstance(node.ctx, ast.Store))
+        return {name for name, count in counts.items() if count > 1}
 
     @cached_property
     def _imported(self) -> dict[str, str]:
@@ -172,8 +180,10 @@ class Python:
         return self.find(dotted) or self.find(dotted and f"{module.name}.{dotted}")
 
     def text(self, module: Module, node: ast.expr) -> str | None:
-        """The value of a string, or of a constant in capitals that is assigned one."""
-        if module.last_name(node).isupper() and (found := self.referent(module, node)):
+        """The value of a string, or of a constant in capitals that is assigned one, once."""
+        if (name := module.last_name(node)).isupper() and (found := self.referent(module, node)):
+            if name in module.rebound or name in found.module.rebound:
+                return None
             node = getattr(found.node, "value", node)
         match node:
             case ast.Constant(value=str(text)):

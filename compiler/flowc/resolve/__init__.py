@@ -91,6 +91,7 @@ def resolve(loaded: LoadedProject) -> tuple[ir.Project, list[Diagnostic]]:
         lock=loaded.lock,
         python=python,
         implementations=effects.implementations,
+        candidates=effects.candidates,
         action_effects=effects.of_actions(scope.actions),
         hook_effects=effects.of_hooks(agents),
         definitions=scope.definitions,

@@ -12,10 +12,10 @@ from functools import cache
 from flowc import ir
 from flowc.ir.graph import reachable
 from flowc.ir.python import Definition, Function, Module, Python
+from flowc.resolve.returns import Doubt, Returns, as_function, parameter_for
 
 _ACTION_BASES = ("rasa_sdk.Action", "rasa_sdk.interfaces.Action", "abc.ABC", "object")
-_HARMLESS_ON_TURN = ("say", "say_text", "text", "metadata", "conversation_id")
-_EVENT_MODULES = ("rasa_sdk.events.", "rasa.shared.core.events.")
+_HARMLESS_ON_TURN = ("say", "say_text", "text", "metadata", "channel", "conversation_id")
 # The events that change a conversation, by the name of what makes them.
 EVENTS = {
     "SlotSet": "slot",
@@ -31,30 +31,46 @@ EVENTS = {
 _Effect = tuple[str, str]  # a field of `ir.PythonEffects`, and a name to put in it
 
 
-class _Doubt(Exception):
-    """The code may do anything."""
-
-
 class EffectReader:
     def __init__(self, python: Python, package: str, slots: Collection[str]) -> None:
         self._python = python
         self._slots = slots
         self._mentions = cache(python.mentioned)
         self._made_in = cache(lambda definition: list(self._events_in(*definition)))
-        self.implementations = self._actions_in(package)
+        self.candidates = self._actions_in(package)
+        self.implementations = {name: found[-1] for name, found in self.candidates.items()}
 
     def of_actions(self, names: Iterable[str]) -> dict[str, ir.PythonEffects]:
-        return _readable(names, lambda name: self._of_action(self.implementations.get(name)))
+        def read(name: str) -> Iterator[_Effect]:
+            if name not in self.candidates:
+                raise Doubt
+            for action in self.candidates[name]:
+                yield from self._of_action(action)
+
+        return _readable(names, read)
 
     def of_hooks(self, agents: Mapping[str, ir.Agent]) -> dict[str, ir.PythonEffects]:
         return _readable(agents, lambda name: self._of_class(agents[name].module))
 
-    def _of_action(self, action: Definition | None) -> Iterable[_Effect]:
-        if action and isinstance(action.node, ast.AsyncFunctionDef):
-            return (("fills", slot) for slot in self._assigned_in(action.module, action.node))
+    def _of_action(self, action: Definition) -> Iterable[_Effect]:
+        if isinstance(action.node, ast.AsyncFunctionDef):
+            return self._of_function(action)
         lineage = self._lineage(action, _ACTION_BASES)
-        self._trace_returns(lineage)
+        if not (runs := _methods(lineage, "run")):
+            raise Doubt
+        Returns(self._python, _methods(lineage), reachable(lineage, self._mentions)).trace(runs)
         return self._made_by(lineage)
+
+    def _of_function(self, action: Definition) -> Iterator[_Effect]:
+        node, effects = as_function(action), list[_Effect]()
+        if not (taking := [*node.args.posonlyargs, *node.args.args]):
+            raise Doubt
+        reachable([(action, taking[0].arg)], lambda each: self._follow_turn(*each, effects))
+        yield from effects
+        returned = (each.value for each in ast.walk(node) if isinstance(each, ast.Return))
+        if not all(isinstance(value, ast.Constant | None) for value in returned):
+            Returns(self._python, (), reachable([action], self._mentions)).trace([action])
+            yield from self._made_by([action])
 
     def _of_class(self, path: ir.Name | None) -> Iterable[_Effect]:
         if path is None:
@@ -65,28 +81,37 @@ class EffectReader:
         source = " ".join(ast.unparse(node) for _, node in lineage)
         handles_events = "events" in source or "process_tool_output" in source
         if handles_events and not any(field == "fills" for field, _ in effects):
-            raise _Doubt
+            raise Doubt
         return effects
 
-    def _actions_in(self, package: str) -> dict[str, Definition]:
-        found: dict[str, Definition] = {}
+    def _actions_in(self, package: str) -> dict[str, tuple[Definition, ...]]:
+        """All that may run under each name: a class that inherits its name is among them."""
+        functions: dict[str, list[Definition]] = defaultdict(list)
+        classes: dict[str, list[Definition]] = defaultdict(list)
         for module in self._python.under(package):
             for defined, node in module.definitions.items():
                 if isinstance(node, ast.AsyncFunctionDef):
-                    found.setdefault(defined, Definition(module, node))
-                for method in _methods([Definition(module, node)], "name"):
-                    match method.node:
-                        case ast.FunctionDef(body=[*_, ast.Return(value=ast.expr() as value)]):
-                            if name := self._python.text(module, value):
-                                found[name] = Definition(module, node)
-        return found
+                    functions[defined].append(Definition(module, node))
+                lineage = self._python.lineage(Definition(module, node))
+                match lineage and lineage.methods.get("name"):
+                    case home, ast.FunctionDef(body=[*_, ast.Return(value=ast.expr() as value)]):
+                        if name := self._python.text(home, value):
+                            classes[name].append(Definition(module, node))
+        return {name: (*functions[name], *classes[name]) for name in {**functions, **classes}}
 
-    def _assigned_in(self, module: Module, function: ast.AsyncFunctionDef) -> Iterator[str]:
-        """The slots that a plain action sets, if it hands its `turn` to nothing else."""
-        turn = function.args.args[0].arg if function.args.args else None
+    def _follow_turn(
+        self, function: Definition, turn: str, effects: list[_Effect]
+    ) -> Iterator[tuple[Definition, str]]:
+        """Notes the slots that a function sets. Gives those that it hands its `turn` to."""
+        module, body = function.module, as_function(function)
+        wrappers = (node for each in body.decorator_list for node in ast.walk(each))
+        if any(self._python.referent(module, node) for node in wrappers):
+            raise Doubt
         understood: set[ast.AST] = set()
-        for node in ast.walk(function):
+        for node in ast.walk(body):
             match node:
+                case ast.Attribute(value=ast.Attribute(attr="slots")) if node.attr[0] == "_":
+                    raise Doubt
                 case (
                     ast.Attribute(value=ast.Attribute(attr="slots") as slots)
                     | ast.Subscript(value=ast.Attribute(attr="slots") as slots)
@@ -99,20 +124,23 @@ class EffectReader:
                             else self._python.text(module, node.slice)
                         )
                         if name is None or name not in self._slots:
-                            raise _Doubt  # computed, or the attribute of an awkward name
-                        yield name
+                            raise Doubt  # computed, or the attribute of an awkward name
+                        effects.append(("fills", name))
                 case ast.Attribute() if node.attr in _HARMLESS_ON_TURN:
                     understood.add(node.value)
+                case ast.Call() if helper := self._python.referent(module, node.func):
+                    for given in (*node.args, *(keyword.value for keyword in node.keywords)):
+                        if isinstance(given, ast.Name) and given.id == turn:
+                            understood.add(given)
+                            yield helper, parameter_for(helper, node, given)
                 case ast.Name() if node.id == turn and node not in understood:
-                    raise _Doubt
-                case ast.Return(value=ast.expr() as value) if not isinstance(value, ast.Constant):
-                    raise _Doubt
+                    raise Doubt
 
     def _lineage(self, start: Definition | None, known: tuple[str, ...]) -> list[Definition]:
         """A class and its bases in the project. Other bases must be `known` ones."""
         lineage = self._python.lineage(start)
         if lineage is None or not all(base.startswith(known) for base in lineage.foreign):
-            raise _Doubt
+            raise Doubt
         return [Definition(*each) for each in lineage.classes]
 
     def _made_by(self, classes: Iterable[Definition]) -> list[_Effect]:
@@ -133,7 +161,7 @@ class EffectReader:
                 if "event" in given:
                     yield from self._event(module, self._python.text(module, given["event"]), given)
             elif module.last_name(node) in EVENTS and node not in called:
-                raise _Doubt
+                raise Doubt
 
     def _event(
         self, module: Module, kind: str | None, given: Mapping[str, ast.expr]
@@ -143,33 +171,13 @@ class EffectReader:
             case "slot", _, ast.Constant(value=None):
                 yield from (("clears", slot) for slot in self._slots if name in (slot, None))
             case (None, _, _) | ("slot" | "followup", None, _):
-                raise _Doubt
+                raise Doubt
             case "slot", str(slot), _ if slot in self._slots:
                 yield "fills", slot
             case "followup", str(action), _:
                 yield "followups", action
             case str(other), _, _ if other != "slot" and other in EVENTS.values():
                 yield "events", other
-
-    def _trace_returns(self, lineage: list[Definition]) -> None:
-        """Doubts an action unless every event that it returns is made in the project."""
-
-        def calls(function: Definition) -> Iterator[Definition]:
-            module, node = function
-            if not isinstance(node, Function):
-                raise _Doubt
-            for call in _returned_calls(node):
-                dotted = module.dotted(call.func) or ""
-                if dotted.startswith("self.") and (methods := _methods(lineage, dotted[5:])):
-                    yield from methods
-                elif found := self._python.referent(module, call.func):
-                    yield found
-                elif not (dotted.startswith(_EVENT_MODULES) or dotted.endswith(".utter_message")):
-                    raise _Doubt
-
-        if not (runs := _methods(lineage, "run")):
-            raise _Doubt
-        reachable(runs, calls)
 
 
 def _readable(
@@ -178,65 +186,18 @@ def _readable(
     effects = {}
     for name in names:
         fields: dict[str, frozenset[str]] = defaultdict(frozenset)
-        with suppress(_Doubt):
+        with suppress(Doubt):
             for field, value in read(name):
                 fields[field] |= {value}
             effects[name] = ir.PythonEffects(**fields)
     return effects
 
 
-def _methods(classes: Iterable[Definition], name: str) -> list[Definition]:
+def _methods(classes: Iterable[Definition], name: str | None = None) -> list[Definition]:
     return [
         Definition(module, member)
         for module, node in classes
         if isinstance(node, ast.ClassDef)
         for member in node.body
-        if isinstance(member, Function) and member.name == name
+        if isinstance(member, Function) and name in (None, member.name)
     ]
-
-
-def _returned_calls(function: Function) -> list[ast.Call]:
-    """The calls whose results a function returns, alone or in lists."""
-    returned: list[ast.expr] = []
-    stored: dict[str, list[ast.expr]] = {}
-    handed: dict[str, list[ast.expr]] = {}
-    for node in ast.walk(function):
-        match node:
-            case ast.Return(value=ast.expr() as value):
-                returned.append(value)
-            case (
-                ast.Assign(targets=[ast.Name(id=name)], value=value)
-                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
-                | ast.AugAssign(target=ast.Name(id=name), value=value)
-                | ast.Call(
-                    func=ast.Attribute(
-                        value=ast.Name(id=name), attr="append" | "extend" | "insert"
-                    ),
-                    args=[*_, value],
-                )
-            ):
-                stored.setdefault(name, []).append(value)
-            case ast.Call(args=arguments, keywords=keywords):  # it may fill a list that it gets
-                for given in (*arguments, *(keyword.value for keyword in keywords)):
-                    if isinstance(given, ast.Name):
-                        handed.setdefault(given.id, []).append(node)
-
-    def sources(node: ast.expr) -> list[ast.expr]:
-        match node:
-            case ast.List() | ast.Tuple():
-                return node.elts
-            case ast.Starred() | ast.Await():
-                return [node.value]
-            case ast.ListComp() | ast.GeneratorExp():
-                return [node.elt]
-            case ast.BinOp():
-                return [node.left, node.right]
-            case ast.IfExp():
-                return [node.body, node.orelse]
-            case ast.Name() if node.id in stored:
-                return stored[node.id] + handed.get(node.id, [])
-            case ast.Call() | ast.Constant() | ast.Dict():
-                return []
-        raise _Doubt
-
-    return [node for node in reachable(returned, sources) if isinstance(node, ast.Call)]

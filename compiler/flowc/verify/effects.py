@@ -62,6 +62,8 @@ class Effects:
         self.reached: set[str] = set()  # the runs in which `before` may be about to run
         self.alarms: set[Alarm] = set()
         self.resets = cache(self._resets)
+        self._may_pause = cache(lambda root: bool(root) and self.runs.may_pause(root))
+        self._by_users = sources.by_users()
         self._requires = cache(self._requires_in)
         self._opening = self._is_first(patterns.SESSION_START)
 
@@ -106,6 +108,8 @@ class Effects:
         if root == patterns.SESSION_START and self._opening:
             traffic.leave(values, point.seen)
             return
+        if self._may_pause(root):
+            traffic.leave(values, point.seen)
         exposed = borrowed if self.runs.exposes_failures else 0
         traffic.add(root, point.seen, Changes(values & ~borrowed, exposed))
         if root in (OUTSIDE, patterns.VALIDATE_SLOT):
@@ -259,7 +263,7 @@ class Effects:
         sources, guarantee = self.sources, self.subject.guarantee
         values = sources.fields(power.fills) | sum(sources.null.get(s, 0) for s in power.clears)
         values |= sources.initial if "reset_slots" in power.events else 0
-        self.publish(point, values)
+        self.publish(self.after(point, name), values)  # an action that fails sets no slot
         points = [point := self.widen(point, values)]
         if guarantee.before.text in power.responses:  # which it may send more than once
             points.append(
@@ -293,6 +297,15 @@ class Effects:
                 fresh = point if is_kept else self.widen(point, self.sources.initial)
                 fresh = self.widen(fresh, self.sources.fields(["session_started_metadata"]))
                 yield fresh._replace(consent=Consent.NONE, seen=False)
+            case "action_clean_stack":  # the other flows go at once, and their slots are reset
+                point = self.widen(point, self.traffic.by_all(point.seen).any)
+            case "action_correct_flow_slot" if point.root == patterns.CORRECTION:
+                point = self.widen(point, self._by_users)
+            case "action_run_slot_rejections" if point.root == patterns.VALIDATE_SLOT:
+                asked = (context["validate"] for context in self.runs.contexts(point.root))
+                validated = (name for name, slot in self.project.slots.items() if slot.validation)
+                checked = {*asked, *validated}.intersection(self.sources.slots)
+                point = self.widen(point, sum(map(self.sources.answers, checked)))
             case "action_reset_routing":
                 self.publish(point, self.sources.initial)
                 point = self.widen(point, self.sources.initial)

@@ -25,6 +25,7 @@ from flowc_runtime.spec import patterns
 from flowc_runtime.spec.program import Program
 
 Points = Iterator[Point]
+_RESET_BY_ANY_MESSAGE = "consecutive_silence_timeouts"
 _IN_A_COLLECT_PATTERN = ir.Say | ir.RunAction | ir.RunComputed | ir.Listen | ir.SetSlots | ir.Noop
 
 
@@ -67,6 +68,7 @@ class Prover:
         assumed = [*self._project.assumptions.application_sets, "session_started_metadata"]
         traffic.leave(self._sources.initial | self._sources.fields(assumed), False)
         outside = self._sources.by_users() | self._sources.fields(assumed[:-1])
+        outside |= self._sources.initial & self._sources.fields([_RESET_BY_ANY_MESSAGE])
         traffic.add(OUTSIDE, False, Changes(outside))
         before = None
         while before != (
@@ -126,24 +128,41 @@ class Prover:
                 effects.run(opening, "action_session_start")
 
     def _starts(self, root: str) -> Points:
-        flow, effects = self._project.flows[root], self.effects
-        guard = flow.guard if not (flow.is_pattern or flow.triggers) else True
-        for idle in self._idle(root) if guard is not False else ():
-            is_open = isinstance(guard, bool) or guard.tree is None
-            for point in [idle] if is_open else effects.branch(idle, _tree(guard))[0]:
-                # One message may start several flows, so others may run before this one.
-                for queued in self.waiting.layers(point):
-                    changes = self.waiting.changes(queued).any
-                    if not self._runs.anything_waits:
-                        changes = self._by_flows(queued)
-                    yield self._begin(effects.widen(queued, changes), root)
+        for idle in self._idle(root):
+            yield from self._started(idle, root)
 
-    def _by_flows(self, point: Point) -> int:
-        """With no flow that waits, no message or application comes between guard and flow."""
-        traffic, changes = self.effects.traffic, 0
-        for (root, seen), each in list(traffic.writers.items()):
-            changes |= each.any if root not in (OUTSIDE, point.root) and seen == point.seen else 0
-        return changes | traffic.answers
+    def _restarts(self, point: Point) -> Points:
+        """A message cancels the flow and starts it: its guard is tried before its slots are reset."""
+        effects, root = self.effects, point.root
+        if (resets := effects.resets(root)) and isinstance(self._guard(root), ir.Condition):
+            for layer in self.waiting.layers(Point(root, (), point.cube, seen=point.seen)):
+                now = effects.widen(layer, self.waiting.changes(layer).any)
+                yield from self._started(now, root, self._sources.initial & resets)
+
+    def _guard(self, root: str) -> ir.Condition | bool:
+        flow = self._project.flows[root]
+        return True if flow.is_pattern or flow.triggers else flow.guard
+
+    def _started(self, point: Point, root: str, reset: int = 0) -> Points:
+        """One message may start several flows, so others may run between a guard and its flow."""
+        if isinstance(guard := self._guard(root), bool):
+            allowed = [point] if guard else []
+        else:
+            allowed = self.effects.branch(point, _tree(guard))[0]
+        for queued in (layer for each in allowed for layer in self.waiting.layers(each)):
+            yield self._begin(self.effects.widen(queued, self._meanwhile(queued) | reset), root)
+
+    def _meanwhile(self, queued: Point) -> int:
+        """What may be written while a flow waits to start. A link may run it a second time."""
+        traffic, root = self.effects.traffic, queued.root
+        is_linked = len(self._subject.leading_to([root])) > 1
+        if self._runs.anything_waits:
+            return (traffic.by_all(queued.seen) if is_linked else self.waiting.changes(queued)).any
+        changes = traffic.answers  # no message or application comes between guard and flow
+        for (writer, seen), each in list(traffic.writers.items()):
+            if writer != OUTSIDE and (is_linked or writer != root) and seen == queued.seen:
+                changes |= each.any
+        return changes
 
     def _begin(self, point: Point, root: str) -> Point:
         resets = self.effects.resets(root)
@@ -154,6 +173,7 @@ class Prover:
     def _step(self, point: Point) -> Points:
         if point.phase in ("waiting", "pausing"):
             yield from self._resume(self.waiting.wait(point))
+            yield from self._restarts(point)
             return
         effects, step = self.effects, self._runs.step(point.path[-1])
         if point.path[-1][0] == patterns.COLLECT_INFORMATION and not isinstance(
@@ -201,6 +221,15 @@ class Prover:
                 done = self._call(point, step)
         for each in done:
             yield from self._leave(self._record(each))
+            if self._runs.is_interrupted_by_search(step):
+                yield from self._interrupted(each)
+
+    def _interrupted(self, point: Point) -> Points:
+        """A pattern runs as the step ends: before its caller's branches, and before the next step."""
+        self.waiting.publish(point)
+        for layer in self.waiting.layers(point):
+            changed = self.effects.widen(layer, self.waiting.changes(layer).any)
+            yield from (p._replace(phase="pausing") for p in self._leave(self._record(changed)))
 
     def _resume(self, resumptions: Iterable[Resumption]) -> Points:
         for point, branches_only in resumptions:

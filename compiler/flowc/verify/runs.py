@@ -34,7 +34,17 @@ class Runs:
         self.sent_from = cache(self._sent_from)
         self.python = cache(self._python)
         self.named_by = cache(self._named_by)
-        self.anything_waits = any(step.waits for _, step in project.own_steps())
+
+    @cached_property
+    def anything_waits(self) -> bool:
+        """Whether a turn can end, or a value be refused, between a flow's guard and its start."""
+        steps = [step for _, step in self.project.own_steps()]
+        entered = (step.flow.text for step in steps if isinstance(step, ir.CallFlow | ir.Link))
+        return (
+            any(step.waits for step in steps)
+            or any(map(patterns.is_pattern, entered))
+            or any(slot.validation for slot in self.project.slots.values())
+        )
 
     @cached_property
     def cancels_for_sure(self) -> bool:
@@ -146,6 +156,17 @@ class Runs:
                 for context in self.contexts(root):
                     names.update(self.computed(step.template, context))
         return frozenset(self.with_followups(names))
+
+    def may_pause(self, root: str) -> bool:
+        """Whether a run may stop for good at any step, with nothing reset."""
+        return any("pause" in power.events for power in self.python(root).values())
+
+    def is_interrupted_by_search(self, step: ir.Step) -> bool:
+        """A search that finds nothing has the project's own pattern run before the flow goes on."""
+        if self.project.flows[patterns.CANNOT_HANDLE].is_default:
+            return False
+        names = self.computed(step.template, {}) if isinstance(step, ir.RunComputed) else ()
+        return builtin_names.SEARCH in self.with_followups([*names, *step.actions])
 
     def with_followups(self, names: Iterable[str]) -> set[str]:
         def following(name: str) -> frozenset[str]:

@@ -66,7 +66,7 @@ class Waiting:
         step = self._runs.step(here[-1])
         question = step if isinstance(step, ir.Collect) and point.phase == "waiting" else None
         if others:
-            self._publish(point)
+            self.publish(point)
         for layer in self.layers(point) if others else [point]:
             for answered in self._answers(layer, question):
                 deadlines = self._deadlines(answered, here, question, others)
@@ -79,7 +79,7 @@ class Waiting:
                 if not patterns.is_pattern(point.root):
                     yield from self._corrections(answered, here, question, deadlines)
 
-    def _publish(self, point: Point) -> None:
+    def publish(self, point: Point) -> None:
         """What other flows see of it, and may see again when it takes its own values back."""
         root, sources = point.root, self._sources
         held = sources.fields(self._subject.held_by(root) | self._collected(root))

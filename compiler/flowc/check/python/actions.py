@@ -44,7 +44,7 @@ def _unimplemented(
 ) -> Iterator[Diagnostic]:
     found = project.implementations
     missing = [name for name in needed if name.text not in found]
-    readable = {definition.node for definition in found.values()}
+    readable = {each.node for namesakes in project.candidates.values() for each in namesakes}
     if not missing or any(_may_hide_actions(m, package, readable) for m in modules):
         return
     bound = {name for module in modules for name in module.definitions}
