@@ -86,9 +86,11 @@ class Hunt:
         proof: Proof | None,
         watched: Guarantee,
         *,
-        trusting: bool = False,
+        narrow: bool = False,
     ) -> None:
-        """If `trusting`, Python with no source leaves the guarantee's own slots alone."""
+        """A `narrow` one keeps to the flows that run `before`, and lets no Python that cannot be
+        read touch the guarantee's slots. So what it finds is plain, and surely a defect.
+        """
         project = subject.project
         alarming = sorted({alarm.root for alarm in proof.alarms if alarm.root} if proof else ())
         roots = alarming or (proof.reached if proof else sorted(subject.sites))
@@ -101,11 +103,14 @@ class Hunt:
         linking = sorted(subject.leading_to(writers[:_MOST_ROOTS]) - {*writers})[:2]
         flows = casting.around([*roots, *entries, *writers[:_MOST_ROOTS], *linking, *after])
         flows += casting.digression(flows)
+        if narrow:
+            is_open = all(project.flows[root].guard is True for root in roots)
+            flows = roots if is_open else casting.around(roots)
         tests = [*filter(None, [subject.requires, *map(subject.requires_at, subject.calls)])]
         slots = {**project.slots, **_arguments_as_slots(subject)}
         values = Values(replace(project, slots=slots), extra=tests)
         varied = {*subject.slots, *subject.tested_in(flows)}
-        outcomes = WorstOutcomes(subject, values, varied, subject.slots if trusting else ())
+        outcomes = WorstOutcomes(subject, values, varied, subject.slots if narrow else ())
         self.machine = Machine(project, program, outcomes)
         self.machine.by_model = True
         self.machine.monitor = self._spy = _Spy(watched)

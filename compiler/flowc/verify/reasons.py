@@ -27,17 +27,6 @@ def why_broken(subject: Subject, witness: Witness) -> Reason:
     ]()
 
 
-def blames_a_guess(subject: Subject, witness: Witness) -> bool:
-    """Whether an action with no readable source sets one of the guarantee's slots."""
-    calls = (call for turn in witness.turns for call in turn.calls if call.kind == "action")
-    return any(
-        event["event"] == "slot" and event["name"] in subject.slots
-        for call in calls
-        if call.result and subject.runs.powers.of_action(call.name).guessed
-        for event in call.result.events
-    )
-
-
 class _Story:
     def __init__(self, subject: Subject, witness: Witness) -> None:
         self._subject, self._project = subject, subject.project

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple
 
 from flowc import ir
@@ -30,7 +31,7 @@ Verdict = Literal["proved", "broken", "vacuous", "unknown"]
 TIME_LIMIT = 120.0  # seconds
 _UNSAVED = "conversation that breaks a guarantee.yml"
 # Effort is counted in turns and states, so that a verdict is the same on any computer.
-_FIRST_TURNS, _REACHING_TURNS, _TRUSTING_TURNS, _LAST_TURNS = 2000, 300, 600, 40_000
+_REACHING_TURNS, _NARROW_TURNS, _FIRST_TURNS, _LAST_TURNS = 300, 500, 2000, 40_000
 _MOST_STATES, _MOST_WIDER_STATES, _MOST_SLOTS = 300_000, 30_000, 40
 
 
@@ -114,10 +115,14 @@ class _Trial:
                 self._proof = next((p for p in self._wider(deadline) if not p.reached), self._proof)
             self._accept(self._proof)
             return
-        self._hunt = Hunt(subject, self._program, self._casting, self._proof, self._watched)
-        if self._search(_FIRST_TURNS, deadline) or not self._proof:
-            return
-        if proof := next((p for p in self._wider(deadline) if not p.alarms), None):
+        hunt = partial(Hunt, subject, self._program, self._casting, self._proof, self._watched)
+        for narrow, turns in ((True, _NARROW_TURNS), (False, _FIRST_TURNS)):
+            self._hunt = hunt(narrow=narrow)
+            if self._search(turns, deadline):
+                return
+        if self._proof and (
+            proof := next((p for p in self._wider(deadline) if not p.alarms), None)
+        ):
             self._accept(proof)
 
     def finish(self, deadline: float, turns: int) -> None:
@@ -162,7 +167,6 @@ class _Trial:
 
     def _search(self, turns: int, deadline: float) -> bool:
         if witness := self._hunt.run(turns, deadline, self._replays):
-            witness = self._plainer(witness, deadline)
             reason = reasons.why_broken(self._subject, witness)
             *earlier, last = witness.turns
             shown = [*earlier, last._replace(events=(last.events or ())[: witness.scene.at + 1])]
@@ -170,17 +174,6 @@ class _Trial:
             assert self.result
             self.result.turns, self.result.test = shown, self._test
         return witness is not None
-
-    def _plainer(self, witness: Witness, deadline: float) -> Witness:
-        """A conversation that blames no unread Python shows a defect that is surely there."""
-        subject, test = self._subject, self._test
-        if reasons.blames_a_guess(subject, witness):
-            cast = self._program, self._casting, self._proof, self._watched
-            hunt = Hunt(subject, *cast, trusting=True)
-            if plainer := hunt.run(_TRUSTING_TURNS, deadline, self._replays):
-                return plainer
-        self._test = test
-        return witness
 
     def _replays(self, witness: Witness) -> bool:
         """Whether `flowc test` fails the conversation for this guarantee, and for nothing else."""

@@ -2,6 +2,7 @@ import json
 
 import jsonschema
 import pytest
+import yaml
 
 from flowc.cli import main
 from flowc.load.context import Context
@@ -9,7 +10,7 @@ from flowc.load.files import Files
 from flowc.load.nodes import plain
 from flowc.load.schema import json_schema
 from flowc.load.yaml_reader import read_yaml
-from tests.support.shared import CORPUS, SOUND_PROJECTS, needs_shared
+from tests.support.shared import CORPUS, ROOT, SOUND_PROJECTS, needs_shared
 
 PATTERNS = {
     "flows": ["data/**/*.yml"],
@@ -50,13 +51,20 @@ def flow(*steps):
         ("domain", {"responses": {"utter_x": "text"}}),
         ("endpoints", {"mcp_servers": [{"name": "no_url"}]}),
         ("agent", {"agent": {"description": "no name"}}),
+        ("guarantees", {"guarantees": {"g": {"before": "pay", "confirmed": True}}}),
+        ("guarantees", {"guarantees": {"g": {"before": "pay", "confirmed": {"values": []}}}}),
     ],
 )
 def test_mistakes_are_refused(kind, document):
     assert not jsonschema.Draft202012Validator(json_schema(kind)).is_valid(document)
 
 
-@pytest.mark.parametrize("kind", PATTERNS)
+def test_every_key_of_guarantees_is_accepted():
+    text = (ROOT / "golden/guarantees/project/guarantees.yml").read_text()
+    jsonschema.validate(yaml.safe_load(text), json_schema("guarantees"))
+
+
+@pytest.mark.parametrize("kind", [*PATTERNS, "guarantees"])
 def test_the_command_prints_a_schema_with_descriptions(kind, capsys):
     assert main(["schema", kind]) == 0
     schema = json.loads(capsys.readouterr().out)

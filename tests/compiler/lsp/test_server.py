@@ -154,6 +154,8 @@ async def test_a_quick_fix_mends_the_name_after_wide_characters(shop, editor, li
         (RENTAL, "Content.pri‸ce", 'shop/flowc.lock "«price»": {'),
         (DOMAIN, "€{pri‸ce}", "domain/rental.yml «price»:"),
         ("data/tours.yml", "call: tour_‸guide", "tour_guide/config.yml name: «tour_guide»"),
+        ("guarantees.yml", "by: rental‸_confirmed", "domain/rental.yml «rental_confirmed»:"),
+        ("guarantees.yml", "before: reserve‸_bike", 'shop/flowc.lock "«reserve_bike»": {'),
         ("config.yml", "model_group: ma‸in", "shop/endpoints.yml - id: «main»"),
     ],
 )
@@ -253,6 +255,18 @@ async def test_completion(shop, marked, old, some, not_one):
     labels = await shop.labels(RENTAL, marked, old)
     assert set(some) <= set(labels)
     assert not_one not in labels
+
+
+async def test_guarantees_are_checked_and_completed(shop):
+    file = "guarantees.yml"
+    [found] = await shop.edit(file, "arguments.days", "arguments.dyas")
+    assert found.message.endswith("did you mean `days`?")
+    subjects = await shop.labels(file, "before: ‸", "before: reserve_bike")
+    assert {"reserve_bike", "tour_guide", "utter_sold_out"} <= {*subjects}
+    assert "price" in await shop.labels(
+        file, "values: [bike, ‸] }", "values: [bike, days, price] }"
+    )
+    assert "in_stock" in await shop.labels(file, "requires: slots.‸", "requires: arguments.days")
 
 
 async def test_completion_in_responses_and_agents_and_through_lists(shop):

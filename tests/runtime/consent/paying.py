@@ -127,13 +127,15 @@ class Chat:
         self.bank, self.folder, self.setting, self.closing = bank, folder, setting, closing
         self.builds = itertools.count()
 
-    async def deploy(self, *, slots=(), responses=(), settings="", endpoints="", url=None, **flows):
+    async def deploy(
+        self, *, slots=(), responses=(), settings="", endpoints="", url=None, files=(), **flows
+    ):
         domain = yaml.safe_load(DOMAIN)
         domain["slots"].update(slots)
         domain["responses"].update(responses)
         if self.setting == "own patterns":
             flows = yaml.safe_load(OWN_PATTERNS) | flows
-        files = {
+        files = dict(files) | {
             "data/flows.yml": json.dumps({"flows": flows}),
             "domain.yml": json.dumps(domain),
             "endpoints.yml": ENDPOINTS + endpoints,
