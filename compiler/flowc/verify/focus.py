@@ -15,7 +15,7 @@ from flowc.explore.search import Node
 from flowc.explore.values import distinct
 from flowc.testing.conversation import Played
 from flowc.verify.runs import Runs
-from flowc_runtime.engine.state import State
+from flowc_runtime.engine.state import Frame, State
 from flowc_runtime.spec import payloads
 from flowc_runtime.spec.values import frozen
 
@@ -63,6 +63,16 @@ class Casting:
             ]
         return cast
 
+    def offering(self, slots: Iterable[str], cast: Collection[str]) -> list[str]:
+        """For each slot, a flow that lets a model set it, besides these. An open one is best."""
+        flows = self._runs.project.flows
+        startable = [it for it in self._by_size if flows[it].guard is not False and it not in cast]
+        startable.sort(key=lambda it: flows[it].guard is not True)
+        found = (
+            next((it for it in startable if slot in flows[it].collects), None) for slot in slots
+        )
+        return list(dict.fromkeys(filter(None, found)))
+
     def digression(self, apart_from: Collection[str]) -> list[str]:
         """One flow that waits stands for all the others."""
         flows = self._runs.project.flows
@@ -93,8 +103,14 @@ class Focus:
 
     def delay(self, node: Node) -> float | None:
         """A state waits behind those that differ from all earlier ones in something that matters."""
-        state = node.state
-        roots = [frame for frame in state.stack if frame.user and not frame.called]
+        if (met := self.meet(node.state)) is None:
+            return None
+        others = len(_roots(node.state)[1:])
+        return _SEEN_BEFORE * (met + others)
+
+    def meet(self, state: State) -> int | None:
+        """How many earlier states were alike in all that matters. None if its stack is too high."""
+        roots = _roots(state)
         if len(roots) > _MOST_FLOWS or len(state.stack) > 4 * _MOST_FLOWS + 20:
             return None
 
@@ -119,7 +135,7 @@ class Focus:
             ),
         )
         self._met[outline] += 1
-        return _SEEN_BEFORE * (self._met[outline] - 1) + 0.25 * max(len(roots) - 1, 0)
+        return self._met[outline] - 1
 
     def _choices(self, slot: str) -> list[Any]:
         """The values that a user is tried with."""
@@ -231,6 +247,10 @@ class Focus:
                     continue
                 for value in self.choices(name):
                     yield Played(f"/{intent}{json.dumps({mapping.entity or name: value})}")
+
+
+def _roots(state: State) -> list[Frame]:
+    return [frame for frame in state.stack if frame.user and not frame.called]
 
 
 def _names_in(text: str) -> list[str]:

@@ -17,6 +17,7 @@ from flowc.testing.conversation import Call, Played
 from flowc.verify.focus import Casting, Focus
 from flowc.verify.prover import Proof
 from flowc.verify.subject import Subject
+from flowc.verify.wandering import wander
 from flowc.verify.worst import WorstOutcomes
 from flowc_runtime.engine import ownership
 from flowc_runtime.engine.context import TurnContext
@@ -101,7 +102,11 @@ class Hunt:
         writers = proof.writers if proof else subject.bearing_on(subject.slots)
         after = sorted(subject.running(subject.guarantee.after))[:2]
         linking = sorted(subject.leading_to(writers[:_MOST_ROOTS]) - {*writers})[:2]
-        flows = casting.around([*roots, *entries, *writers[:_MOST_ROOTS], *linking, *after])
+        collected = [project.flows[root].collects for root in roots]
+        alien = (slot for slot in subject.slots if not all(slot in it for it in collected))
+        offering = casting.offering(alien, roots)
+        flows = [*roots, *entries, *writers[:_MOST_ROOTS], *linking, *after, *offering]
+        flows = casting.around(flows)
         flows += casting.digression(flows)
         if narrow:
             is_open = all(project.flows[root].guard is True for root in roots)
@@ -118,6 +123,7 @@ class Hunt:
         self._nodes = search(
             self.machine, focus.moves, delay=focus.delay, surprise=0.1, most=_MOST_OUTCOMES
         )
+        self._wandering = wander(self.machine, Focus(self.machine, flows, subject.slots), roots)
 
     def reaches(self, turns: int, deadline: float) -> bool:
         """Whether it finds any conversation within so many turns."""
@@ -128,14 +134,19 @@ class Hunt:
 
     def run(self, turns: int, deadline: float, accept: Callable[[Witness], bool]) -> Witness | None:
         """The first conversation that is accepted, within so many more turns."""
-        last, refused = self.machine.played + turns, 0
-        self._spy.scene = None
-        for node in self._nodes:
+        shortest = self._first(self._nodes, turns - turns // 2, deadline, accept)
+        return shortest or self._first(self._wandering, turns // 2, deadline, accept)
+
+    def _first(
+        self, nodes: Iterator[Node], turns: int, deadline: float, accept: Callable[[Witness], bool]
+    ) -> Witness | None:
+        self._spy.scene, refused = None, 0
+        for node in islice(nodes, turns):
             if self._spy.scene:
                 if (witness := self._shortened(node, deadline)) and accept(witness):
                     return witness
                 self._spy.scene, refused = None, refused + 1
-            if self.machine.played >= last or refused > 5 or time.monotonic() > deadline:
+            if refused > 5 or time.monotonic() > deadline:
                 return None
         return None
 

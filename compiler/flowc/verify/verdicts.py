@@ -31,7 +31,7 @@ Verdict = Literal["proved", "broken", "vacuous", "unknown"]
 TIME_LIMIT = 120.0  # seconds
 _UNSAVED = "conversation that breaks a guarantee.yml"
 # Effort is counted in turns and states, so that a verdict is the same on any computer.
-_REACHING_TURNS, _NARROW_TURNS, _FIRST_TURNS, _LAST_TURNS = 300, 500, 2000, 40_000
+_REACHING_TURNS, _NARROW_TURNS, _FIRST_TURNS, _LAST_TURNS = 300, 1000, 3000, 40_000
 _MOST_STATES, _MOST_WIDER_STATES, _MOST_SLOTS = 300_000, 30_000, 40
 
 
