@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from flowc.analysis import analyse
     from flowc.diagnostics import formats
-    from flowc.diagnostics.text import wants_colour, write
+    from flowc.diagnostics.text import render_text, wants_colour, write
     from flowc.verify import report as reports
     from flowc.verify import verify
     from flowc.verify.suggest import suggest
@@ -66,7 +66,12 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "json":
         text = reports.as_json(report)
     elif args.format == "text":
-        text = reports.as_text(report, analysis.sources, wants_colour(sys.stdout), folder)
+        # A proof of a guarantee that promises too little must not hide the warning that says so.
+        files = {each.span.file for each in report.guarantees}
+        warnings = [each for each in analysis.diagnostics if each.span.file in files]
+        colour = wants_colour(sys.stdout)
+        text = render_text(warnings, analysis.sources, colour=colour, folder=folder)
+        text += reports.as_text(report, analysis.sources, colour, folder)
     else:
         render = formats.render_github if args.format == "github" else formats.render_sarif
         text = render(reports.as_diagnostics(report), folder)

@@ -185,6 +185,7 @@ class Writers:
         project, slots = self._project, self._project.slots.values()
         always = {slot.name.text for slot in slots if slot.mappings or slot.builtin}
         always |= project.settings.payload_slots | project.settings.model_slots
+        always.update(project.assumptions.application_sets)
         always.update(self._by_actions(action for slot in slots for action in slot.every_turn))
         steps = [step for flow in self.flows.values() for step in flow.steps.values()]
         # Other actions run from outside any flow, and may send any response.

@@ -13,6 +13,7 @@ _SECTIONS: dict[str | None, str] = {
     "flows": "a file under `data/`",
     **dict.fromkeys(("slots", "responses", "actions", "session_config"), "the domain"),
     **dict.fromkeys(("model_groups", "action_endpoint", "tracker_store"), "endpoints.yml"),
+    "guarantees": "guarantees.yml, in the project's folder",
 }
 
 

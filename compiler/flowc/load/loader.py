@@ -275,7 +275,7 @@ def _divide(document: Node, in_data: bool, in_domain: bool) -> tuple[Node | None
     domain = {k: v for k, v in document.items() if k in domain_keys}
     data = {k: v for k, v in document.items() if k not in domain_keys}
     # Other YAML, such as fixtures for actions, may lie among the data.
-    known = [*DataFile.keys().fields, *DataFile.unused, *DataFile.guesses, "slots"]
+    known = [*DataFile.keys().fields, *DataFile.unused, *DataFile.guesses, "slots", "guarantees"]
     ours = any(key in known or suggest(key, known) for key in data) or _holds_flows(document)
     return (
         document.replaced(data) if ours else None,

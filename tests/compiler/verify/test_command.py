@@ -11,9 +11,9 @@ from flowc import progress
 from flowc.cli import main
 from flowc.verify import prover, verdicts
 from tests.compiler.test_progress import terminal
-from tests.compiler.verify.bank import CONFIRMED, LIMIT, write_bank
+from tests.compiler.verify.bank import CONFIRMED, LIMIT, branch, write_bank
 from tests.golden.cases import CHECK_CASES
-from tests.runtime.consent.paying import flow
+from tests.runtime.consent.paying import flow, steps
 from tests.support.shared import CORPUS, needs_shared
 
 __all__ = ["terminal"]
@@ -134,9 +134,9 @@ def test_at_the_time_limit_the_verdict_is_unknown(run, tmp_path, pay):
     assert "--time-limit" in entry["reason"]
 
 
-@pytest.mark.parametrize("steps", [1, 5, 20])
-def test_a_proof_that_is_cut_short_is_no_proof(run, tmp_path, monkeypatch, steps):
-    clock = iter([0] * steps)
+@pytest.mark.parametrize("points", [1, 5, 20])
+def test_a_proof_that_is_cut_short_is_no_proof(run, tmp_path, monkeypatch, points):
+    clock = iter([0] * points)
     monkeypatch.setattr(prover, "time", SimpleNamespace(monotonic=lambda: next(clock, 1e18)))
     monkeypatch.setattr(verdicts, "_LAST_TURNS", 10)
     status, text = run("verify", write_bank(tmp_path, CONFIRMED, pay=SOUND))
@@ -151,6 +151,24 @@ def test_a_long_proof_shows_progress(terminal, tmp_path, monkeypatch):
     monkeypatch.setattr(verdicts, "prove", prove_once_progress_shows)
     monkeypatch.setattr(progress, "PERIOD", 0.05)
     assert "Proving" in terminal.run(["verify", str(write_bank(tmp_path, LIMIT, pay=SOUND))])
+
+
+def test_a_proof_comes_with_the_warnings_about_its_guarantee(run, tmp_path):
+    keys = {"confirmed": {"by": "ok", "values": ["payee"]}}
+    status, text = run("verify", write_bank(tmp_path, keys, pay=SOUND))
+    assert status == 0 and "is also sent the user's `amount`" in text
+
+
+def test_check_knows_what_the_application_sets(run, tmp_path):
+    pay = flow(branch("slots.is_admin", steps("utter_hours")))
+    for assume, warns in ((None, True), ({"application_sets": ["is_admin"]}, False)):
+        _, text = run("check", write_bank(tmp_path, None, pay=pay, assume=assume))
+        assert ("slot-never-set" in text) is warns
+
+
+def test_guarantees_among_the_flows_are_not_passed_over(run, broken, tmp_path):
+    (tmp_path / "guarantees.yml").rename(tmp_path / "data/guarantees.yml")
+    assert "guarantees.yml, in the project's folder" in run("check")[1]
 
 
 def test_a_project_with_errors_gets_them_and_no_verdict(run, tmp_path):
