@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import builds, page, search, startup, tools, turns
+from benchmarks import builds, page, proofs, search, startup, tools, turns
 
 ROWS = {
     "memory": turns.memory,
@@ -22,6 +22,7 @@ ROWS = {
     "help": startup.usage,
     "search": search.passages,
     "editor": builds.edits,
+    "verify": proofs.verify,
 }
 LINE = "{:<42}{:>10}  {:<29}{:>10}  {:<15}{}"
 
