@@ -15,6 +15,14 @@
   pass_filenames: false
   always_run: true
 
+- id: flowc-verify
+  name: flowc verify
+  description: Prove the project's guarantees, or show a conversation that breaks one.
+  entry: flowc verify
+  language: python
+  pass_filenames: false
+  always_run: true
+
 - id: flowc-test
   name: flowc test
   description: Run the project's end-to-end tests.

@@ -1,4 +1,5 @@
-"""Play a conversation on the compiled package, against the example's own servers.
+"""Play a conversation on the compiled package, against the example's own servers. Then
+prove its guarantees, and break one.
 
 The language model is scripted, so no key is needed. With `--live`, the model of
 endpoints.yml answers: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.
@@ -8,8 +9,10 @@ import argparse
 import asyncio
 import importlib
 import json
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +20,9 @@ from typing import Any
 
 from flowc_runtime import Assistant, Reply
 from flowc_runtime.models import Completion, ToolCall
+
+PROJECT = Path(__file__).parent
+SAFEGUARD = "        ask_before_filling: true\n"  # a line of data/rental.yml
 
 
 def says(text: str) -> Completion:
@@ -93,9 +99,7 @@ class ScriptedModel:
 def services() -> Iterator[str]:
     """Run the shop and the workshop, and give their address."""
     command = [sys.executable, "-m", "services", "--port", "0"]
-    with subprocess.Popen(
-        command, cwd=Path(__file__).parent, stdout=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen(command, cwd=PROJECT, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
             yield process.stdout.readline().strip()
@@ -138,6 +142,25 @@ async def play(assistant: Assistant[Any], url: str, live: bool) -> bool:
     return True
 
 
+def verify(project: Path) -> int:
+    print("\n$ flowc verify", flush=True)
+    return subprocess.call([sys.executable, "-m", "flowc", "verify"], cwd=project)
+
+
+def prove_then_break() -> bool:
+    """Whether the shop's guarantees are proved, and those of a careless copy are not."""
+    print("\nThat was one conversation. This is about all of them:\n")
+    print((PROJECT / "guarantees.yml").read_text(encoding="utf-8"), end="")
+    if verify(PROJECT) != 0:
+        return False
+    print(f"\nNow in a copy, without the flow's line `{SAFEGUARD.strip()}`:")
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copytree(PROJECT, Path(folder, PROJECT.name))
+        flows = copy / "data/rental.yml"
+        flows.write_text(flows.read_text("utf-8").replace(SAFEGUARD, ""), "utf-8")
+        return verify(copy) == 1
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("package", type=Path, help="the folder that `flowc compile` wrote")
@@ -149,7 +172,7 @@ def main() -> int:
         if not asyncio.run(play(assistant, url, args.live)):
             return 1
     print(f"\nNo YAML was read. The first flow, as it ran: {args.package}/flows/rent_bike.py")
-    return 0
+    return 0 if prove_then_break() else 1
 
 
 if __name__ == "__main__":

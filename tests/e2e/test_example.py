@@ -60,6 +60,10 @@ def test_the_demo_shows_every_part(package):
     ):
         assert part in shown
     assert shown.index("you  yes") < shown.index("· cancel_booking(")
+    proved, broken = shown.split("Now in a copy")
+    assert "2 guarantees: 2 proved" in proved
+    assert "broken  reserve_what_was_confirmed" in broken
+    assert "SetSlot(rental_confirmed, true)" in broken
 
 
 def test_given_an_endpoint_the_demo_asks_it(package, monkeypatch):

@@ -19,6 +19,8 @@ def test_the_starter_is_clean_and_its_tests_pass_with_no_key_and_no_server(tmp_p
         assert terminal.run("flowc init . && flowc check --strict")[0] == 0
         status, output = terminal.run("flowc test --coverage")
         assert (status, "2 passed" in output) == (0, True), output
+        status, output = terminal.run("flowc verify")
+        assert (status, "1 proved" in output) == (0, True), output
         status, output = terminal.run("pytest")
     assert (status, "1 snapshot passed" in output) == (0, True), starter.__doc__ + output
 
