@@ -17,7 +17,7 @@ def env_file(root: Path) -> Iterator[bool]:
         try:
             load_dotenv(path, encoding="utf-8-sig")
         except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", "it is not UTF-8 text")
+            cause = getattr(error, "strerror", error)
             print(f"warning: {path} is not used: {cause}", file=sys.stderr)
     added = os.environ.keys() - before
     try:

@@ -3,6 +3,7 @@
 The compiler writes each flow's `words` to the package's `_search.py`.
 """
 
+import heapq
 import math
 import re
 import unicodedata
@@ -14,6 +15,8 @@ from typing import Generic, TypeVar
 Key = TypeVar("Key")
 
 CONTEXT_WEIGHT = 0.25
+# Once the most telling words have had this many matches, the rest only reorder the leaders.
+_MOST_MATCHES, _LEADERS = 20_000, 200
 
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -71,10 +74,20 @@ class WordIndex(Generic[Key]):
     def scores(self, text: str, context: str = "") -> dict[Key, float]:
         """Of the entries that match at all. `context` was said before, and counts less."""
         query = dict.fromkeys(words(context), CONTEXT_WEIGHT) | dict.fromkeys(words(text), 1.0)
-        scores: dict[Key, float] = defaultdict(float)
+        terms = []
         for word, emphasis in query.items():
             found = self._weights.get(word, {})
             rarity = emphasis * math.log(1 + (self._size - len(found) + 0.5) / (len(found) + 0.5))
+            terms.append((rarity, found))
+        if sum(len(found) for _, found in terms) > _MOST_MATCHES:
+            terms.sort(key=lambda term: -term[0])
+        scores: dict[Key, float] = defaultdict(float)
+        left, leaders = _MOST_MATCHES, None
+        for rarity, found in terms:
+            if left < 0:
+                leaders = leaders or set(heapq.nlargest(_LEADERS, scores, key=scores.__getitem__))
+                found = {key: found[key] for key in found.keys() & leaders}
+            left -= len(found)
             for key, weight in found.items():
                 scores[key] += rarity * weight
         return scores

@@ -1,13 +1,15 @@
 """Finding flows by meaning; and, with a real embedding model, how often search is right."""
 
 import json
+import math
 import os
+import random
 
 import pytest
 import yaml
 
 from flowc_runtime import SearchAndReply
-from flowc_runtime.search import meanings
+from flowc_runtime.search import meanings, words
 from tests.support.embeddings import EmbeddingServer, mini_lm
 from tests.support.projects import build
 from tests.support.shared import ROOT
@@ -78,3 +80,22 @@ async def test_how_often_the_right_one_is_among_the_first_five(tmp_path, model, 
                     right["passages"] += f"docs/{id}.txt" in [hit["source"] for hit in hits]
     print(f"\nOf {len(rows)} questions: {found}")
     assert all(found["both"][kind] > found["words"][kind] for kind in ("passages", "flows"))
+
+
+def test_a_large_index_takes_a_short_cut_to_the_same_five(monkeypatch):
+    chance = random.Random(0)
+
+    def text(count):
+        return " ".join(f"w{int(5000 ** chance.random())}x" for _ in range(count))
+
+    def best(question, context):
+        scores = index.scores(question, context)
+        return sorted(scores, key=scores.get)[-5:], sum(scores.values())
+
+    index = words.WordIndex((at, text(80).split()) for at in range(3000))
+    queries = [(text(12), text(80)) for _ in range(10)]
+    quick = [best(*query) for query in queries]
+    monkeypatch.setattr(words, "_MOST_MATCHES", math.inf)
+    for query, (five, total) in zip(queries, quick, strict=True):
+        exact, whole_total = best(*query)
+        assert five == exact and total < whole_total
