@@ -20,8 +20,10 @@ from flowc_runtime.spec.program import Program
 
 _ENTRANCES = 6  # flows from which to try
 # Turns without news, before giving up. Counted and not timed, so that every run is the same.
-_PATIENCE = 2500
-_PATIENCE_FOR_THE_REST = 300  # once only unpromised goals are left
+_PATIENCE = 250
+_PATIENCE_IN_A_PATTERN = 1500  # at whose promised goals there is no aiming
+
+Case = tuple[Node, Mapping[Goal, Known]]
 
 
 class Covered(NamedTuple):
@@ -34,45 +36,65 @@ class Covered(NamedTuple):
 
 
 def cover(project: ir.Project, program: Program, values: Values, flow: ir.Flow) -> Covered:
-    goals = Goals(project, program, flow)
-    left = dict.fromkeys(goals.spans)
-    met: dict[int, tuple[Node, dict[Goal, Known]]] = {}  # by each node's id; its whole conversation
-    finds: list[Node] = []
-    exhausted, refused = True, set[Goal]()
+    """First by trying every answer, then by aiming at each goal that is left."""
+    progress = _Progress(goals := Goals(project, program, flow))
+    left, exhausted = progress.left, True
     for root in islice(entrances(project, flow.id.text), _ENTRANCES):
-        if not any(goal.kind in PROMISED for goal in left):
+        if not progress.owes:
             break
         tour = Tour(project, program, values, root)
-        wanted: Counter[Place] = Counter(map(goals.place, left))
+        exhausted &= progress.explore(tour, left)
+        # The furthest first, since their conversations meet nearer goals in passing.
+        for goal in sorted(reversed(left), key=lambda it: it.kind not in PROMISED):
+            if goal in left and (narrower := tour.towards(goals.aim(goal))):
+                progress.explore(narrower, [goal])
+    cases = _needed([progress.met[id(node)] for node in progress.finds])
+    missed = [goal for goal in left if goal.kind in PROMISED]
+    ends = [end for end, _ in cases]
+    return Covered(list(_named(goals, cases)), ends, goals, missed, exhausted, progress.refused)
+
+
+class _Progress:
+    def __init__(self, goals: Goals) -> None:
+        self._goals = goals
+        self.left = dict.fromkeys(goals.spans)
+        self.met: dict[int, Case] = {}  # by each node's id, in its whole conversation
+        self.finds: list[Node] = []
+        self.refused: set[Goal] = set()
+
+    @property
+    def owes(self) -> bool:
+        return any(goal.kind in PROMISED for goal in self.left)
+
+    def explore(self, tour: Tour, sought: Iterable[Goal]) -> bool:
+        """True if it ran out of conversations to try."""
+        sought, place = set(sought), self._goals.place
+        wanted: Counter[Place] = Counter(map(place, sought))
         idle = 0
         for node in tour.nodes(wanted):
-            assert node.played is not None
-            earlier = met.get(id(node.parent), (None, {}))[1]
-            here = goals.met(node)
-            if any(
-                str(event["event"]) == "guarantee_broken"
-                for turn in node.turns
-                for event in turn.events or ()
-            ):
-                refused.update(here)
-                here = {}
-            met[id(node)] = node, here | earlier
-            if new := [goal for goal in here if goal in left]:
-                finds.append(node)
-                for goal in new:
-                    del left[goal]
-                wanted -= Counter(map(goals.place, new))
+            if new := self._note(node):
+                wanted -= Counter(map(place, sought.intersection(new)))
                 idle = 0
             idle += 1
-            promised = any(goal.kind in PROMISED for goal in left)
-            if not left or idle > (_PATIENCE if promised else _PATIENCE_FOR_THE_REST):
-                exhausted = False
-                break
-    cases = _needed([met[id(node)] for node in finds])
-    missed = [goal for goal in left if goal.kind in PROMISED]
-    return Covered(
-        list(_named(goals, cases)), [end for end, _ in cases], goals, missed, exhausted, refused
-    )
+            is_blind = tour.root.is_pattern and self.owes
+            if not wanted or idle > (_PATIENCE_IN_A_PATTERN if is_blind else _PATIENCE):
+                return False
+        return True
+
+    def _note(self, node: Node) -> list[Goal]:
+        """The goals that no conversation had met before this one."""
+        earlier = self.met.get(id(node.parent), (None, {}))[1]
+        here = self._goals.met(node)
+        events = (event for turn in node.turns for event in turn.events or ())
+        if any(str(event["event"]) == "guarantee_broken" for event in events):
+            self.refused.update(here)
+            here = {}
+        self.met[id(node)] = node, {**here, **earlier}
+        if new := [goal for goal in here if goal in self.left]:
+            self.finds.append(node)
+        for goal in new:
+            del self.left[goal]
+        return new
 
 
 def strike_off(covered: Covered, ends: Iterable[Node]) -> None:
@@ -82,9 +104,6 @@ def strike_off(covered: Covered, ends: Iterable[Node]) -> None:
             met = covered.goals.met(node)
             covered.missed[:] = [goal for goal in covered.missed if goal not in met]
             node = node.parent
-
-
-Case = tuple[Node, Mapping[Goal, Known]]
 
 
 def _needed(cases: list[Case]) -> list[Case]:

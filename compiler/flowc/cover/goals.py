@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, cast
 from flowc import ir
 from flowc.diagnostics import Span
 from flowc.explore import conditions
+from flowc.explore.aiming import Aim
+from flowc.explore.route import Point
 from flowc.explore.search import Node
-from flowc.facts.logic import leaves
+from flowc.facts.logic import leaves, structure
 from flowc.ir import Place
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression
@@ -222,6 +224,27 @@ class Goals:
         tests = self._choices[kind, goal.step, name].tests
         return next((n for n, it in enumerate(tests) if conditions.outcome(it, known)), len(tests))
 
+    def aim(self, goal: Goal) -> Aim:
+        """Where a conversation meets a goal, and what must hold there."""
+        detail: Any = goal.detail
+        kind, name, number = goal.kind, "", detail
+        if kind == "value":
+            kind, name, number, at, mark = detail
+        elif kind == "variation":
+            name, number = detail
+        point = Point(self.flow.id.text, goal.step, kind in ("branch", "done"))
+        if (choice := self._choices.get((kind, goal.step, name))) is None:
+            return Aim(point)
+        tests = tuple(choice.tests)
+        if goal.kind == "guard":
+            return Aim(point, (), tests)
+        true, false = tests[number : number + 1], tests[:number]
+        if goal.kind == "value":
+            true = _hinging(tests[number], at, mark)
+        if kind == "variation":
+            false += tests[number + 1 :]
+        return Aim(point, true, false, of_answer=kind == "rejection")
+
     def place(self, goal: Goal) -> Place:
         return self.flow.id.text, goal.step
 
@@ -242,6 +265,22 @@ def _holds(node: Expression, outcomes: Mapping[int, bool | None]) -> bool:
         case tree.Group():
             return _holds(node.inner, outcomes)
     return bool(outcomes[id(node)])
+
+
+def _hinging(test: Expression, at: int, mark: Any) -> tuple[Expression, ...]:
+    """That `test` hangs on one of its parts, which has the outcome or the value of `mark`."""
+    leaf = list(leaves(test))[at]
+
+    def fixed(outcome: bool) -> Expression:
+        constant = tree.Constant(0, 0, outcome)
+        return tree.rewrite(test, lambda it: constant if structure(it) == structure(leaf) else it)
+
+    either = tree.Logical(0, 0, "or", both := (fixed(True), fixed(False)))
+    hinges = either, tree.Not(0, 0, tree.Logical(0, 0, "and", both))
+    if isinstance(mark, bool):
+        return *hinges, leaf if mark else tree.Not(0, 0, leaf)
+    slot = conditions.name_of(conditions.slots_in(leaf)[0])
+    return *hinges, tree.Comparison(0, 0, "==", slot, tree.Constant(0, 0, mark[1]))
 
 
 def _edge_values(leaf: Expression) -> list[Any]:

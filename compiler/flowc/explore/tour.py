@@ -14,10 +14,11 @@ from typing import Any
 import flowc_runtime as rt
 from flowc import ir
 from flowc.explore import conditions, samples
+from flowc.explore.aiming import Aim, Planner
 from flowc.explore.machine import Machine
 from flowc.explore.moves import Moves, message
 from flowc.explore.outcomes import KEPT, Outcomes, Request
-from flowc.explore.route import Needs, Point, Route
+from flowc.explore.route import Needs, Point, Route, entrances
 from flowc.explore.search import Node, search
 from flowc.explore.values import Values, distinct
 from flowc.ir import Place
@@ -25,6 +26,7 @@ from flowc.ir.graph import callees, reachable
 from flowc.testing.conversation import Call, Played
 from flowc_runtime.engine.state import State
 from flowc_runtime.spec import patterns
+from flowc_runtime.spec.builtin_names import SEARCH
 from flowc_runtime.spec.program import Program
 from flowc_runtime.spec.values import frozen
 
@@ -56,10 +58,29 @@ class Tour:
         tested.update(
             name for name, slot in project.slots.items() if slot.builtin and values.is_tested(name)
         )
-        self.values = _kept_apart(values, route)
-        self.machine = Machine(project, program, _Outcomes(route, self.values, tested))
-        self.moves = Moves(self.machine, [root])
-        self._always = [*varied, *_confusable(route)]
+        self._tested, self._always = tested, [*varied, *_confusable(route)]
+        self._use(program, _kept_apart(values, route))
+        self._planner = Planner(route, self.values)
+
+    def _use(self, program: Program, values: Values) -> None:
+        self.values = values
+        self.machine = Machine(self.project, program, _Outcomes(self.route, values, self._tested))
+        self.moves = Moves(self.machine, [self.root.id.text])
+
+    def towards(self, aim: Aim) -> "Tour | None":
+        """A narrower tour, of the few values that should lead there. None if there seem none."""
+        if self.root.is_pattern or (plan := self._planner.plan(aim)) is None:
+            return None
+
+        def only(planned: dict[str, list[Any]], others: Callable[[str], list[Any]]) -> Any:
+            return cache(lambda slot: distinct(planned.get(slot) or others(slot)))
+
+        tour, view = copy.copy(self), copy.copy(self.values)
+        vars(view).update(
+            answers=only(plan.answers, view.answers), results=only(plan.results, view.results)
+        )
+        tour._use(self.machine.program, view)
+        return tour
 
     def nodes(
         self,
@@ -204,6 +225,7 @@ class Tour:
                 yield from (message(rt.Clarify(*flows)) for flows in pairs)
             case patterns.CANNOT_HANDLE:
                 yield Played("blue elephants", [])
+                yield message(rt.SearchAndReply())  # which may find nothing
             case patterns.INTERNAL_ERROR:
                 yield Played("")
                 yield from too_long(self.project.settings.max_characters)
@@ -235,9 +257,11 @@ def _hosts(project: ir.Project, pattern: ir.Flow) -> list[str]:
     flows.sort(key=lambda flow: flow.id.text)
     words = {it for test in conditions.of_flow(pattern) for it in conditions.literals_in(test)}
     named = [
-        f for f in flows if not words.isdisjoint((f.id.text, f.name or f.id.text, *f.collects))
+        project.flows[root]
+        for it in sorted(project.own_flows(), key=lambda flow: flow.id.text)
+        if not it.is_pattern and words & {it.id.text, it.name or it.id.text, *it.collects}
+        for root in islice(entrances(project, it.id.text), 1)
     ]
-
     flows = [flow for flow in flows if all(flow is not it for it in named)]
 
     def questions(flow: ir.Flow) -> list[ir.Collect]:
@@ -348,9 +372,9 @@ class _Outcomes(Outcomes):
     def of_action(self, request: Request) -> Iterator[Call]:
         """One that runs outside the route, at every turn or to open a session, does not fail."""
         calls = super().of_action(request)
-        return (
-            calls if request.place and request.place[0] in self._route.flows else islice(calls, 1)
-        )
+        if request.place and request.place[0] in self._route.flows:
+            return calls
+        return islice(calls, 2 if request.name == SEARCH else 1)
 
     def events(self, request: Request) -> Iterator[list[dict[str, Any]]]:
         route = self._route
