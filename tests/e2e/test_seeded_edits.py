@@ -1,12 +1,15 @@
-"""The generated tests and the diff, on public projects and on edits to them.
+"""The generated tests and the diff, on whole projects and on edits to them.
 
-A few edits are tried by default. `FLOWC_EDITS=all pytest -s` tries every one, and prints the rates.
+One edit of each kind is tried by default. `FLOWC_EDITS=20` tries twenty, and `FLOWC_EDITS=all`
+every one; with `pytest -s` it prints the rates, and each edit that was not caught.
 """
 
 import asyncio
 import os
 import random
 from collections import Counter
+from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -18,86 +21,106 @@ from flowc.load import ProjectPaths
 from flowc.testing.coverage import Coverage
 from flowc.testing.loading import load_suite
 from flowc.testing.runner import Runner
-from tests.support.edits import CHANGES, edits
+from tests.support.edits import CHANGES, REWRITES, edits
 from tests.support.projects import resolved, write_project
 from tests.support.shared import CORPUS, SOUND_PROJECTS, needs_shared
 
-pytestmark = needs_shared
-EVERY_EDIT = os.environ.get("FLOWC_EDITS") == "all"
+EDITS = os.environ.get("FLOWC_EDITS", "1")
+# Ours have what the public ones lack: a lock, search, loops, and a long form.
+OURS = sorted(Path(__file__).with_name("projects").iterdir())
+PUBLIC = [CORPUS / name for name in SOUND_PROJECTS]
+each_set = pytest.mark.parametrize(
+    "roots", [pytest.param(OURS, id="ours"), pytest.param(PUBLIC, id="public", marks=needs_shared)]
+)
 
 
 @pytest.fixture(scope="module")
 def covered(tmp_path_factory):
-    """By name: a project, what `cover` made of it, and the cases as `flowc test` reads them."""
-    found = {}
-    for name in SOUND_PROJECTS:
-        suite = generate(project := resolved(CORPUS / name))
-        folder = tmp_path_factory.mktemp(name)
-        loaded = load_suite(project, [write_project(folder, files=suite.files)])
-        assert loaded.diagnostics == []
-        found[name] = project, suite, loaded.cases
-    return found
+    @cache
+    def covered(root):
+        """A project, what `cover` made of it, and the cases as `flowc test` reads them."""
+        suite = generate(project := resolved(root))
+        folder = write_project(tmp_path_factory.mktemp(root.name), files=suite.files)
+        loaded = load_suite(project, [folder])
+        assert (loaded.diagnostics, len(loaded.cases)) == ([], suite.cases)
+        return project, suite, loaded.cases
+
+    return covered
 
 
 def play(project, cases, build):
+    """Up to the first case that fails."""
+
     async def run():
-        runner = Runner(project, build.assistant)
-        return [await runner.run(case) for case in cases]
+        runner, results = Runner(project, build.assistant), []
+        for case in cases:
+            results.append(await runner.run(case))
+            if results[-1].failures:
+                break
+        return results
 
     return asyncio.run(run())
 
 
-def test_the_generated_tests_pass_and_take_what_they_say(covered):
+@each_set
+def test_the_generated_tests_pass_and_take_what_they_say(covered, roots):
     totals, taken = Counter(), Counter()
-    for name, (project, suite, cases) in covered.items():
+    for root in roots:
+        project, suite, cases = covered(root)
         with Build(project) as build:
             results = play(project, cases, build)
             items = list(Coverage(project, build.package).items(results))
-        assert [(r.case.name, r.failures) for r in results if r.failures] == [], name
+        assert not results[-1].failures, root.name
         missed = {(it.span.file, it.span.line, it.what) for it in suite.missed}
         never = {(it.file, it.line, it.description) for it in items if not it.taken}
-        assert never == {it for it in missed if it[2].startswith(("step", "branch"))}, name
+        assert never == {it for it in missed if it[2].startswith(("step", "branch"))}, root.name
         totals.update(suite.goals)
         taken.update(suite.taken)
     print("\n", {kind: f"{taken[kind]} of {totals[kind]}" for kind in totals})
     assert taken["step"] >= 0.95 * totals["step"]
     assert taken["branch"] >= 0.90 * totals["branch"]
+    assert roots is PUBLIC or taken == totals
 
 
-def tried(covered):
-    """Each edit that compiles, with the project before and after."""
-    every = [(name, edit) for name in covered for edit in edits(CORPUS / name)]
-    if not EVERY_EDIT:
-        random.Random(1).shuffle(every)
-        seen = Counter()
-        every = [it for it in every if seen.update([it[1].kind]) or seen[it[1].kind] <= 3]
-    caches = {name: {} for name in covered}
-    for name, edit in every:
-        analysis = analyse(ProjectPaths(CORPUS / name), edit.files, caches[name])
-        if not analysis.failed():
-            yield name, edit, analysis.project
+def tried(roots):
+    """Each edit that compiles, with its project's folder and the project after it."""
+    every = [(root, edit) for root in roots for edit in edits(root)]
+    random.Random(1).shuffle(every)
+    caches, done = {root: {} for root in roots}, Counter()
+    for root, edit in every:
+        if EDITS == "all" or done[edit.kind] < int(EDITS):
+            analysis = analyse(ProjectPaths(root), edit.files, caches[root])
+            if not analysis.failed():
+                done[edit.kind] += 1
+                yield root, edit, analysis.project
 
 
-def test_seeded_edits_are_noticed_and_rewrites_are_not(covered):
+@each_set
+def test_seeded_edits_are_noticed_and_rewrites_are_not(covered, roots):
     counts = Counter()
-    for name, edit, edited in tried(covered):
-        project, _, cases = covered[name]
-        report = compare(project, edited)
-        kinds = {change.kind for change in report.changes}
+    for root, edit, edited in tried(roots):
+        project, _, cases = covered(root)
+        report, name = compare(project, edited), f"{root.name}: {edit}"
+        kinds = [change.kind for change in report.changes]
+        likeliest = sorted(cases, key=lambda it: not it.name.startswith(f"{edit.flow}:"))
         with Build(edited) as build:
-            failed = any(result.failures for result in play(edited, cases, build))
+            caught = bool(play(edited, likeliest, build)[-1].failures)
         verdict = next((kind for kind in ("behaviour", "unknown") if kind in kinds), "same")
-        counts[edit.kind, verdict, failed] += 1
-        is_change = edit.kind in CHANGES
-        if (verdict, failed) != (("behaviour", True) if is_change else ("same", False)):
-            print(name, edit, verdict, "caught" if failed else "passed", flush=True)
-        if sum(change.kind == "behaviour" for change in report.changes) > 1:
-            print(name, edit, [change.message for change in report.changes], flush=True)
-        assert not (failed and verdict == "same"), f"{name}: {edit}"
-        if not is_change:
-            assert (verdict, failed, report.skips) == ("same", False, []), f"{name}: {edit}"
+        counts[edit.kind, verdict, caught] += 1
+        if edit.kind in CHANGES and (kinds, caught) != (["behaviour"], True):
+            print(name, kinds, "caught" if caught else "not caught", flush=True)
+        assert not (caught and verdict == "same"), name
+        if edit.kind in REWRITES:
+            assert (kinds, report.skips) == ([], []), name
         if edit.kind in ("added ids", "moved files"):
-            assert report.stranded == [], f"{name}: {edit}"
-    print(*(f"{key}: {number}" for key, number in sorted(counts.items())), sep="\n")
-    shown = Counter(key[2] for key in counts.elements() if key[1] == "behaviour")
-    assert shown[True] >= 0.95 * shown.total() > 0
+            assert report.stranded == [], name
+    print("\n| Edit | Tried | `behaviour` | `unknown` | No change | Fail the generated tests |")
+    for kind in (*CHANGES, *REWRITES):
+        own = [key[1:] for key in counts.elements() if key[0] == kind]
+        verdicts = Counter(verdict for verdict, _ in own)
+        cells = len(own), *(verdicts[it] for it in ("behaviour", "unknown", "same"))
+        print("", kind, *cells, sum(caught for _, caught in own), "", sep=" | ")
+    # An edit is known to change behaviour if a conversation shows it: the diff's, or a test's.
+    known = [caught for _, verdict, caught in counts.elements() if caught or verdict == "behaviour"]
+    print(f"{sum(known)} of the {len(known)} known to change behaviour fail the generated tests")
+    assert sum(known) >= 0.95 * len(known) > 0

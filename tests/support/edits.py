@@ -17,11 +17,12 @@ _BOUND = r"(<=|>=|<|>)(\s*)(\d+(?:\.\d+)?)"
 
 class Edit(NamedTuple):
     kind: str
+    flow: str
     where: str
     files: dict  # new texts by relative path; an empty one stands for a file that is gone
 
     def __str__(self):
-        return f"{self.kind}: {self.where}"
+        return f"{self.kind}: {self.flow}: {self.where}"
 
 
 class _Loader(yaml.CSafeLoader):
@@ -46,13 +47,13 @@ def edits(root):
     moved = {file: "" for file in documents}
     for number, document in enumerate(reversed(documents.values())):
         moved[f"data/moved/{number}.yml"] = _text(document)
-    yield Edit("moved files", "all", moved)
+    yield Edit("moved files", "", "all", moved)
     for file, document in documents.items():
         for flow, body in document["flows"].items():
             for number, (kind, _) in enumerate(_possible(body)):
                 changed = copy.deepcopy(document)
                 _, apply = next(itertools.islice(_possible(changed["flows"][flow]), number, None))
-                yield Edit(kind, f"{flow}: {apply()}", {file: _text(changed)})
+                yield Edit(kind, flow, apply(), {file: _text(changed)})
 
 
 def _text(document):

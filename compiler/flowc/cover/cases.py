@@ -45,7 +45,7 @@ def cover(project: ir.Project, program: Program, values: Values, flow: ir.Flow) 
         tour = Tour(project, program, values, root)
         exhausted &= progress.explore(tour, left)
         # The furthest first, since their conversations meet nearer goals in passing.
-        for goal in sorted(reversed(left), key=lambda it: it.kind not in PROMISED):
+        for goal in sorted([*reversed(left)], key=lambda it: it.kind not in PROMISED):
             if goal in left and (narrower := tour.towards(goals.aim(goal))):
                 progress.explore(narrower, [goal])
     cases = _needed([progress.met[id(node)] for node in progress.finds])

@@ -77,6 +77,8 @@ class Judge:
             for name, slot in new.slots.items()
             if (was := old.slots.get(name)) and (was.type, was.values) == (slot.type, slot.values)
         }
+        for name in {*_given_misfits(old), *_given_misfits(new)}:
+            self._slots.pop(name, None)
 
     def possible(self, guard: Guard, filled: Collection[str] = ()) -> bool:
         """`filled` slots have passed a `collect`, so are not null."""
@@ -122,6 +124,19 @@ class Judge:
             return tree.Logical(0, 0, "or", tuple(options))
         # A test for a value of another type says that something puts one there.
         return tree.Logical(0, 0, "or", (null, *options)) if fits else None
+
+
+def _given_misfits(project: ir.Project) -> Iterator[str]:
+    """The slots to which the YAML itself gives a value that is not of their type."""
+    given = [(name, slot.initial) for name, slot in project.slots.items()]
+    for _, step in project.own_steps():
+        if isinstance(step, ir.SetSlots):
+            given += ((it.slot.text, it.value) for it in step.assignments)
+    for name, value in given:
+        slot = project.slots[name]
+        fits = value in slot.values if slot.values else type(value) in slot.holds.classes
+        if value is not None and not fits:
+            yield name
 
 
 def _normal(node: Expression, numbers: Collection[str]) -> Expression:

@@ -1,20 +1,23 @@
 """Compares all that decides a conversation: flows, slots, responses and settings."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from flowc import ir
+from flowc.diagnostics import Span
 from flowc.diagnostics.wording import listed
-from flowc.diff import wording
+from flowc.diff import responses, wording
 from flowc.diff.changes import Cause, Change
-from flowc.diff.conditions import all_of, tree_of
+from flowc.diff.conditions import tree_of
 from flowc.diff.content import content, differing
 from flowc.diff.flows import FlowComparison, changed_rejection
 from flowc.explore import conditions
 from flowc.explore.route import entrances
 from flowc.facts.booleans import booleans
 from flowc.ir.graph import callees, reachable
-from flowc.testing.exact import Item
 from flowc_runtime.spec import builtin_names
 
 Found = Cause | Change
@@ -22,6 +25,7 @@ Found = Cause | Change
 _FLOW_APART = ("id", "steps", "guard", "collects", "resets", "persisted_slots", "triggers")
 _TOLD_TO_THE_MODEL = ("description", "always_include")
 _SHOWN_TO_THE_USER = ("name", "translations")
+_ANY = ir.Name("", Span("", 1, 1, 1, 1))
 _KEYS = {
     "always_include": "always_include_in_prompt",
     "run_completed": "run_pattern_completed",
@@ -46,21 +50,36 @@ class Definitions:
         for name in shared:
             if by_steps[name] and self._has_only_moved(name, by_steps):
                 by_steps[name] = []
+        renamed = self._renamed()
         for name in names:
             if name in by_steps:
                 yield from by_steps[name]
                 yield from self._flow(old.flows[name], new.flows[name])
                 yield from self._resets(name, by_steps)
+            elif name in renamed.values():
+                continue
             elif self._can_start(flow := new.flows.get(name) or old.flows[name]):
                 state = "is new" if name in new.flows else "is gone"
+                state = f"was `{renamed[name]}`" if name in renamed else state
                 yield Cause(name, flow.id.span, f"the flow `{name}` {state}")
         explained = {slot for causes in by_steps.values() for it in causes for slot in it.slots}
-        retyped = (booleans(old).only ^ booleans(new).only) - explained
+        before, now = (
+            {s for flow in it.flows.values() for s in flow.collects} for it in (old, new)
+        )
+        retyped = (booleans(old).only ^ booleans(new).only) - explained - (before ^ now)
         for name in {**new.slots, **old.slots}:
             yield from self._slot(name, name in retyped)
         for name in {**new.responses, **old.responses}:
-            yield from self._response(name)
+            flows = partial(self._using, _responses, [name])
+            yield from responses.compare(name, old, new, self._flows.judge, flows)
         yield from self._settings()
+
+    def _renamed(self) -> dict[str, str]:
+        """The old ids, by the new, of flows that are otherwise as they were."""
+        old, new = self._old.flows, self._new.flows
+        gone = {content(replace(it, id=_ANY)): id for id, it in old.items() if id not in new}
+        fresh = {content(replace(it, id=_ANY)): id for id, it in new.items() if id not in old}
+        return {fresh[key]: gone[key] for key in gone if key in fresh}
 
     def _can_start(self, flow: ir.Flow) -> bool:
         return flow.guard is not False or bool(flow.triggers) or flow.is_pattern
@@ -148,6 +167,11 @@ class Definitions:
             if (slot := new or old) and (slot.every_turn or slot.mappings):
                 message = f"the slot `{name}`, which has mappings, is {'new' if new else 'gone'}"
                 yield Cause(None, slot.name.span, message, self._samples(), slots=[name])
+            elif slot and (flows := self._showing(name)):
+                message = (
+                    f"the slot `{name}`, which a response shows, is {'new' if new else 'gone'}"
+                )
+                yield Cause(_only(flows), slot.name.span, message, flows)
             return
         keys = differing(old, new, but=("name", "validation", "values", "value_spans"))
         keys += ["values"] * (
@@ -161,7 +185,7 @@ class Definitions:
         )
         cause = Cause(None, new.name.span, "", slots=[name])
         before, now = (it.validation or ir.Validation((), None, None) for it in (old, new))
-        if not self._flows.same_rejections(before.rejections, now.rejections, [name]):
+        if self._flows.rejected_otherwise(before.rejections, now.rejections, [name]):
             cause.refusal = None if said else name
             cause.span = changed_rejection(before.rejections, now.rejections) or cause.span
             said.append("the rejections have changed")
@@ -175,79 +199,16 @@ class Definitions:
             cause.message = f"in the slot `{name}`, {'; '.join(said)}"
             yield cause
 
-    def _response(self, name: str) -> Iterator[Found]:
-        old, new = self._old.responses.get(name), self._new.responses.get(name)
-        if old and new and content(old.variations) == content(new.variations):
-            return
-        flows = self._using(_responses, [name])
-        if old is None or new is None:
-            (own, other), only = (
-                (self._new, self._old) if new else (self._old, self._new),
-                new or old,
-            )
-            assert only is not None
-            texts = content(only.variations)
-            renamed = any(content(it.variations) == texts for it in other.responses.values())
-            # A step's response is compared at the step, and only Python can send any other.
-            if not (flows or renamed) and (
-                own.actions or name.startswith(("utter_ask_", "utter_restart"))
-            ):
-                message = f"`{name}` is {'new' if new else 'gone'}"
-                yield Change("wording", None, only.name.span, message)
-            return
-        if not self._are_chosen_alike(old.variations, new.variations):
-            message = f"`{name}` now chooses among its variations in another way"
-            cause = Cause(_only(flows), new.name.span, message, flows, response=name)
-            tests = (
-                t for it in (*old.variations, *new.variations) for t in conditions.of_variation(it)
-            )
-            cause.slots = [slot for test in tests for slot in conditions.slots_in(test)]
-            yield cause
-            return
-        pairs = list(zip(old.variations, new.variations, strict=False))
-        changed = [
-            (a, b, keys)
-            for a, b in pairs
-            if (keys := differing(a, b, ("condition", "equals", "embedded")))
-        ]
-        keys = list(dict.fromkeys(key for *_, keys in changed for key in keys))
-        if told := [key for key in keys if key.startswith("rephrase")]:
-            yield Change(
-                "understanding",
-                _only(flows),
-                new.name.span,
-                f"the rephrasing of `{name}` has changed",
-            )
-        parts = [key for key in keys if key not in told] + ["variations"] * (
-            len(old.variations) != len(new.variations)
-        )
-        if parts:
-            was = [*(it[0] for it in changed), *old.variations[len(pairs) :]]
-            now = [*(it[1] for it in changed), *new.variations[len(pairs) :]]
-            message = f"`{name}` has other {wording.joined(parts)}"
-            span = now[0].span if now else new.name.span
-            yield Change("wording", _only(flows), span, message, (), _items(was), _items(now))
-
-    def _are_chosen_alike(self, old: Sequence[ir.Variation], new: Sequence[ir.Variation]) -> bool:
-        before, now = (
-            [
-                (
-                    it.channel,
-                    bool(it.condition or it.equals),
-                    all_of(list(conditions.of_variation(it))),
-                )
-                for it in side
-            ]
-            for side in (old, new)
-        )
-        return all(
-            any(
-                one[:2] == other[:2] and self._flows.judge.equivalent(one[2], other[2])
-                for other in others
-            )
-            for ones, others in ((before, now), (now, before))
-            for one in ones
-        )
+    def _showing(self, slot: str) -> list[str]:
+        """The flows that send a response which names a slot and has not changed."""
+        word = re.compile(rf"\{{(?:[{{%][^}}]*\W)?{re.escape(slot)}\b")
+        names = {
+            name
+            for name, variation in self._new.own_variations()
+            if any(word.search(text.text) for text in variation.texts)
+            and content(self._old.responses.get(name)) == content(self._new.responses[name])
+        }
+        return self._using(_responses, names)
 
     def _settings(self) -> Iterator[Cause]:
         old, new = self._old, self._new
@@ -324,15 +285,3 @@ def _descriptions(project: ir.Project, flow: str) -> dict[str, set[str | None]]:
         if isinstance(step, ir.Collect):
             found.setdefault(step.slot.text, set()).add(step.description)
     return found
-
-
-def _items(variations: Sequence[ir.Variation]) -> list[Item]:
-    items: list[Item] = []
-    for variation in variations:
-        items.append({"bot": variation.text.text.strip() if variation.text else ""})
-        if buttons := variation.buttons:
-            items[-1]["buttons"] = [
-                {"title": it.title.text, "payload": it.payload and it.payload.text}
-                for it in buttons
-            ]
-    return items

@@ -12,10 +12,13 @@ from flowc import ir
 from flowc.diagnostics import Span
 from flowc.diff import wording
 from flowc.diff.changes import Cause
-from flowc.diff.conditions import Judge, all_of, guards, tree_of
+from flowc.diff.conditions import Guard, Judge, all_of, guards, tree_of
 from flowc.diff.content import content, differing
 from flowc.diff.ways import Position, Way, Ways, is_silent
 from flowc.diff.wording import doing
+from flowc.explore.aiming import Aim
+from flowc.explore.route import Point
+from flowc.ir import Place
 from flowc.ir.graph import callees, reachable
 
 _MOST_WAYS = 32  # from one step, that are compared with each other
@@ -47,8 +50,12 @@ class FlowComparison:
         pending = deque([(self._old.first(flow), self._new.first(flow), False)])
         seen: set[tuple[Position, Position]] = set()
         while pending:
-            for before, now in self._ways(*pending.popleft(), inlined):
+            old, new, done = pending.popleft()
+            for before, now in self._ways(old, new, done, inlined):
                 if (cause := self._compare(flow, before, now)) is not None:
+                    if cause.parts_ways and old and new:
+                        guard = before.guard.join(now.guard)
+                        cause.aims = [_aims(old[-1], new[-1], guard, done=done)]
                     _merge(found, cause)
                 for pair in self._realigned(before.target, now.target):
                     if pair not in seen:
@@ -120,6 +127,7 @@ class FlowComparison:
     def _locate(self, cause: Cause, flow: str, before: Way, now: Way) -> None:
         """Two ways part at the first step, or the first choice, that is not the same."""
         old, new = before.places, now.places
+        cause.given = _deciding(before.guard, now.guard)
         at = 0
         for one, other in zip(map(self._old.step, old), map(self._new.step, new), strict=False):
             # The step that they start from is akin, though its response may be renamed.
@@ -128,7 +136,10 @@ class FlowComparison:
             ):
                 break
             passed = at < min(len(before.trail), len(now.trail))
-            if passed and content(one.branches) != content(other.branches):
+            is_same_way = passed and content(one.edges[before.trail[at][1]]) == content(
+                other.edges[now.trail[at][1]]
+            )
+            if passed and not is_same_way and content(one.branches) != content(other.branches):
                 known = content(one.branches)
                 fresh = [it for it in other.branches if content(it) not in known]  # type: ignore[operator]
                 cause.span = next((it.source.span for it in (*fresh, *other.branches)), other.head)
@@ -136,7 +147,12 @@ class FlowComparison:
                 cause.slots = [*before.guard.join(now.guard).slots, *cause.slots]
                 break
             at += 1
-        cause.old_steps, cause.new_steps = {*old[at : at + 1]}, {*new[at : at + 1]}
+        for side, places in ((self._old, old), (self._new, new)):
+            # With an `initial_value` it asks nothing, and shows only when the user gives another.
+            asks = (it for it in map(side.step, places[at : at + 1]) if isinstance(it, ir.Collect))
+            slots = (side.project.slots[it.slot.text] for it in asks)
+            cause.slots = [*cause.slots, *(it.name.text for it in slots if it.initial is not None)]
+        cause.sites = {(next(iter(old[at:]), None), next(iter(new[at:]), None)): cause.message}
         if cause.span is not None:
             return
         step = self._new.step(new[at]) if new[at:] else None
@@ -151,7 +167,7 @@ class FlowComparison:
 
     def _details(self, old: Position, new: Position) -> Cause | None:
         before, now = self._old.step(old[-1]), self._new.step(new[-1])
-        cause = Cause(new[-1][0], now.head, "", (), {old[-1]}, {new[-1]})
+        cause = Cause(new[-1][0], now.head, "", aims=[_aims(old[-1], new[-1], Guard())])
         names = differing(before, now, but=_NOT_BEHAVIOUR + _JUDGED_APART)
         said = [wording.is_now(name, getattr(now, name)) for name in names]
         if isinstance(before, ir.Collect) and isinstance(now, ir.Collect):
@@ -159,7 +175,9 @@ class FlowComparison:
             if not self.same_response(before.ask, now.ask):
                 said.append(wording.is_now("utter", now.ask))
             filled = self._old.filled(old) & self._new.filled(new)
-            if not self.same_rejections(before.rejections, now.rejections, filled):
+            if apart := self.rejected_otherwise(before.rejections, now.rejections, filled):
+                cause.aims = [_aims(old[-1], new[-1], it, of_answer=True) for it in apart]
+                cause.slots = [now.slot.text, *(slot for it in apart for slot in it.slots)]
                 cause.refusal = None if said else now.slot.text
                 cause.span = changed_rejection(before.rejections, now.rejections) or now.head
                 said.append("the rejections have changed")
@@ -170,11 +188,13 @@ class FlowComparison:
         elif isinstance(before, ir.CallTool) and isinstance(now, ir.CallTool):
             said += wording.mapping_changes(before, now)
         cause.message = f"where the flow {doing(now)}, {'; '.join(said)}"
+        cause.sites = {(old[-1], new[-1]): cause.message}
         return cause if said else None
 
-    def same_rejections(
+    def rejected_otherwise(
         self, old: Sequence[ir.Rejection], new: Sequence[ir.Rejection], filled: Collection[str]
-    ) -> bool:
+    ) -> list[Guard]:
+        """When an answer may meet another fate."""
         before, now = (
             zip(
                 guards([*(tree_of(it.condition) for it in rules), None]),
@@ -183,11 +203,26 @@ class FlowComparison:
             )
             for rules in (old, new)
         )
-        return not any(
-            self.judge.possible(one.join(other), filled)
+        return [
+            both
             for (one, was), (other, response) in product(before, now)
             if not self.same_response(was, response)
-        )
+            and self.judge.possible(both := one.join(other), filled)
+        ]
+
+
+def _deciding(old: Guard, new: Guard) -> list[str]:
+    """The slots of the tests that two ways do not share, or else of the last on them."""
+    before, now = ({content(it): it for it in (*way.false, *way.true)} for way in (old, new))
+    tests = [it for key, it in (before | now).items() if key not in before or key not in now]
+    return Guard(tuple(tests) or new.true[-1:] or new.false[-1:]).slots
+
+
+def _aims(
+    old: Place, new: Place, guard: Guard, *, done: bool = False, of_answer: bool = False
+) -> tuple[Aim, Aim]:
+    before, now = (Aim(Point(*place, done), *guard, of_answer) for place in (old, new))
+    return before, now
 
 
 def _hidden_assignments(old: ir.Flow, new: ir.Flow, found: Sequence[Cause]) -> Iterator[Cause]:
@@ -221,13 +256,14 @@ def changed_rejection(old: Sequence[ir.Rejection], new: Sequence[ir.Rejection]) 
 
 def _merge(causes: list[Cause], cause: Cause) -> None:
     """One edit shows on every way that leads to it, and on both sides of a swap."""
-    steps = cause.old_steps | cause.new_steps
+    steps = cause.steps(0) | cause.steps(1)
     for other in causes:
-        meet = not steps.isdisjoint(other.old_steps | other.new_steps)
+        meet = not steps.isdisjoint(other.steps(0) | other.steps(1))
         same_sort = (other.parts_ways, bool(other.edges)) == (cause.parts_ways, bool(cause.edges))
         if same_sort and (meet or other.span == cause.span):
-            other.old_steps |= cause.old_steps
-            other.new_steps |= cause.new_steps
+            other.sites |= {k: v for k, v in cause.sites.items() if k not in other.sites}
+            other.aims += cause.aims
+            other.given = list(dict.fromkeys((*other.given, *cause.given)))
             other.edges = cause.edges | other.edges
             other.slots = list(dict.fromkeys((*other.slots, *cause.slots)))
             return

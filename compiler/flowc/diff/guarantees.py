@@ -9,8 +9,6 @@ from flowc.diff.changes import Change
 from flowc.diff.content import content, differing
 from flowc.verify import verify
 
-_SECONDS = 60.0  # for each side's verdicts
-
 
 def compare(old: ir.Project, new: ir.Project, may_behave_otherwise: bool) -> Iterator[Change]:
     edits = {name: _edit(name, old, new) for name in {**new.guarantees, **old.guarantees}}
@@ -20,8 +18,7 @@ def compare(old: ir.Project, new: ir.Project, may_behave_otherwise: bool) -> Ite
     if not edits or not (may_behave_otherwise or assumed or any(edits.values())):
         return
     before, now = (
-        {it.name: it for it in verify(side, _SECONDS, findings=False).guarantees}
-        for side in (old, new)
+        {it.name: it for it in verify(side, findings=False).guarantees} for side in (old, new)
     )
     for name, edit in edits.items():
         was, result = before.get(name), now.get(name)

@@ -16,6 +16,7 @@ from flowc.diff.changes import Waiting
 from flowc.diff.content import content
 from flowc.diff.lockstep import Side
 from flowc.diff.wording import doing, joined
+from flowc.explore.aiming import Aim
 from flowc.explore.route import Point, Route, entrances
 from flowc.explore.tour import Tour
 from flowc.explore.values import Values
@@ -96,22 +97,33 @@ class Redeploy:
         for root in dict.fromkeys(
             root for name in sorted(touched) for root in entrances(old, name)
         ):
-            tour, seen, idle = Tour(*self._old, self._values, root), set[Hashable](), 0
-            if not any(step.waits for step in tour.route.steps):
-                continue
-            for node in tour.nodes():
-                # The engine goes by where a conversation is, and by what it has passed.
-                mark = tuple(
-                    (f.place, frozenset(f.passed), frozenset(map(repr, self._strict(f))))
-                    for f in node.state.stack
-                )
-                if node.state.stack and mark not in seen:
-                    places = [it[0] for it in mark]
-                    idle = idle if tuple(places) in seen else 0
-                    seen.update((mark, tuple(places)))
-                    yield node.state
-                if (idle := idle + 1) > _PATIENCE:
-                    break
+            tour, seen = Tour(*self._old, self._values, root), set[Hashable]()
+            flows = ((flow, old.flows[flow].steps.values()) for flow in tour.route.flows)
+            waits = [(flow, step.name) for flow, steps in flows for step in steps if step.waits]
+            yield from self._states(tour, seen, None) if waits else ()
+            for place in reversed(waits):
+                if place not in seen and (narrower := tour.towards(Aim(Point(*place)))):
+                    yield from self._states(narrower, seen, [place])
+
+    def _states(
+        self, tour: Tour, seen: set[Hashable], wanted: list[Place] | None
+    ) -> Iterator[State]:
+        """`seen` gets each state's mark, and the steps at which it is."""
+        idle = 0
+        for node in tour.nodes(wanted):
+            # The engine goes by where a conversation is, and by what it has passed.
+            frames = node.state.stack
+            mark = tuple(
+                (f.place, frozenset(f.passed), frozenset(map(repr, self._strict(f))))
+                for f in frames
+            )
+            if frames and mark not in seen:
+                places = {self._place(frame) for frame in frames if frame.place}
+                idle = idle if places <= seen else 0
+                seen.update(places, [mark])
+                yield node.state
+            if (idle := idle + 1) > _PATIENCE or (wanted and seen.issuperset(wanted)):
+                break
 
     def _strict(self, frame: Frame) -> list[Any]:
         """Its answers that a changed slot may no longer hold."""
@@ -170,7 +182,9 @@ class Redeploy:
         return self._routes[side, root]
 
     def _label(self, route: Route, step: ir.Step) -> Hashable:
-        """A response that has only been renamed is the same step."""
+        """A response that has only been renamed is the same step, and so is a changed value."""
+        if isinstance(step, ir.SetSlots):
+            return frozenset(slot.text for slot in step.writes)
         projects = self._old.project, self._new.project
         if isinstance(step, ir.Say) and not all(
             step.response.text in it.responses for it in projects

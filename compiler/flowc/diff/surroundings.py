@@ -93,7 +93,7 @@ def _agent(name: str, old: ir.Agent | None, new: ir.Agent | None) -> Iterator[Ch
         message = f"the `{key}` of the agent `{name}` has changed"
         if key in _LISTS:
             said = [
-                f"{when} {verb} {listed(sorted(names), 'and')}"
+                f"{verb.format(when)} {listed(sorted(names), 'and')}"
                 for verb, names_in in _LISTS[key].items()
                 for was, now in [[names_in(getattr(it, key, ())) for it in (old, new)]]
                 for when, names in (("now", now - was), ("no longer", was - now))
@@ -123,9 +123,9 @@ def _excluded(connections: Iterable[ir.Connection]) -> set[str]:
 
 
 _LISTS: dict[str, dict[str, Callable[[Any], set[str]]]] = {
-    "confirm": {"needs the user's yes for": _names},
-    "deny": {"is denied": _names},
-    "connections": {"is offered": _offered, "excludes": _excluded},
+    "confirm": {"{} needs the user's yes for": _names},
+    "deny": {"is {} denied": _names},
+    "connections": {"is {} offered": _offered, "{} excludes": _excluded},
 }
 
 

@@ -3,18 +3,21 @@
 One build leads: it is explored, and the other follows. Then they change places.
 """
 
+import copy
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import flowc_runtime as rt
 from flowc import ir
-from flowc.diff.changes import Cause, Change, Edge
+from flowc.diff import wording
+from flowc.diff.changes import Cause, Change, Edge, Sites
 from flowc.diff.lockstep import Pair, Run, Side
+from flowc.explore.aiming import Aim
 from flowc.explore.machine import Machine
 from flowc.explore.moves import message, payload
 from flowc.explore.outcomes import Outcomes
-from flowc.explore.route import Point, entrances
+from flowc.explore.route import Point, Route, entrances
 from flowc.explore.search import Node
 from flowc.explore.tour import Tour, too_long
 from flowc.explore.values import Values
@@ -24,8 +27,9 @@ from flowc_runtime.chat.transcript import literal
 from flowc_runtime.engine.state import State
 
 _FLOWS, _ENTRANCES = 4, 3  # in which to look for one cause, and from which to get to each
-_PATIENCE = 1500  # turns from one entrance
-_PATIENCE_FOR_BETTER = 250  # once there is a witness
+_AIMS = 6  # for one cause, from one entrance
+_PATIENCE = 500  # turns of one tour
+_PATIENCE_FOR_BETTER = 200  # once there is a witness
 _DISTURBED: dict[str, Any] = {}  # marks a move, by being its metadata
 _OLD, _NEW = 0, 1
 
@@ -47,9 +51,9 @@ class Witnesses:
 
     def show(self, cause: Cause) -> Change:
         best: _Found | None = None
-        for leader, root in self._starts(cause):
+        for leader, tour in self._tours(cause):
             idle = 0
-            for found in self._search(cause, leader, root):
+            for found in self._search(cause, leader, tour):
                 if found and (best is None or found[:3] < best[:3]):
                     best, idle = found, 0
                     if not (best.unseen or best.muddled):
@@ -60,6 +64,35 @@ class Witnesses:
             text = f"{cause.message}; no conversation was found that shows a difference"
             return Change("unknown", cause.flow, cause.span, text)
         return _change(cause, best)
+
+    def _tours(self, cause: Cause) -> Iterator[tuple[int, Tour]]:
+        """Each with the build that leads. One that is aimed gets through a long form."""
+        for leader, root in self._starts(cause):
+            tour = self._tour(leader, root, cause)
+            aims = [it[leader] for it in cause.aims] or list(_uses(cause, tour.route))
+            uneven = self._uneven(cause, root)
+            for each in chain([tour], islice(filter(None, map(tour.towards, aims)), _AIMS)):
+                yield leader, each
+                if uneven:
+                    fuller = copy.copy(each)
+                    fuller.volunteered = [
+                        rt.SetSlot(slot, value)
+                        for slot in uneven
+                        for values in [each.values if slot in each.project.slots else self._values]
+                        for value in values.answers(slot)[:1]
+                    ]
+                    yield leader, fuller
+
+    def _uneven(self, cause: Cause, root: str) -> list[str]:
+        """Slots that one build alone asks for. Given unasked, they keep the two in step."""
+        asked = []
+        for at, (project, _) in enumerate(self._sides):
+            steps = Route(project, [root]).steps if root in project.flows else ()
+            asked.append({it.slot.text for it in steps if isinstance(it, ir.Collect)})
+            at_cause = (project.flows[flow].steps[name] for flow, name in cause.steps(at))
+            asked.append({slot.text for step in at_cause for slot in step.writes})
+        old, old_own, new, new_own = asked
+        return sorted((old ^ new) - old_own - new_own) if old and new else []
 
     def _starts(self, cause: Cause) -> list[tuple[int, str]]:
         """Which build leads, and from which flow."""
@@ -72,9 +105,9 @@ class Witnesses:
         ]
         return list(dict.fromkeys(start for _, start in sorted(starts, key=lambda it: it[0])))
 
-    def _search(self, cause: Cause, leader: int, root: str) -> Iterator[_Found | None]:
+    def _search(self, cause: Cause, leader: int, tour: Tour) -> Iterator[_Found | None]:
         """An item for each turn tried."""
-        tour, other = self._tour(leader, root, cause), self._sides[1 - leader]
+        root, other = tour.root.id.text, self._sides[1 - leader]
         follower = Machine(*other, Outcomes(other.project, self._values))
         if root in other.project.flows:
             follower = self._tour(1 - leader, root, cause).machine
@@ -91,7 +124,7 @@ class Witnesses:
                 pairs[id(node)] = Pair(old, new, parent, self._rechosen)
             return pairs[id(node)]
 
-        sites = (cause.old_steps, cause.new_steps)[leader]
+        sites = cause.steps(leader) if all(pair[leader] for pair in cause.sites) else set()
         known = (site for site in sites if site[0] in tour.route.flows)
         wanted = {place for site in known for place in tour.route.places_ahead(Point(*site))}
         lagging: dict[int, Pair] = {}  # likewise: where the cause was met, with nothing to see yet
@@ -119,7 +152,7 @@ class Witnesses:
 
     def _may_lag(self, cause: Cause) -> bool:
         """Two flows that are linked to may begin alike."""
-        sides = zip(self._sides, (cause.old_steps, cause.new_steps), strict=True)
+        sides = zip(self._sides, map(cause.steps, (_OLD, _NEW)), strict=True)
         steps = (side.project.flows[f].steps[name] for side, sites in sides for f, name in sites)
         return bool(cause.stored) or any(isinstance(step, ir.Link) for step in steps)
 
@@ -131,7 +164,11 @@ class Witnesses:
         sides = [side.project for side in self._sides]
         slots = [slot for slot in cause.slots if all(slot in it.slots for it in sides)][:3]
         given = [(slot, value) for slot in slots for value in tour.values.answers(slot)[:8]]
-        moves: list[Played] = []
+        moves = [
+            move._replace(channel=channel)
+            for channel in sorted(self._channels(cause))
+            for move in tour.moves.ordinary(state)
+        ]
         if all(turn.set_slots is not None for turn in turns):
             root = tour.root.id.text
             moves += (message(rt.StartFlow(root), rt.SetSlot(*pair)) for pair in given)
@@ -148,6 +185,24 @@ class Witnesses:
                 moves += (it for side in sides for it in too_long(side.settings.max_characters))
         yield from (move._replace(metadata=_DISTURBED) for move in moves)
 
+    def _channels(self, cause: Cause) -> set[str]:
+        responses = (side.project.responses.get(cause.response or "") for side in self._sides)
+        return {it.channel for each in responses if each for it in each.variations if it.channel}
+
+
+def _uses(cause: Cause, route: Route) -> Iterator[Aim]:
+    """The steps at which a change to a response or a slot may show."""
+    response = route.project.responses.get(cause.response or "")
+    tests = [it.test for it in response.variations if it.test] if response else []
+    for flow in route.flows:
+        for step in route.project.flows[flow].steps.values():
+            point = Point(flow, step.name)
+            if cause.response in step.responses:
+                yield from (Aim(point, (test,)) for test in tests)
+                yield Aim(point, (), tuple(tests))
+            elif any(slot.text in cause.slots for slot in (*step.reads, *step.writes)):
+                yield Aim(point)
+
 
 def _meets(cause: Cause, pair: Pair) -> bool:
     if cause.edges:
@@ -156,8 +211,20 @@ def _meets(cause: Cause, pair: Pair) -> bool:
         old, new = (run.values(cause.stored)[-1] for run in pair.runs)
         return None not in (old, new) and old != new
     if cause.response:
-        return any(it.get("response") == cause.response for run in pair.runs for it in run.events)
-    return pair.old.comes_to(cause.old_steps) and pair.new.comes_to(cause.new_steps)
+        old, new = (
+            [item for event, item in run.answer if event.get("response") == cause.response]
+            for run in pair.runs
+        )
+        names = ({it.get("name") for it in run.events} for run in pair.runs)
+        return old != new and (bool(old and new) or all(cause.response in it for it in names))
+    return not cause.sites or _sites(cause, pair) is not None
+
+
+def _sites(cause: Cause, pair: Pair) -> Sites | None:
+    def is_met(sites: Sites) -> bool:
+        return all(run.comes_to([it]) for run, it in zip(pair.runs, sites, strict=True) if it)
+
+    return next(filter(is_met, cause.sites), None)
 
 
 def _edges(cause: Cause, pair: Pair) -> tuple[Edge, Edge] | None:
@@ -213,8 +280,11 @@ def _message(cause: Cause, pair: Pair) -> str:
     if (slot := cause.refusal) and (pair.old.asked == slot) != (pair.new.asked == slot):
         words, fate = slot.replace("_", " "), "refused" if pair.new.asked == slot else "accepted"
         return f"{'an' if words[0] in 'aeiou' else 'a'} {words} of {value(slot)} is now {fate}"
-    if cause.edges and (edges := _edges(cause, pair)):
-        slots = list(dict.fromkeys(cause.slots))[:3]
-        given = " and ".join(f"`{slot}` is {value(slot)}" for slot in slots)
-        return f"when {given}, {cause.edges[edges]}" if given else cause.edges[edges]
-    return cause.message
+    text = cause.message
+    if edges := _edges(cause, pair):
+        text = cause.edges[edges]
+    elif sites := _sites(cause, pair):
+        text = cause.sites[sites]
+    slots = [slot for slot in cause.given if slot in pair.new.machine.project.slots]
+    given = wording.joined([f"`{slot}` is {value(slot)}" for slot in slots[:3]])
+    return f"when {given}, {text}" if given else text

@@ -153,6 +153,7 @@ class Outcomes:
                 if field is not None and not field.is_any:
                     own = [*(field.enum or ()), samples.within(field, str(path[-1]))]
                     values += [*own, *samples.limits(field)]
+                    values = [_completed(value, own[-1]) for value in values]
                 values.sort(key=lambda value: value is None)
                 yield tuple(path), [*values, *[samples.ABSENT if path[1:] else {}]]
 
@@ -179,6 +180,13 @@ class Outcomes:
 
     def _step(self, request: Request) -> ir.Step | None:
         return request.place and self.project.flows[request.place[0]].steps[request.place[1]]
+
+
+def _completed(value: Any, sample: Any) -> Any:
+    """An object made for a condition has only the fields that it tests. A schema may need more."""
+    if not (isinstance(value, dict) and isinstance(sample, dict)):
+        return value
+    return sample | {key: _completed(item, sample.get(key)) for key, item in value.items()}
 
 
 def refusal(request: Request, reason: str) -> Call:

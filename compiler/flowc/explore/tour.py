@@ -6,7 +6,7 @@ it, if that action's source cannot be read, and otherwise from the application, 
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count, islice, pairwise
 from typing import Any
@@ -54,6 +54,7 @@ class Tour:
         self.route = route = Route(project, [root, *self._hosts])
         points = {point for flow in (root, *self._hosts) for point in route.ahead(Point(flow))}
         self._varied = varied
+        self.volunteered: Sequence[rt.SetSlot] = ()  # in the message that starts the flow
         tested = {*route.tested_at(points), *varied, *_confusable(route)}
         tested.update(
             name for name, slot in project.slots.items() if slot.builtin and values.is_tested(name)
@@ -196,7 +197,9 @@ class Tour:
                 yield from self.moves.starts(self.project.flows[host] for host in self._hosts)
             yield from self._provocations(state)
         elif not any(turn.set_slots is None for turn in node.turns):
-            yield from self.moves.starts()
+            for move in self.moves.starts():
+                is_fuller = self.volunteered and move.commands
+                yield message(*move.commands or (), *self.volunteered) if is_fuller else move
 
     def _is_emptiness_tested(self, slot: str) -> bool:
         answers = self.values.answers(slot)

@@ -12,7 +12,7 @@ import yaml
 
 from flowc import ir
 from flowc.testing.conversation import Call, Conversation, Played
-from flowc.testing.exact import PARTS, Item, item_of, tidy
+from flowc.testing.exact import PARTS, Item, is_outside, item_of, tidy
 from flowc.testing.expectations import same
 from flowc_runtime import Command, Event, SetSlot
 from flowc_runtime.spec.command_syntax import format_command
@@ -111,9 +111,25 @@ def _assertions(turn: Played, events: Sequence[Event], project: ir.Project, user
         elif (event["event"] == "bot" or id(event) not in own) and (it := item_of(event, project)):
             items.append(it)
     found: Data = {"exactly": items} if items or user else {}
+    assertions: list[Data] = [{"action_executed": it} for it in _built_in(events, project)]
     if slots := list(_set_by_steps(events, project)):
-        found["assertions"] = [{"slot_was_set": slots}]
-    return found
+        assertions.append({"slot_was_set": slots})
+    return found | {"assertions": assertions} if assertions else found
+
+
+def _built_in(events: Sequence[Event], project: ir.Project) -> list[str]:
+    """The engine's own actions that the project's steps ran, which `exactly` leaves out."""
+    ran, found = "", []
+    for event in events:
+        if event["event"] == "action":
+            ran = event["name"]
+        elif event["event"] == "step":
+            flow = project.flows.get(event["flow_id"])
+            is_own = flow and not flow.is_default and ran and not is_outside(ran, project)
+            if flow and is_own and any(ran in step.actions for step in flow.steps.values()):
+                found.append(ran)
+            ran = ""
+    return list(dict.fromkeys(found))
 
 
 def _set_by_steps(events: Sequence[Event], project: ir.Project) -> Iterator[Data]:

@@ -1,8 +1,13 @@
+import json
+import shutil
+
 import pytest
 
 from flowc.cli import main
 from tests.support.payments import BANK, LOCK
+from tests.support.shared import ROOT
 
+LENDER = ROOT / "tests/e2e/projects/lender"
 NOTE = "      - collect: note\n"
 EURO = "      - set_slots:\n          - currency: EUR\n"
 PAID = "      - action: utter_paid\n"
@@ -85,6 +90,7 @@ def test_a_slot_that_is_set_otherwise_is_followed_to_where_it_shows(diff):
             "says `utter_hours`",
         ),
         (("note: {type: text}", "note: {type: text, initial_value: rent}"), "`initial_value`"),
+        ((HOURS, "  opening_hours:\n"), "the flow `opening_hours` was `hours`"),
         (("note: {type: text}", "note: {type: float}"), "`type` is now `float`"),
         (
             (
@@ -158,6 +164,54 @@ def test_a_change_that_nothing_shows_is_unknown_and_never_unchanged(diff):
     assert (kind, "no conversation was found" in message) == ("unknown", True)
 
 
+def hours(*variations):
+    listed = ", ".join(f"{{text: {text}, {when}}}" for text, when in variations)
+    return "[{text: Nine to five.}]", f"[{{text: Nine to five.}}, {listed}]"
+
+
+MEMBER, RISKY = "condition: slots.verified", "condition: slots.risk = 'high'"
+
+
+@pytest.mark.parametrize(
+    ("variations", "kinds"),
+    [
+        ([("Never.", RISKY), ("Always.", MEMBER)], []),
+        ([("Always.", RISKY), ("Never.", MEMBER)], ["behaviour"]),
+        ([("All day.", MEMBER), ("Never.", RISKY)], ["wording"]),
+        ([("Always.", MEMBER), ("Never.", RISKY), ("9-5", "channel: sms")], ["behaviour"]),
+    ],
+)
+def test_a_variation_goes_with_its_condition(diff, variations, kinds):
+    before = hours(("Always.", MEMBER), ("Never.", RISKY))
+    report = diff((before[1], hours(*variations)[1]), old=[before])
+    assert [kind for kind, _ in summary(report)] == kinds
+
+
+def test_a_value_of_another_type_tells_two_tests_of_a_boolean_apart(diff):
+    tested = "      - {set_slots: [verified: maybe]}\n" + NOTE
+    tested += "        next: [{if: slots.verified, then: END}, {else: euro}]\n"
+    before = [(NOTE + EURO, tested + "      - {id: euro, set_slots: [currency: EUR]}\n")]
+    report = diff(("{if: slots.verified,", "{if: slots.verified = true,"), old=before)
+    assert [kind for kind, _ in summary(report)] == ["behaviour"]
+
+
+def test_changes_deep_in_a_long_form_each_get_their_conversation(tmp_path, capsys):
+    new = shutil.copytree(LENDER, tmp_path / "new") / "data/flows.yml"
+    text = new.read_text().replace("amount > 10000", "amount > 12000").replace("9.9", "10.9")
+    text = text.replace("collect: complaint", "action: utter_declined")
+    # After this question the two builds would be a turn apart.
+    new.write_text(
+        text.replace("- collect: dependants", "- collect: dependants\n      - collect: code")
+    )
+    assert main(["diff", str(LENDER), str(tmp_path / "new"), "--format", "json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert [(it["kind"], it["line"]) for it in report["changes"]] == [
+        ("behaviour", line) for line in (29, 35, 85, 148)
+    ]
+    assert "`amount` is 1" in report["changes"][0]["message"]
+    assert [it["step"] for it in report["stranded"]] == ["collect_complaint"]
+
+
 AGENT = "sub_agents/teller/config.yml"
 TELLER = """
     agent: {name: teller, description: Helps.}
@@ -170,7 +224,11 @@ OWN_PYTHON = [('{url: "http://127.0.0.1:9/webhook"}', "{actions_module: screenin
 @pytest.mark.parametrize(
     ("edits", "files", "expected"),
     [
-        ([("How much?", "What sum?")], {}, [("wording", "`utter_ask_amount` has other text")]),
+        (
+            [("How much?", "What sum?")],
+            {},
+            [("wording", "`utter_ask_amount` has changed in its text")],
+        ),
         ([("send money", "pay")], {}, [("understanding", "the flow's description has changed")]),
         (
             [(NOTE, NOTE + "        description: why\n")],

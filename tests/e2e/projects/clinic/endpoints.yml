@@ -1,0 +1,4 @@
+mcp_servers:
+  - {name: diary, url: "${DIARY_URL}", type: http}
+action_endpoint:
+  actions_module: actions

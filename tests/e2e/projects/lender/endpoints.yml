@@ -1,0 +1,1 @@
+action_endpoint: {url: "${ACTIONS_URL}"}
