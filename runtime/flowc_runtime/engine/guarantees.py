@@ -43,9 +43,15 @@ class Monitor:
 
     def after(self, ctx: TurnContext, name: str, server: str | None = None) -> None:
         """It has finished without failure."""
+        ctx.finished_earlier = len(ctx.state.finished)
         for each in (name, f"{server}.{name}") if server else (name,):
             if each in self._after and each not in ctx.state.finished:
                 ctx.state.finished.append(each)
+
+    def failing(self, ctx: TurnContext) -> None:
+        """A step fails. If its tool has just answered, the result was of no use."""
+        if ctx.events and (last := ctx.events[-1])["event"] == "tool" and not last["failed"]:
+            del ctx.state.finished[ctx.finished_earlier :]
 
     def asking(self, ctx: TurnContext, slot: str) -> None:
         """The question for `slot` is being sent. It replaces any earlier one, and its answer."""

@@ -72,6 +72,8 @@ def fail(ctx: TurnContext, error: Exception, frame: Frame | None, doing: str = "
     """Log `error`, cancel the flow that `frame` works for, and start the error pattern."""
     if isinstance(error, StoreError):  # with no store, the turn cannot go on at all
         raise error
+    if ctx.monitor:
+        ctx.monitor.failing(ctx)
     ctx.report(error, doing)
     ctx.failures += 1
     ctx.steps = 0

@@ -370,3 +370,42 @@ def test_a_guard_that_only_an_action_opens_shows_that_it_has_run(project, carrie
     )
     assert project.is_broken_by("StartFlow(other)", "/session_start", "StartFlow(pay)") is carried
     assert project.verdict == verdict
+
+
+def locked(parameter="number", field="number"):
+    """`send` takes a `sum`, and `look` gives a `found`."""
+
+    def schema(**fields):
+        properties = {name: {"type": type} for name, type in fields.items()}
+        return {"type": "object", "properties": properties, "required": [*fields]}
+
+    tools = {
+        "send": {"inputSchema": schema(sum=parameter)},
+        "look": {"inputSchema": schema(), "outputSchema": schema(found=field)},
+    }
+    lock = {"version": 1, "agents": {}, "mcp_servers": {"bank": {"tools": tools}}}
+    return {"flowc.lock": json.dumps(lock)}
+
+
+def look(slot, path="structuredContent.found"):
+    mapping = f"{{input: [], output: [{{slot: {slot}, value: result.{path}}}]}}"
+    return f"{{call: look, mcp_server: bank, mapping: {mapping}}}"
+
+
+def send(slot):
+    mapping = f"{{input: [{{param: sum, slot: {slot}}}], output: []}}"
+    return f"{{call: send, mcp_server: bank, mapping: {mapping}, next: END}}"
+
+
+@pytest.mark.parametrize("found, is_stopped", [(True, False), ("false", True)])
+def test_a_call_whose_result_contradicts_the_lock_has_not_finished(project, found, is_stopped):
+    flows = f"{OPEN}other: {{steps: [{look('verified')}]}}"
+    project(flows, {"after": "look"}, files=locked(field="boolean"))
+    stopped = project.is_broken_by("StartFlow(other)", "StartFlow(pay)", result={"found": found})
+    assert stopped is is_stopped
+
+
+def test_the_action_that_starts_a_session_has_run_in_it(project):
+    starting = sdk("return [SessionStarted()]", name := "action_session_start")
+    project(OPEN, {"after": name}, starting, actions=["pay", name])
+    assert not project.is_broken_by("StartFlow(pay)", "/session_start", "StartFlow(pay)")
