@@ -13,7 +13,7 @@ import sys
 import pytest
 from starlette.responses import HTMLResponse
 
-from tests.e2e.test_inspector_page import CHROMIUM, QUIET, expect, playwright
+from tests.support.browser import CHROMIUM, QUIET, expect, playwright
 from tests.support.example import EXAMPLE, services
 from tests.support.replicas import Replica
 from tests.support.servers import Server

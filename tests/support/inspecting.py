@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import httpx
 
 from flowc.inspector.app import create_app
-from flowc.inspector.workspace import Workspace
+from flowc.inspector.workspace import Shelf, Workspace
 from flowc.load import ProjectPaths
 from tests.support.example import EXAMPLE
 from tests.support.servers import Server
@@ -21,8 +21,8 @@ class Inspector:
         self.url = url
         self.http = http
 
-    def state(self):
-        return self.http.get("/api/state").raise_for_status().json()
+    def state(self, **query):
+        return self.http.get("/api/state", params=query).raise_for_status().json()
 
     def flow(self, id):
         return self.http.get("/api/flow", params={"id": id}).json()
@@ -30,19 +30,28 @@ class Inspector:
     def say(self, text, **more):
         """The entries of the turn."""
         self.http.post("/api/send", json={"text": text, **more}).raise_for_status()
-        return self.state()["turns"][-1]["entries"]
+        return self.until(lambda state: not state["answering"])["turns"][-1]["entries"]
+
+    def open(self, **wanted):
+        """The state; or why it was refused."""
+        response = self.http.post("/api/open", json=wanted)
+        return response.json()["error"] if response.status_code == 400 else self.state()
+
+    def until(self, holds):
+        deadline = time.monotonic() + 120
+        while not holds(state := self.state()):
+            assert time.monotonic() < deadline, state
+            time.sleep(0.02)
+        return state
 
     def save(self):
         return self.http.post("/api/save").json()
 
     def edit(self, file, old, new):
         """Changes a file, and gives the state once it has been compiled."""
-        before, deadline = self.state()["build"]["id"], time.monotonic() + 60
+        before = self.state()["build"]["id"]
         replace_in(file, old, new)
-        while (state := self.state())["build"]["id"] == before:
-            assert time.monotonic() < deadline, "the change was not noticed"
-            time.sleep(0.05)
-        return state
+        return self.until(lambda state: state["build"]["id"] != before and not state["opening"])
 
 
 def replace_in(file, old, new):
@@ -54,8 +63,8 @@ def replace_in(file, old, new):
 
 
 @contextmanager
-def inspecting(root, offline=False):
-    workspace = Workspace(ProjectPaths(root), offline)
+def inspecting(root, offline=False, **shelf):
+    workspace = Workspace(ProjectPaths(root), offline, Shelf(**shelf))
     with (
         Server(create_app(workspace)) as server,
         httpx.Client(base_url=server.url, timeout=60, trust_env=False) as http,
@@ -64,12 +73,12 @@ def inspecting(root, offline=False):
 
 
 def example_copy(tmp_path, monkeypatch, services_url, model_url=None):
-    """The bike shop, without its tests. It has no key unless it is given a model."""
+    """The bike shop, without tests or guarantees. It has no key unless it is given a model."""
     for name in [name for name in os.environ if name.startswith("OPENAI_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("FLOWC_MCP_SHOP_URL", f"{services_url}/mcp")
     monkeypatch.setenv("FLOWC_AGENT_WORKSHOP_URL", f"{services_url}/workshop")
     if model_url:
         monkeypatch.setenv("FLOWC_MODEL_MAIN_URL", model_url)
-    left_out = shutil.ignore_patterns("tests", "build", ".*", "__pycache__")
+    left_out = shutil.ignore_patterns("tests", "guarantees.yml", "build", ".*", "__pycache__")
     return shutil.copytree(EXAMPLE, tmp_path / "bike_shop", ignore=left_out)

@@ -67,10 +67,13 @@ def chart_of(project: ir.Project, flow: ir.Flow, prefix: str = "") -> Chart:
             nodes.append(end)
         for edge in step.edges:
             target = end.id if edge.target is None else ids[edge.target]
-            otherwise = "else" if len(step.edges) > 1 else ""
-            label = edge.condition.source.text if edge.condition else otherwise
-            arrows.append(Arrow(ids[name], target, label))
+            arrows.append(Arrow(ids[name], target, edge_label(step, edge)))
     return Chart(flow.id.text, nodes, arrows)
+
+
+def edge_label(step: ir.Step, edge: ir.Edge) -> str:
+    otherwise = "else" if len(step.edges) > 1 else ""
+    return edge.condition.source.text if edge.condition else otherwise
 
 
 def crossings(charts: Sequence[Chart]) -> Iterator[Arrow]:

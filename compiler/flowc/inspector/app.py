@@ -5,6 +5,7 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import uvicorn
 from pydantic import BaseModel, Field, ValidationError
@@ -14,11 +15,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from flowc.inspector.chat import Exchange
 from flowc.inspector.flow_view import flow_view
 from flowc.inspector.guard import Guard
+from flowc.inspector.library import Wanted, catalogue, source_of
 from flowc.inspector.overview import overview
+from flowc.inspector.refusal import Refusal
 from flowc.inspector.saving import save_test
-from flowc.inspector.workspace import Exchange, Refusal, Workspace
+from flowc.inspector.workspace import Workspace
 from flowc_runtime.server.gateway import json_response
 from flowc_runtime.spec.command_syntax import parse_command
 from flowc_runtime.spec.commands import Command
@@ -32,6 +36,8 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 _LARGEST_BODY = 64 * 1024
+
+Body = TypeVar("Body", bound=BaseModel)
 
 
 class _Message(BaseModel):
@@ -65,25 +71,37 @@ def create_app(workspace: Workspace) -> Starlette:
     async def state(request: Request) -> Response:
         if request.query_params.get("after") == workspace.version:
             return Response(status_code=204)
-        return json_response(await overview(workspace))
+        at = request.query_params.get("at", "")
+        return json_response(overview(workspace, int(at[:9]) if at.isdecimal() else None))
 
     async def flow(request: Request) -> Response:
         id = request.query_params.get("id", "")
         return json_response(flow_view(workspace.require_build(), id))
 
     async def send(request: Request) -> Response:
-        message = await _message(request)
+        message = await _body(request, _Message, "The message is empty, or is not text.")
         commands = _commands(message.text) if message.as_commands else None
-        await workspace.send(Exchange(message.text, commands, message.title))
+        workspace.send(Exchange(message.text, commands, message.title))
         return Response(status_code=204)
 
     async def restart(request: Request) -> Response:
-        await workspace.restart()
+        workspace.restart()
         return Response(status_code=204)
 
     async def save(request: Request) -> Response:
-        async with workspace.busy:
-            return json_response((await save_test(workspace))._asdict())
+        return json_response((await save_test(workspace))._asdict())
+
+    async def library(request: Request) -> Response:
+        return json_response(await asyncio.to_thread(catalogue, workspace))
+
+    async def open_conversation(request: Request) -> Response:
+        wanted = await _body(request, Wanted, "Name a test file, a conversation or a guarantee.")
+        await workspace.open(await source_of(workspace, wanted))
+        return Response(status_code=204)
+
+    async def close_conversation(request: Request) -> Response:
+        workspace.close_opened()
+        return Response(status_code=204)
 
     return Starlette(
         routes=[
@@ -92,6 +110,9 @@ def create_app(workspace: Workspace) -> Starlette:
             Route("/api/send", send, methods=["POST"]),
             Route("/api/restart", restart, methods=["POST"]),
             Route("/api/save", save, methods=["POST"]),
+            Route("/api/library", library),
+            Route("/api/open", open_conversation, methods=["POST"]),
+            Route("/api/close", close_conversation, methods=["POST"]),
             _file("/", _PAGE / "index.html"),
             *(_file(f"/{file.name}", file) for file in _PAGE.iterdir()),
         ],
@@ -108,15 +129,15 @@ def _file(path: str, file: Path) -> Route:
     return Route(path, serve)
 
 
-async def _message(request: Request) -> _Message:
+async def _body(request: Request, model: type[Body], if_invalid: str) -> Body:
     body = b""
     async for chunk in request.stream():
         if len(body := body + chunk) > _LARGEST_BODY:
             raise Refusal(f"A message may take at most {_LARGEST_BODY // 1024} KB.")
     try:
-        return _Message.model_validate_json(body)
+        return model.model_validate_json(body)
     except ValidationError:
-        raise Refusal("The message is empty, or is not text.") from None
+        raise Refusal(if_invalid) from None
 
 
 def _commands(text: str) -> list[Command]:

@@ -6,7 +6,8 @@ from flowc import ir
 from flowc.diagnostics.masking import masked_line
 from flowc.graph.chart import chart_of
 from flowc.inspector.layout import laid_out
-from flowc.inspector.workspace import Refusal, Running
+from flowc.inspector.refusal import Refusal
+from flowc.inspector.running import Running
 from flowc_runtime.sourcemap import flow_source
 
 MAX_STEPS = 500  # the server does nothing else while a chart is laid out
@@ -22,7 +23,7 @@ def flow_view(running: Running, id: str) -> dict[str, Any]:
             f"{id} has more than {MAX_STEPS} steps, too many to draw here. Use flowc graph."
         )
     python = running.build.files[source.python_file].split("\n")
-    functions = {step.id: name for name, step in source.steps.items()}
+    functions = {step.name: function for function, (step, _) in running.steps(id).items()}
     chart = laid_out(chart_of(project, flow))
     for node in chart["nodes"]:
         if node["step"] is not None:

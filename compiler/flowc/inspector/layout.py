@@ -4,7 +4,6 @@ Graphviz is given sizes alone. The page writes the text, in a font of fixed widt
 """
 
 import json
-from collections import defaultdict
 from typing import Any
 
 import pygraphviz  # type: ignore[import-untyped]
@@ -21,15 +20,15 @@ _TITLE, _SMALL, _BRANCH = 24, 30, 24
 
 
 def laid_out(chart: Chart) -> dict[str, Any]:
-    graph = pygraphviz.AGraph(directed=True, ranksep=0.3, nodesep=0.3)
+    graph = pygraphviz.AGraph(directed=True, strict=False, ranksep=0.3, nodesep=0.3)
     graph.node_attr.update(shape="box", fixedsize=True, label="")
     graph.edge_attr.update(arrowsize=0.6)
     boxes = {node.id: _box(node) for node in chart.nodes}
     for id, box in boxes.items():
         graph.add_node(id, width=box["width"] / _INCH, height=box["height"] / _INCH)
-    labels = _labels(chart)
-    for ends, lines in labels.items():
-        graph.add_edge(*ends, label=_blank(lines))
+    labels = [wrapped(arrow.label, _BRANCH) for arrow in chart.arrows]
+    for number, arrow in enumerate(chart.arrows):
+        graph.add_edge(arrow.source, arrow.target, id=number, label=_blank(labels[number]))
     placed = json.loads(graph.draw(format="json0", prog="dot"))
     graph.close()
 
@@ -39,15 +38,15 @@ def laid_out(chart: Chart) -> dict[str, Any]:
         x, y = map(float, text.split(",")[-2:])
         return x, round(height - y, 2)
 
-    ids = [each["name"] for each in placed["objects"]]
     for each in placed["objects"]:
         boxes[each["name"]]["centre"] = point(each["pos"])
     arrows = []
-    for edge in placed.get("edges", ()):
-        ends = ids[edge["tail"]], ids[edge["head"]]
+    for edge in sorted(placed.get("edges", ()), key=lambda edge: int(edge["id"])):
+        source, target, branch, _ = chart.arrows[number := int(edge["id"])]
         tip, *curve = map(point, edge["pos"].split())
-        label = edge.get("lp") and {"lines": labels[ends], "centre": point(edge["lp"])}
-        arrows.append({"ends": ends, "curve": curve, "tip": tip, "label": label})
+        label = edge.get("lp") and {"lines": labels[number], "centre": point(edge["lp"])}
+        ends = source, target
+        arrows.append({"ends": ends, "branch": branch, "curve": curve, "tip": tip, "label": label})
     return {"width": width, "height": height, "nodes": list(boxes.values()), "arrows": arrows}
 
 
@@ -66,15 +65,6 @@ def _box(node: Node) -> dict[str, Any]:
         "width": round(max(width + 28, 132 if is_step else 0)),
         "height": height + (14 if is_step else 8),
     }
-
-
-def _labels(chart: Chart) -> dict[tuple[str, str], list[str]]:
-    """Branches with the same ends share a line: a turn tells only where it went."""
-    lines = defaultdict[tuple[str, str], list[str]](list)
-    for source, target, label, _ in chart.arrows:
-        so_far = lines[source, target]
-        so_far += wrapped(f"or {label}" if so_far else label, _BRANCH)
-    return lines
 
 
 def _blank(lines: list[str]) -> str:

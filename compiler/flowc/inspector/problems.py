@@ -20,9 +20,10 @@ def problems(analysis: Analysis) -> dict[str, Any]:
             {
                 "severity": each.severity,
                 "code": each.code.name,
+                "file": each.span.file,
                 "help": each.help,
                 "places": [
-                    _place(analysis, span, message)
+                    place(analysis, span, message)
                     for span, message in ((each.span, each.message), *each.notes)
                 ],
             }
@@ -31,7 +32,7 @@ def problems(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _place(analysis: Analysis, span: Span, message: str) -> dict[str, Any]:
+def place(analysis: Analysis, span: Span, message: str) -> dict[str, Any]:
     source = analysis.sources.get(span.file)
     line = masked_line(source, span.line) if source else ""
     start = span.column - 1

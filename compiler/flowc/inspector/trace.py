@@ -2,12 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from flowc.testing.conversation import Call
+from flowc_runtime.chat.transcript import describe
 from flowc_runtime.events import BotEvent, Event, ModelEvent, ToolEvent
-from flowc_runtime.host.recording import Recording
 from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.reply import Message
 from flowc_runtime.spec.values import whole
@@ -17,26 +17,45 @@ Entry = dict[str, Any]
 _LONGEST_VALUE = 20_000  # characters
 
 
-def shown(value: Any, indent: int | None = None) -> str:
-    return _shortened(json.dumps(whole(value), ensure_ascii=False, indent=indent, default=str))
+def shown(value: Any, indent: int | None = None, most: int = _LONGEST_VALUE) -> str:
+    text = json.dumps(whole(value), ensure_ascii=False, indent=indent, default=str)
+    return _shortened(text, most)
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+def _shortened(text: str, most: int = _LONGEST_VALUE) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
-def entries(recording: Recording) -> Iterator[Entry]:
-    tool_calls = [call for call in recording.calls if call.kind == "tool"]
-    iterations = Counter[str]()
-    for event in recording.events:
+class Trace:
+    """Of one turn. A journal's events hold their calls' answers, and need no `calls`."""
+
+    def __init__(
+        self, calls: Sequence[Call] = (), origins: Mapping[int, str] | None = None
+    ) -> None:
+        self._unmatched = [call for call in calls if call.kind == "tool"]
+        self._origins = origins or {}
+        self._iterations = Counter[str]()
+
+    def entries(self, event: Event) -> Iterator[Entry]:
         if event["event"] == "bot":
             yield _message(event)
         elif event["event"] == "tool":
-            yield _tool(event, tool_calls)
+            yield _tool(event, self._answer(event))
         elif event["event"] == "model":
-            yield _model(event, iterations)
+            yield _model(event, self._iterations)
+        elif event["event"] == "error":
+            yield {"kind": "error", "text": event["message"], "where": self._origins.get(id(event))}
         elif entry := _other(event):
             yield entry
+
+    def _answer(self, event: ToolEvent) -> Mapping[str, Any]:
+        # An agent's calls may finish in any order, so each is found by what was asked.
+        asked = event["server"], event["name"], event["arguments"]
+        for call in self._unmatched:
+            if (call.server, call.name, call.arguments) == asked:
+                self._unmatched.remove(call)
+                return vars(call)
+        return event
 
 
 def _message(event: BotEvent) -> Entry:
@@ -51,18 +70,12 @@ def _message(event: BotEvent) -> Entry:
     }
 
 
-def _tool(event: ToolEvent, unmatched: list[Call]) -> Entry:
+def _tool(event: ToolEvent, answer: Mapping[str, Any]) -> Entry:
     parts = {"arguments": shown(event["arguments"], 2)}
-    # An agent's calls may finish in any order, so each is found by what was asked.
-    asked = event["server"], event["name"], event["arguments"]
-    for call in unmatched:
-        if (call.server, call.name, call.arguments) == asked:
-            unmatched.remove(call)
-            if call.error is not None:
-                parts["error"] = call.error
-            elif call.result is not None:
-                parts["result"] = _result(call.result)
-            break
+    if answer.get("error") is not None:
+        parts["error"] = answer["error"]
+    elif answer.get("result") is not None:
+        parts["result"] = _result(answer["result"])
     return {
         "kind": "tool",
         "text": ".".join(filter(None, (event["server"], event["name"]))),
@@ -99,8 +112,12 @@ def _other(event: Event) -> Entry | None:
             return {"kind": "slot", "text": f"{name} = {shown(value)}"}
         case {"event": "action", "name": str(name)} if not name.startswith("utter_"):
             return {"kind": "action", "text": name}
-        case {"event": "error", "message": message}:
-            return {"kind": "error", "text": message}
+        case {"event": "guarantee_broken", "name": name, "key": key}:
+            return {"kind": "broken", "text": f"guarantee {name}", "note": key, "failed": True}
+        case {"event": "search"}:
+            return {"kind": "search", "text": describe(event).removeprefix("search ")}
+        case {"event": "agent_answered"}:
+            pass
         case {"event": str(kind), "agent_id": agent}:
             failed = event.get("status") == "fatal_error"
             note = "failed" if failed else kind.removeprefix("agent_")

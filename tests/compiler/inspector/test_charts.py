@@ -35,7 +35,7 @@ def test_a_step_with_an_awkward_id_has_its_yaml_and_python(inspector, kiosk):
     assert inspector.flow("pattern_completed")["nodes"][1]["yaml"]["lines"]
 
 
-def test_branches_to_one_step_share_a_line(tmp_path):
+def test_branches_to_one_step_have_a_line_each(tmp_path):
     project = resolved(
         write_project(
             tmp_path,
@@ -57,11 +57,12 @@ def test_branches_to_one_step_share_a_line(tmp_path):
         )
     )
     arrows = laid_out(chart_of(project, project.flows["f"]))["arrows"]
-    assert {tuple(a["ends"]): a["label"] and a["label"]["lines"] for a in arrows} == {
-        ("start", "s0"): None,
-        ("s0", "s0"): ["slots.n < 1", "or slots.n > 9"],
-        ("s0", "s0_end"): ["else"],
-    }
+    assert [(*a["ends"], a["label"] and a["label"]["lines"]) for a in arrows] == [
+        ("start", "s0", None),
+        ("s0", "s0", ["slots.n < 1"]),
+        ("s0", "s0", ["slots.n > 9"]),
+        ("s0", "s0_end", ["else"]),
+    ]
 
 
 @pytest.mark.parametrize(("steps", "drawn"), [(500, True), (501, False)])

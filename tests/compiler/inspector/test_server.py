@@ -2,7 +2,6 @@ import signal
 import socket
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -129,7 +128,8 @@ def test_a_correction_unmarks_the_path_that_it_undoes(tmp_path):
 
         def moves_after(commands):
             inspector.say(commands, as_commands=True)
-            return next(p["moves"] for p in inspector.state()["paths"] if p["flow"] == "send")
+            (path,) = (path for path in inspector.state()["paths"] if path["flow"] == "send")
+            return [[move["from"], move["to"]] for move in path["moves"]]
 
         assert moves_after("start flow send; set slot size 10") == [["size", "van"]]
         assert moves_after("set slot size 1") == [["size", "bag"]]
@@ -150,19 +150,17 @@ HANGS = {"text": "start flow leave_note; set slot note hi", "as_commands": True}
 
 
 def test_a_new_conversation_abandons_a_turn_that_hangs(kiosk, silent_server):
-    with inspecting(kiosk) as inspector, ThreadPoolExecutor() as threads:
-        sending = threads.submit(inspector.http.post, "/api/send", json=HANGS)
+    with inspecting(kiosk) as inspector:
+        inspector.http.post("/api/send", json=HANGS)
         with silent_server.accept()[0]:
             inspector.http.post("/api/restart")
-            assert sending.result().status_code == 204
-        assert inspector.state()["turns"] == []
-        assert texts(inspector.say("leave a note"), "bot") == ["What shall I write?"]
+            assert inspector.state()["turns"] == []
+            assert texts(inspector.say("leave a note"), "bot") == ["What shall I write?"]
 
 
 def test_the_command_serves_until_it_is_interrupted_even_within_a_turn(kiosk, silent_server):
     command = [sys.executable, "-m", "flowc", "inspect", kiosk, "--offline"]
     with (
-        ThreadPoolExecutor() as threads,
         subprocess.Popen(
             [*command, "--port", "0", "--no-browser"],
             stdout=subprocess.PIPE,
@@ -175,7 +173,7 @@ def test_the_command_serves_until_it_is_interrupted_even_within_a_turn(kiosk, si
             assert url.startswith("http://127.0.0.1:")
             options = {"timeout": 60, "trust_env": False}
             assert "--offline" in httpx.get(f"{url}api/state", **options).json()["offline"]
-            threads.submit(httpx.post, f"{url}api/send", json=HANGS, **options)
+            httpx.post(f"{url}api/send", json=HANGS, **options)
             connection, _ = silent_server.accept()
         finally:
             process.send_signal(signal.SIGINT)

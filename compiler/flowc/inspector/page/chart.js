@@ -13,7 +13,7 @@ export class Chart {
     for (const node of flow.nodes) this.#boxes.set(node, box(node, onSelect));
     for (const arrow of flow.arrows) {
       const [from, to] = arrow.ends.map((id) => nodes.get(id));
-      this.#arrows.push({ from, to, line: line(arrow), label: label(arrow) });
+      this.#arrows.push({ from, to, branch: arrow.branch, line: line(arrow), label: label(arrow) });
     }
     Object.assign(parent.style, { width: `${flow.width}px`, height: `${flow.height}px` });
     parent.replaceChildren(
@@ -24,20 +24,23 @@ export class Chart {
     parent.onkeydown = (event) => this.#move(event);
   }
 
-  /** `moves` are pairs of steps, absent if the flow has not run; `cancelled` is where it was. */
-  mark({ moves, cancelled, active, selected }) {
-    const made = new Set(moves?.map(String));
+  /** `path` is absent if the flow has not run. What the turn `at` added to it stands out. */
+  mark(path, { at, active, selected }) {
+    const turns = new Map(path?.moves.map((move) => [this.#arrowOf(move), move.turn]));
+    const opening = this.#arrows.find(({ from, to }) => !from.step && to.step === path?.first);
+    if (opening) turns.set(opening, path.turn);
     const passed = new Set();
-    for (const { from, to, line, label } of this.#arrows) {
-      const taken = from.step ? made.has(`${from.step},${to.step ?? "END"}`) : Boolean(moves);
-      line.classList.toggle("taken", taken);
-      label?.classList.toggle("taken", taken);
-      if (taken) passed.add(from).add(to);
+    for (const arrow of this.#arrows) {
+      for (const part of [arrow.line, arrow.label]) {
+        part?.classList.toggle("taken", turns.has(arrow));
+        part?.classList.toggle("now", turns.get(arrow) === at);
+      }
+      if (turns.has(arrow)) passed.add(arrow.from).add(arrow.to);
     }
     for (const [node, box] of this.#boxes) {
       box.classList.toggle("taken", passed.has(node));
       if (!node.step) continue;
-      box.classList.toggle("cancelled", node.name === cancelled);
+      box.classList.toggle("cancelled", node.name === path?.cancelled);
       box.ariaCurrent = node.step === active ? "step" : null;
       box.ariaPressed = node.step === selected;
     }
@@ -48,6 +51,18 @@ export class Chart {
 
   box(step) {
     return step ? this.#buttons.find((button) => button.value === step) : undefined;
+  }
+
+  get tabStop() {
+    return this.#buttons.find((button) => button.tabIndex === 0);
+  }
+
+  /** Branches with the same ends are told apart by their conditions, which outlive an edit. */
+  #arrowOf(move) {
+    const fitting = this.#arrows.filter(
+      ({ from, to }) => from.step === move.from && (to.step ?? "END") === move.to,
+    );
+    return fitting.length === 1 ? fitting[0] : fitting.find(({ branch }) => branch === move.branch);
   }
 
   get #buttons() {

@@ -4,9 +4,9 @@ import { breakable, byId, element, fill } from "./dom.js";
 
 export function showState({ stack, slots }, choose) {
   fill(byId("stack"), stack, () =>
-    stack.length
+    stack?.length
       ? stack.map((each) => frame(each, choose))
-      : [element("li", { className: "empty" }, "No flow is running.")],
+      : [element("li", { className: "empty" }, stack ? "No flow is running." : "Not known for this turn.")],
   );
   const filled = slots.filter(({ value }) => value !== null);
   const unset = slots.filter(({ value }) => value === null);

@@ -1,68 +1,17 @@
 """The inspector's page, in headless Chromium."""
 
 import re
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from flowc.cli import main
+from tests.support.browser import MARKUP, expect, needs_chromium, tab_to, write
 from tests.support.example import services
 from tests.support.inspecting import example_copy, inspecting, replace_in
 from tests.support.mcp_mock import MockMcp, text, tool
 from tests.support.projects import write_project
 from tests.support.servers import Server
 
-playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs `chromium` on PATH")
-
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-
-
-@pytest.fixture
-def visit():
-    """Opens a page that must log no error, and ask nothing of any other address."""
-    mishaps = []
-
-    def visit(url):
-        page = browser.new_page(viewport={"width": 1400, "height": 850})
-        page.on("pageerror", mishaps.append)
-        page.on("console", lambda m: "Failed to load" in m.text or mishaps.append(m.text))
-        page.on("request", lambda r: r.url.startswith(url) or mishaps.append(r.url))
-        page.goto(url)
-        expect(page.locator("#chart .start")).to_be_visible()
-        return page
-
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        yield visit
-        browser.close()
-    assert not mishaps
-
-
-def write(page, message):
-    page.keyboard.type(message)
-    page.keyboard.press("Enter")
-
-
-def tab_to(page, target):
-    for _ in range(60):
-        if target.evaluate("element => element === document.activeElement"):
-            return
-        page.keyboard.press("Tab")
-    pytest.fail(f"Tab never reaches {target}")
+pytestmark = needs_chromium
 
 
 def test_a_conversation_with_tool_calls_by_keyboard_alone(visit, tmp_path, monkeypatch):
