@@ -11,8 +11,9 @@ import httpx
 import pytest
 
 from flowc.cli import main
+from tests.support.example import services
 from tests.support.hotel import BOOKING, CARD, GUARANTEES, hotel, served
-from tests.support.inspecting import Inspector, inspecting, replace_in
+from tests.support.inspecting import Inspector, example_copy, inspecting, replace_in
 
 STAYS = "tests/stays.yml"
 
@@ -145,6 +146,20 @@ def test_a_journal_over_two_sessions_is_only_read_and_shows_no_private_value(roo
         saved = inspector.save()
         assert (saved["file"], saved["failure"]) == ("tests/test_ada.yml", None)
     assert (root / "served.db").read_bytes() == before
+
+
+def test_a_journal_with_a_tool_and_an_agent_opens_with_their_servers_stopped(tmp_path, monkeypatch):
+    script = ["rent a bike", "city", "2", "yes", "/StartFlow(repair_estimate)", "the chain"]
+    with services() as url:
+        root = example_copy(tmp_path, monkeypatch, url)
+        store = served(root, script)
+    with inspecting(root, store=store) as inspector:
+        state = inspector.open(journal="ada")
+        assert state["opened"]["notes"] == []
+        assert None not in [stack for stack, _ in moments(inspector)]
+    entries = [entry for turn in state["turns"] for entry in turn["entries"]]
+    assert '"price": 24' in next(it for it in entries if it["kind"] == "tool")["parts"]["result"]
+    assert [it["note"] for it in entries if it["kind"] == "agent"] == ["started", "completed"]
 
 
 def test_a_journal_of_another_build_is_not_explained_by_conditions_that_it_never_met(root):
