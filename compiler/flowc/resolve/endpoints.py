@@ -4,8 +4,7 @@ from flowc import ir
 from flowc.load import Text, endpoints
 from flowc.load.fields import File
 from flowc.resolve.scope import Scope, data, name_of, string, text_of
-from flowc_runtime.models.access import ALIASES
-from flowc_runtime.models.providers import provider_of
+from flowc_runtime.models.providers import ALIASES, provider_of
 from flowc_runtime.spec import config
 
 _OLDER_PROVIDER_KEYS = ("type", "_type", "api_type")

@@ -13,7 +13,7 @@ from flowc.load.nodes import Mapping, Node, Text
 from flowc.resolve.endpoints import resolve_model, tracker_store
 from flowc.resolve.scope import Scope
 from flowc_runtime.errors import ConfigError
-from flowc_runtime.models import access
+from flowc_runtime.models.providers import ALIASES
 from flowc_runtime.spec.environment import REFERENCE
 
 _LABEL = r"[A-Za-z](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
@@ -81,11 +81,13 @@ def _variables(node: Node) -> Iterator[Diagnostic]:
 
 def _bases(model: endpoints.ModelConfig) -> Iterator[Text | None]:
     yield model.api_base
-    aliased = (model.written.node.get(key) for key in access.ALIASES["api_base"])
+    aliased = (model.written.node.get(key) for key in ALIASES["api_base"])
     yield from (node for node in aliased if isinstance(node, Text) and node.value)
 
 
 def _model(model: endpoints.ModelConfig) -> Iterator[Diagnostic]:
+    from flowc_runtime.models import access  # late, as it loads asyncio
+
     if not (model.broken or model.model or model.model_name or model.deployment):
         yield CANNOT_START.at(model.span, "this model has no `model`", help="add its name")
     try:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from flowc_runtime.errors import ConfigError
-from flowc_runtime.models.providers import PROVIDERS, Provider, provider_of
+from flowc_runtime.models.providers import ALIASES, PROVIDERS, Provider, provider_of
 from flowc_runtime.net.credentials import Credentials, http_url
 from flowc_runtime.spec import environment
 from flowc_runtime.spec.config import DEFAULT_GROUP, ModelConfig, ModelGroup, OAuth
@@ -16,13 +16,6 @@ from flowc_runtime.spec.secrets import is_secret_key
 
 DEFAULT_TIMEOUT = 30.0
 
-# Other names that LiteLLM and LangChain have for a model's fields.
-ALIASES = {
-    "api_base": ("base_url", "openai_api_base", "azure_endpoint"),
-    "api_key": ("openai_api_key",),
-    "api_version": ("openai_api_version",),
-    "deployment": ("deployment_name", "azure_deployment", "engine"),
-}
 # Settings of LiteLLM's that projects carry, and that a provider would refuse.
 _NOT_FOR_PROVIDERS = frozenset(
     {

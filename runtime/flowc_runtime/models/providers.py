@@ -72,6 +72,14 @@ PROVIDERS = {
     "ollama_chat": _OLLAMA._replace(renamed=_OLD_LIMIT),
 }
 
+# Other names that LiteLLM and LangChain have for a model's fields.
+ALIASES = {
+    "api_base": ("base_url", "openai_api_base", "azure_endpoint"),
+    "api_key": ("openai_api_key",),
+    "api_version": ("openai_api_version",),
+    "deployment": ("deployment_name", "azure_deployment", "engine"),
+}
+
 # OpenAI's reasoning models, whoever serves them, and those that cannot reason beside tools.
 REASONS = re.compile(r"(?:^|/)(?:o\d|gpt-(?:[5-9]|[1-2]\d))(?:$|[-.])")
 TOOLS_WITHOUT_REASONING = re.compile(r"(?:^|/)gpt-(?:5\.[4-9]|[6-9])")
