@@ -11,12 +11,14 @@ import json
 import random
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import jsonschema
 import pytest
 
 from flowc.analysis import analyse
+from flowc.facts.slots import SlotFacts
 from flowc.load import ProjectPaths
 from flowc_runtime import CancelFlow, SetSlot, StartFlow
 from tests.support.depot import DOMAIN, FILES, TOOLS, Depot
@@ -63,6 +65,7 @@ RESPONSES = {f"utter_{slot}_is": {"text": f"It is {{{slot}}}"} for slot in CONST
     f"utter_t{n}": {"text": f"It is {text}", "metadata": {"template": "jinja"}}
     for n, text in enumerate(TEMPLATES)
 }
+EVERYTHING = DOMAIN + "".join(f"  {name}: [{json.dumps(it)}]\n" for name, it in RESPONSES.items())
 
 
 def random_step(chance, later_flows):
@@ -134,7 +137,6 @@ def clean_project(seed, root):
     chance = random.Random(seed)
     flows = {name: random_flow(chance, FLOWS[n + 1 :]) for n, name in enumerate(FLOWS)}
     flows["one"]["if"] = True
-    domain = DOMAIN + "".join(f"  {name}: [{json.dumps(it)}]\n" for name, it in RESPONSES.items())
     style = [
         "needless-persistence",
         "misplaced-link",
@@ -148,7 +150,7 @@ def clean_project(seed, root):
         "constant-condition",
         "shadowed-branch",
     ]
-    files = FILES | {"pyproject.toml": f"[tool.flowc]\nignore = {style}", "domain.yml": domain}
+    files = FILES | {"pyproject.toml": f"[tool.flowc]\nignore = {style}", "domain.yml": EVERYTHING}
     for removed in range(200):
         lines = [("flows:", None)]
         for name, flow in flows.items():
@@ -256,6 +258,25 @@ async def try_project(seed, folder):
 @pytest.mark.parametrize("seed", range(12))
 async def test_a_clean_project_never_fails_or_shows_none(seed, tmp_path):
     await try_project(seed, tmp_path)
+
+
+def test_the_shortcut_for_answers_agrees_with_the_whole_analysis(tmp_path):
+    agreed = 0
+    for seed in range(12):
+        chance = random.Random(seed)
+        flows = {name: random_flow(chance, FLOWS[n + 1 :]) for n, name in enumerate(FLOWS)}
+        data = json.dumps({"flows": {k: {"description": "d", **v} for k, v in flows.items()}})
+        root = write_project(
+            tmp_path, files=FILES | {"domain.yml": EVERYTHING, "data/flows.yml": data}
+        )
+        project = analyse(ProjectPaths(root)).project
+        facts = SlotFacts(project)
+        for (flow, step), slot in product(project.own_steps(), project.slots):
+            if facts.is_answered(place := (flow.id.text, step.name), slot):
+                origins = [value.origin for value in facts.before(place, slot)]
+                assert all(origin and origin.how == "answer" for origin in origins)
+                agreed += bool(origins)
+    assert agreed > 20
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ from flowc.ir import Place
 
 _ON_ENTRY = (Value(Open.ENTRY), Value(Open.ENTRY_NULL))
 _MAX_WATCHED = 6
+_MAX_LOOK_BACK = 16  # steps
 _UNMENTIONED = ""  # a slot that no step names, which shows what becomes of all such slots
 _STOPPING = ("action_cancel_flow", "action_hangup", "action_restart")
 
@@ -95,6 +96,24 @@ class SlotFacts:
     def after(self, place: Place, slot: str) -> State:
         """What it may hold when the step has acted, and chooses where to go."""
         return self._solve(self._resolved, self._leaving, place, slot, 0)
+
+    def is_answered(self, place: Place, slot: str) -> bool:
+        """Whether the slot is sure to hold the flow's own answer when a step is reached.
+
+        Most reads are of such a slot, and this is much quicker than `before`. False is in doubt.
+        """
+        flow, sources, ahead = self._flows[place[0]], self._sources(place[0]), [place]
+        for _, name in ahead:  # which grows
+            if name == flow.start or len(ahead) > _MAX_LOOK_BACK:
+                return False
+            for source, _ in sources.get(name, ()):
+                step = self._step(source)
+                if not isinstance(step, ir.Collect | ir.Say) or self.writers.hidden(source):
+                    return False
+                is_question = isinstance(step, ir.Collect) and step.slot.text == slot
+                if not is_question and source not in ahead:
+                    ahead.append(source)
+        return True
 
     def at_start(self, flow: ir.Flow, slot: str) -> State:
         """What the guard of a flow may find."""

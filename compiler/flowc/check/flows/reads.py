@@ -75,33 +75,51 @@ def reads_in(project: ir.Project, facts: SlotFacts, flow: ir.Flow) -> Iterator[R
             if use.slot in project.slots:
                 yield Read(use, facts.at_start(flow, use.slot), "this condition", use.span)
     for step in flow.steps.values():
-        place = flow.id.text, step.name
-        answered = step.slot.text if isinstance(step, ir.Collect) else None
-        for use, reader, span, is_early in _in_step(project, step):
-            if use.slot == RESULT and isinstance(step, ir.CallTool):
-                state = {Value(content): Path() for content in data_of(project, step)}
-            elif use.slot not in project.slots:
+        yield from _reads_at(project, facts, (flow.id.text, step.name), step)
+
+
+def _reads_at(
+    project: ir.Project, facts: SlotFacts, place: ir.Place, step: ir.Step
+) -> Iterator[Read]:
+    """Leaves out the user's own answers where they are read whole: nothing can be amiss."""
+    answered = step.slot.text if isinstance(step, ir.Collect) else None
+    for use, reader, span, is_early in _in_step(project, step):
+        if use.slot == RESULT and isinstance(step, ir.CallTool):
+            state = {Value(content): Path() for content in data_of(project, step)}
+        elif use.slot not in project.slots:
+            continue
+        elif use.slot != answered:
+            is_as_before = is_early or (answered and not facts.writers.hidden(place))
+            if is_as_before and not use.keys and facts.is_answered(place, use.slot):
                 continue
-            elif use.slot != answered:
-                state = (facts.before if is_early else facts.after)(place, use.slot)
-            elif span == step.head:  # the question, which is asked only while it is null
-                state = {Value(NULL, Origin("code", *place, step.head)): Path()}
-            else:
-                continue
-            for test in use.tests:
-                state = narrow(state, use.slot, test)
-            yield Read(use, state, reader, span or use.span)
-        for condition in step.branches:
-            for use in _in_condition(condition):
-                if use.slot in project.slots and use.slot != answered:
-                    yield Read(use, facts.after(place, use.slot), "this condition", use.span)
+            state = (facts.before if is_early else facts.after)(place, use.slot)
+        elif span == step.head:  # the question, which is asked only while it is null
+            state = {Value(NULL, Origin("code", *place, step.head)): Path()}
+        else:
+            continue
+        for test in use.tests:
+            state = narrow(state, use.slot, test)
+        yield Read(use, state, reader, span or use.span)
+    for use in _of_others(step.branches, answered):
+        if use.slot in project.slots:
+            yield Read(use, facts.after(place, use.slot), "this condition", use.span)
+
+
+def _of_others(conditions: Iterable[ir.Condition], answered: str | None) -> Iterator[Use]:
+    """The uses of every slot but the one that the step asks for."""
+    for condition in conditions:
+        if any(slot.text != answered for slot in condition.slots):
+            yield from (use for use in _in_condition(condition) if use.slot != answered)
 
 
 def _in_step(project: ir.Project, step: ir.Step) -> Iterator[tuple[Use, str, Span | None, bool]]:
     """Each use, who reads it, the step that sends it, and whether before the step acts."""
 
-    def sending(name: str, span: Span, *tests: Tested) -> Iterator[tuple[Use, str, Span, bool]]:
+    def sending(
+        name: str, span: Span, *held: tree.Expression
+    ) -> Iterator[tuple[Use, str, Span, bool]]:
         for use in _in_response(project, name):
+            tests = (Tested.of(condition, True) for condition in held)
             yield use._replace(tests=(*tests, *use.tests)), f"`{name}`", span, not step.waits
 
     if isinstance(step, ir.Say):
@@ -109,9 +127,10 @@ def _in_step(project: ir.Project, step: ir.Step) -> Iterator[tuple[Use, str, Spa
     elif isinstance(step, ir.Collect):
         yield from sending(step.ask or "", step.head)
         for condition, response in step.rejections:
-            yield from ((use, "this condition", None, False) for use in _in_condition(condition))
+            uses = _of_others([condition], step.slot.text)
+            yield from ((use, "this condition", None, False) for use in uses)
             if condition.tree:
-                yield from sending(*response, Tested.of(condition.tree, True))
+                yield from sending(*response, condition.tree)
     elif isinstance(step, ir.CallTool):
         tool = project.lock.tool(step.server.text, step.tool.text)
         for param, slot in step.inputs:
@@ -157,6 +176,12 @@ def _in_response(project: ir.Project, name: str) -> Iterator[Use]:
     response = project.responses.get(name)
     variations = response.variations if response and not response.is_default else ()
     for variation in variations:
+        is_conditional = variation.condition or variation.equals
+        if (
+            not (texts := [text for text in variation.texts if "{" in text.text])
+            and not is_conditional
+        ):
+            continue
         if variation.condition:
             yield from _in_condition(variation.condition)
         for slot, value, span in variation.equals:
@@ -167,13 +192,13 @@ def _in_response(project: ir.Project, name: str) -> Iterator[Use]:
         else:  # it is chosen only where no conditional one is
             rivals = (v.test for v in variations if v.channel == variation.channel)
             tests = [Tested.of(rival, False) for rival in rivals if rival]
-        for text in variation.texts:
+        for text in texts:
             uses = _in_jinja(text, is_mapping=False) if text.jinja else _placeholders(text)
             yield from (use._replace(tests=(*tests, *use.tests)) for use in uses)
 
 
 def _placeholders(text: ir.Text) -> Iterator[Use]:
-    for name in dict.fromkeys(placeholders.split(text.text)[1::2] if "{" in text.text else ()):
+    for name in dict.fromkeys(placeholders.split(text.text)[1::2]):
         start = text.text.find(f"{{{name}}}") + 1
         yield Use(name, (), text.at(start, start + len(name)), "shows")
 
