@@ -107,10 +107,11 @@ def _replace(changes: list[Change], folder: Path, old: Path, new: Path) -> None:
 
 
 def _stage(files: Mapping[str, str], folder: Path) -> None:
-    for parent in {(folder / path).parent for path in files}:
-        parent.mkdir(parents=True, exist_ok=True)
+    for parent in {os.path.dirname(path) for path in files}:
+        (folder / parent).mkdir(parents=True, exist_ok=True)
     for path, text in files.items():
-        (folder / path).write_bytes(text.encode())
+        with open(os.path.join(folder, path), "wb") as file:  # pathlib would double the time
+            file.write(text.encode())
 
 
 def _tidy(changed: set[Path]) -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 
@@ -17,12 +17,8 @@ from flowc.emit.syntax import Code, call, labelled
 RUNTIME = "flowc_runtime"
 
 
-class Place(NamedTuple):
-    """Lines of Python, both ends included, and the YAML that they stand for."""
-
-    first: int
-    last: int
-    span: Span
+# The first and the last of some lines of Python, and the YAML that they stand for.
+Place = tuple[int, int, Span]
 
 
 class Block:
@@ -37,7 +33,7 @@ class Block:
     def add(self, lines: list[str], span: Span | None = None) -> None:
         if span is not None:
             first = len(self.lines)
-            self.places.append(Place(first, first + len(lines) - 1, span))
+            self.places.append((first, first + len(lines) - 1, span))
         self.lines += lines
 
     def write(self, code: Code, depth: int = 0, span: Span | None = None) -> None:
@@ -45,7 +41,7 @@ class Block:
 
     def stands_for(self, span: Span) -> None:
         """Gives a place to every line so far that has no better one."""
-        self.places.append(Place(0, len(self.lines) - 1, span))
+        self.places.append((0, len(self.lines) - 1, span))
 
 
 class Module:
@@ -102,7 +98,7 @@ class Module:
     def places(self) -> Iterator[Place]:
         for block in self.blocks:
             for first, last, span in block.places:
-                yield Place(block.first_line + first, block.first_line + last, span)
+                yield block.first_line + first, block.first_line + last, span
 
     def import_sections(self) -> list[list[str]]:
         """Grouped and sorted as isort would have them."""

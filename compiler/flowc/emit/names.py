@@ -31,7 +31,8 @@ class Namespace:
         return {name: self._distinct(spelled[name]) for name in order}
 
     def _spell(self, name: str, kind: str) -> str:
-        return _started(_NOT_A_WORD.sub(_letters, name), kind)
+        is_word = name.isascii() and name.isidentifier()  # as nearly all are
+        return _started(name if is_word else _NOT_A_WORD.sub(_letters, name), kind)
 
     def _distinct(self, wanted: str) -> str:
         name = f"{wanted}_" if keyword.iskeyword(wanted) else wanted

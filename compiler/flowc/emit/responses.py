@@ -16,12 +16,12 @@ class ResponsesModule(Module):
             super().__init__("responses", "What the assistant can say.")
         self._symbols = symbols
         self._functions = Functions(symbols, self, symbols.response_names)
-        for name, response in sorted(symbols.project.responses.items()):
-            if response.is_default == defaults:
-                variations = [self._variation(name, v) for v in response.variations]
-                value = call(self.use(RUNTIME, "Response"), name, *variations)
-                assignment = labelled(f"{symbols.responses[name]} = ", value)
-                self.block().write(assignment, 0, response.name.span)
+        responses = symbols.project.responses
+        for name in sorted(name for name, it in responses.items() if it.is_default == defaults):
+            variations = [self._variation(name, v) for v in responses[name].variations]
+            value = call(self.use(RUNTIME, "Response"), name, *variations)
+            assignment = labelled(f"{symbols.responses[name]} = ", value)
+            self.block().write(assignment, 0, responses[name].name.span)
 
     def _variation(self, response: str, variation: ir.Variation) -> Code:
         text = [] if variation.text is None else [variation.text.text]
@@ -38,7 +38,7 @@ class ResponsesModule(Module):
             "rephrase": variation.rephrase,
             "rephrase_prompt": variation.rephrase_prompt and variation.rephrase_prompt.text,
         }
-        if text and all(detail is None for detail in details.values()):
+        if text and [*details.values()].count(None) == len(details):
             return literal(text[0])
         return call(self.use(RUNTIME, "Variation"), *text, **details)
 

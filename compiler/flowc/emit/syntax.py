@@ -62,7 +62,10 @@ def quote(text: str) -> str:
 
 
 def escape(text: str) -> str:
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\\", "\\\\"))
+    text = text.replace("\\", "\\\\")
+    if text.isascii() and text.isprintable():  # quicker than the pattern
+        return text
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def pattern(text: str) -> Code:
@@ -96,7 +99,7 @@ def parenthesised(code: Code) -> Code:
 
 def call(function: str, /, *arguments: object, **keywords: object) -> Brackets:
     """Arguments are code or plain data. A keyword that is None is left out."""
-    items = [literal(argument) for argument in arguments]
+    items = [*map(literal, arguments)]
     for name, value in keywords.items():
         if value is not None:
             items.append(labelled(f"{name}=", literal(value)))

@@ -84,9 +84,9 @@ class Button(NamedTuple):
     extra: Mapping[str, Any]  # keys that only a channel knows
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Variation:
+class Variation(NamedTuple):
     span: Span
+    translations: Mapping[str, Text]
     text: Text | None = None
     condition: Condition | None = None
     # The older form of a condition: every one of these slots equals its value.
@@ -97,7 +97,6 @@ class Variation:
     attachment: Any = None  # plain data
     custom: Any = None
     embedded: tuple[Text, ...] = ()  # every string value inside those two
-    translations: Mapping[str, Text]
     jinja: bool = False
     rephrase: bool | None = None
     rephrase_prompt: Text | None = None
@@ -105,6 +104,8 @@ class Variation:
     @property
     def test(self) -> tree.Expression | None:
         """Its condition in either form, as one tree. A `Constant` in it may hold any data."""
+        if not (self.equals or self.condition):
+            return None
         tests: list[tree.Expression] = [
             tree.Comparison(0, 0, "==", tree.Name(0, 0, ("slots", s.text)), tree.Constant(0, 0, v))
             for s, v, _ in self.equals
@@ -121,9 +122,10 @@ class Variation:
     @property
     def texts(self) -> list[Text]:
         """Everything in it that is filled in."""
-        labels = (text for button in self.all_buttons for text in (button.title, button.payload))
-        texts = (self.text, self.image, *self.translations.values(), *self.embedded, *labels)
-        return [text for text in texts if text]
+        texts = [self.text, self.image, *self.translations.values(), *self.embedded]
+        for button in self.all_buttons if self.buttons else ():
+            texts += button.title, button.payload
+        return [*filter(None, texts)]
 
 
 class SlotEquals(NamedTuple):
@@ -132,8 +134,7 @@ class SlotEquals(NamedTuple):
     span: Span  # of the value
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(NamedTuple):
     name: Name
     variations: tuple[Variation, ...]
 
@@ -143,6 +144,10 @@ class Response:
 
     @property
     def set_by_buttons(self) -> list[SetSlot]:
-        texts = (b.payload.text for v in self.variations for b in v.buttons if b.payload)
-        parsed = map(payloads.parse, texts)
-        return [pair for pairs in parsed if isinstance(pairs, list) for pair in pairs]
+        return [
+            pair
+            for variation in self.variations
+            for button in variation.buttons
+            if button.payload and isinstance(pairs := payloads.parse(button.payload.text), list)
+            for pair in pairs
+        ]

@@ -60,6 +60,8 @@ class Step:
 
     @property
     def branches(self) -> list[Condition]:
+        if len(self.edges) < 2:  # most steps, and every check asks
+            return []
         return [edge.condition for edge in self.edges if edge.condition]
 
     @property

@@ -65,6 +65,7 @@ class _Loader:
         self.context = context
         self.files = context.files
         self.cache = cache
+        self._no_files = Files(self.files.root, {})
 
     def load(self) -> LoadedProject:
         context = self.context
@@ -146,7 +147,7 @@ class _Loader:
         if (known := self.cache.get(name)) and known.read_from == read_from:
             return known
         # A context of its own, which holds on to no other file.
-        context = Context(Files(self.files.root, {}))
+        context = Context(self._no_files)
         data: list[DataFile] = []
         domains: list[DomainFile] = []
         for document in read_yaml(source, context):

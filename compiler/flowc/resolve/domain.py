@@ -100,6 +100,7 @@ def _validation(
 
 def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
     test, metadata = written.condition, written.metadata
+    attachment, custom = written.attachment, written.custom
     jinja = bool(metadata and (metadata.template or "").lower() == "jinja")
     prompt = metadata.rephrase_prompt if metadata else None
 
@@ -134,9 +135,9 @@ def resolve_variation(scope: Scope, written: domain.Variation) -> ir.Variation:
         channel=string(written.channel),
         buttons=tuple(map(button, written.buttons)),
         image=optional(written.image),
-        attachment=data(written.attachment),
-        custom=data(written.custom),
-        embedded=tuple(map(text, _texts([written.attachment, written.custom]))),
+        attachment=data(attachment),
+        custom=data(custom),
+        embedded=tuple(map(text, _texts([attachment, custom]))) if attachment or custom else (),
         translations={str(k): text(v) for k, v in written.translation.items()},
         jinja=jinja,
         rephrase=metadata.rephrase if metadata else None,
