@@ -47,7 +47,8 @@ class Recording:
     def attach(self, ctx: TurnContext) -> Self:
         self.real = real = ctx.adapters
         self.events, ctx.adapters = ctx.events, cast(ports.Adapters, self)
-        self.tracer, self.clock = real.tracer, real.clock  # too often used for `__getattr__`
+        # Too often used for `__getattr__`.
+        self.tracer, self.clock, self.monitor = real.tracer, real.clock, real.monitor
         return self
 
     def __getattr__(self, name: str) -> Any:

@@ -53,8 +53,10 @@ BEGIN DELETE FROM flowc_journal WHERE id = old.id; END;
 """
 _APPEND = """
 INSERT INTO flowc_journal (id, turn, entry)
-VALUES (:id, 1 + coalesce((SELECT max(turn) FROM flowc_journal WHERE id = :id), 0), :entry)
+VALUES (?, 1 + coalesce((SELECT max(turn) FROM flowc_journal WHERE id = ?), 0), ?)
 """
+_ADD_PAGE = "INSERT OR REPLACE INTO flowc_history (id, page, messages) VALUES (?, ?, ?)"
+_DROP_PAGES = "DELETE FROM flowc_history WHERE id = ? AND page < ?"
 _INSERT = """
 INSERT OR IGNORE INTO flowc_conversations (revision, saved, working, paged, state, id)
 VALUES (?, ?, ?, ?, ?, ?)
@@ -155,16 +157,11 @@ class SqliteStore(DatabaseStore):
             if not self._write_row(lease, change, revision):
                 return False
             if change.entry is not None:
-                db.execute(_APPEND, {"id": lease.id, "entry": change.entry})
-            if change.first_page is None:
-                return True
-            db.execute(
-                "DELETE FROM flowc_history WHERE id = ? AND page < ?", (lease.id, change.first_page)
-            )
-            db.executemany(
-                "INSERT OR REPLACE INTO flowc_history (id, page, messages) VALUES (?, ?, ?)",
-                [(lease.id, *page) for page in change.new_pages],
-            )
+                db.execute(_APPEND, (lease.id, lease.id, change.entry))
+            if change.first_page is not None:
+                db.execute(_DROP_PAGES, (lease.id, change.first_page))
+                db.executemany(_ADD_PAGE, [(lease.id, *page) for page in change.new_pages])
+            db.execute("COMMIT")  # cached, unlike the one that the connection would run
         return True
 
     async def _entries(self, id: str, after: int, limit: int) -> list[tuple[int, str]]:
