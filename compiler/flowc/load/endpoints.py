@@ -16,7 +16,7 @@ from flowc.load.fields import (
     Template,
     one_of,
 )
-from flowc.load.model import Items, Model
+from flowc.load.model import Items, Model, Tolerated
 from flowc.load.nodes import Text
 
 _METHODS = ("client_secret_basic", "client_secret_post", "client_secret_jwt", "private_key_jwt")
@@ -206,7 +206,9 @@ class Endpoints(Model):
     tracker_store: TrackerStore | None = Field(None, description="Where conversations are kept.")
     vector_store: Table = Field({}, description="For an `InformationRetrieval` class.")
     nlg: Nlg | None = Field(None, description="Rewording of responses.")
-    privacy: Privacy | None = Field(None, description="Slots that are kept out of records.")
+    privacy: Tolerated[Privacy] | None = Field(
+        None, description="Slots that are kept out of records."
+    )
 
     noun = "the endpoints file"
     unused = ("version",)
@@ -249,7 +251,7 @@ class Credentials(Model):
     """`credentials.yml`: one key a channel."""
 
     callback: Callback | None = Field(None, description="Deliver messages by webhook.")
-    socketio: SocketIo | None = Field(None, description="Serve chat widgets.")
+    socketio: Tolerated[SocketIo] | None = Field(None, description="Serve chat widgets.")
 
     noun = "the credentials file"
     unused = ("rest",)  # always served

@@ -172,6 +172,7 @@ def _endpoints(project: LoadedProject) -> Iterator[Diagnostic]:
     elif store and str(store.type).lower() == "sql":  # any other is refused as a whole
         yield from _report(_unread(store), "its stores have no such setting")
     yield from _report(_unread(project.credentials.callback), "the channel has no such setting")
+    yield from _report(_unread(project.credentials.socketio), "the channel has no such setting")
     if (nlg := endpoints.nlg) is None or nlg.url:
         return
     rephrases = "rephras" in (nlg.type or "").lower()

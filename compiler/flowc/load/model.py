@@ -22,6 +22,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import PydanticOmit, PydanticUndefined, PydanticUseDefault, core_schema
 
 from flowc.diagnostics import Span
+from flowc.diagnostics.codes.loading import IGNORED_SETTING
 from flowc.diagnostics.source import Source
 from flowc.load.context import Context, Unusable
 from flowc.load.keys import Keys, match_keys
@@ -191,6 +192,20 @@ def _omit_unusable(node: Node, handler: Handler, info: ValidationInfo) -> Any:
         raise PydanticOmit from None
 
 
+def _errors_as_warnings(node: Node, handler: Handler, info: ValidationInfo) -> Any:
+    found = context_of(info).diagnostics
+    first = len(found)
+    try:
+        return handler(node)
+    finally:
+        found[first:] = [
+            IGNORED_SETTING.at(it.span, f"{it.message}, so it has no effect", help=it.help)
+            if it.severity == "error"
+            else it
+            for it in found[first:]
+        ]
+
+
 def _sequence(node: Node, info: ValidationInfo) -> Sequence:
     if not isinstance(node, Sequence):
         raise context_of(info).wrong_shape(node, "a list")
@@ -205,6 +220,9 @@ def _entries(node: Node, info: ValidationInfo) -> dict[Text, tuple[Text, Node]]:
 
 Items = Annotated[list[Annotated[T, WrapValidator(_omit_unusable)]], BeforeValidator(_sequence)]
 """A list. An unusable item is left out."""
+
+Tolerated = Annotated[T, WrapValidator(_errors_as_warnings)]
+"""A part that an earlier release ignored. A mistake in it must not stop a build."""
 
 Definitions = Annotated[dict[Annotated[Text, _AS_IS], T], BeforeValidator(_entries)]
 """Models by name. An unusable one stays, with every field `broken`."""

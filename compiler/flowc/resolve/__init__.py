@@ -139,8 +139,12 @@ def _private_slots(scope: Scope) -> Iterator[str]:
 
 
 def _socket_io(loaded: LoadedProject) -> SocketIo | None:
-    if (channel := loaded.credentials.socketio) is None:
-        return SocketIo() if loaded.credentials.has("socketio") else None
+    credentials = loaded.credentials
+    if (channel := credentials.socketio) is None:
+        is_bare = credentials.has("socketio") and "socketio" not in credentials.broken
+        return SocketIo() if is_bare else None
+    if "jwt_key" in channel.broken:  # rather than serve it unguarded
+        return None
     stated = ((name, getattr(channel, name)) for name in SocketIo._fields)
     given: dict[str, Any] = {k: str(v) if isinstance(v, str) else v for k, v in stated}
     return SocketIo(**{name: value for name, value in given.items() if value is not None})

@@ -140,9 +140,9 @@ class Endpoints(NamedTuple):
     command_generator: CommandGenerator = CommandGenerator()
     rephraser: Rephraser | None = None
     callback_url: str | None = None  # the `callback` channel of credentials.yml
-    socketio: SocketIo | None = None
     callback_options: ActionEndpoint | None = None  # its headers and credentials
     search: Search | None = None
+    socketio: SocketIo | None = None
 
 
 class Settings(NamedTuple):

@@ -11,6 +11,8 @@ import jwt
 import pytest
 import socketio
 
+from flowc.analysis import analyse
+from flowc.load import ProjectPaths
 from flowc_runtime.host import background
 from tests.runtime.a2a.conftest import _current_url, _http, port, tailor  # noqa: F401
 from tests.runtime.a2a.support import FINISHED, delegating, serving, until
@@ -251,6 +253,23 @@ async def test_the_servers_token_guards_sockets_too(desk, connect):
         with pytest.raises(socketio.exceptions.ConnectionError):
             await connect(attempt)
     await connect(url, auth={"token": "own"})
+
+
+@pytest.mark.parametrize(
+    ("channel", "warning", "served"),
+    [
+        ("{session_persistence: '${KEEP}'}", "should be `true` or `false`", True),
+        ("{secret: '${KEY}'}", "the channel has no such setting", True),
+        ("{jwt_key: []}", "`jwt_key` should be text", False),
+        ("false", "should be a mapping", False),
+    ],
+)
+def test_a_mistake_in_its_settings_is_a_warning(tmp_path, channel, warning, served):
+    files = {"credentials.yml": f"socketio: {channel}"}
+    analysis = analyse(ProjectPaths(write_project(tmp_path, DESK, files)))
+    [found] = [it for it in analysis.diagnostics if it.span.file == "credentials.yml"]
+    assert found.severity == "warning" and warning in found.message
+    assert (analysis.project.endpoints.socketio is not None) == served
 
 
 async def test_without_its_key_the_channel_is_off_and_rest_goes_on(desk, caplog):
