@@ -1,11 +1,13 @@
 """A bundle, installed by pip in an empty environment. These tests need a package index."""
 
+import asyncio
 import shutil
 import subprocess
 import sys
 import venv
 
 import httpx
+import socketio
 
 from flowc.cli import main
 from tests.support.example import EXAMPLE, services
@@ -29,14 +31,16 @@ async def action_price(turn):
 """
 
 
-def install(project, folder):
+def install(project, folder, extras=""):
     """The environment's Python. The bundle's folder is gone by then."""
     (folder / ".gitignore").write_text("*\n")
     assert main(["bundle", str(project), "-o", str(folder / "dist/shop"), "--strict"]) == 0
     venv.create(folder / "venv", symlinks=True)
     python = folder / "venv/bin/python"
     pip = [sys.executable, "-m", "pip", "--python", python, "--disable-pip-version-check"]
-    subprocess.run([*pip, "install", "-q", "--no-compile", folder / "dist/shop"], check=True)
+    subprocess.run(
+        [*pip, "install", "-q", "--no-compile", f"{folder}/dist/shop{extras}"], check=True
+    )
     shutil.rmtree(folder / "dist")
     for module in ("yaml", "lark", "black", "flowc"):
         tried = subprocess.run(
@@ -52,7 +56,26 @@ def say(replica, message):
     return [item["text"] for item in response.json()]
 
 
-def test_the_example_holds_a_conversation_over_http(tmp_path):
+async def rent_by_buttons(replica):
+    """As a chat widget does. Gives the last message."""
+    async with socketio.AsyncSimpleClient(handle_sigint=False) as client:
+        await client.connect(replica.url, wait_timeout=60)
+        id = None
+
+        async def send(event, **data):
+            await client.emit(event, {"session_id": id, **data})
+            return (await client.receive(timeout=60))[1]
+
+        async def press(title, question):
+            [payload] = [it["payload"] for it in question["quick_replies"] if title in it["title"]]
+            return await send("user_uttered", message=payload)
+
+        id = await send("session_request")
+        await press("Mountain", await send("user_uttered", message="I want to rent a bike"))
+        return (await press("Yes", await send("user_uttered", message="2")))["text"]
+
+
+def test_the_example_holds_conversations_over_http_and_a_socket(tmp_path):
     python = install(EXAMPLE, tmp_path)
     with (
         services() as url,
@@ -70,6 +93,7 @@ def test_the_example_holds_a_conversation_over_http(tmp_path):
         replica.start()
         assert "is reserved" in say(replica, "yes")[0]
         assert "a helmet, a lock and lights" in say(replica, "is a helmet included?")[0]
+        assert "is reserved" in asyncio.run(rent_by_buttons(replica))
     assert [entry for entry in replica.log if entry["level"] == "error"] == []
     # What agents import only once they run is there too.
     late = "import shop; shop.assistant.program; import sub_agents.booking_desk.agent"

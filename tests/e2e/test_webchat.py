@@ -1,4 +1,4 @@
-"""The rasa-webchat widget, in Chromium, against the example.
+"""The rasa-webchat widget, in Chromium, against a bundle of the example.
 
 It runs if RASA_WEBCHAT is the path of the widget's `lib/index.js`:
 
@@ -8,11 +8,11 @@ It runs if RASA_WEBCHAT is the path of the widget's `lib/index.js`:
 
 import json
 import os
-import sys
 
 import pytest
 from starlette.responses import HTMLResponse
 
+from tests.e2e.test_bundle import install
 from tests.support.browser import CHROMIUM, QUIET, expect, playwright
 from tests.support.example import EXAMPLE, services
 from tests.support.replicas import Replica
@@ -23,14 +23,18 @@ WIDGET = os.environ.get("RASA_WEBCHAT")
 pytestmark = pytest.mark.skipif(not (WIDGET and CHROMIUM), reason="needs RASA_WEBCHAT and chromium")
 
 
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    return install(EXAMPLE, tmp_path_factory.mktemp("bundle"), "[jwt]")
+
+
 @pytest.mark.parametrize("signed", [False, True])
-def test_the_widget_rents_a_bike(tmp_path, signed):
+def test_the_widget_rents_a_bike(python, tmp_path, signed):
     with (
         services() as url,
         Server(HTMLResponse("<!doctype html><h1>The bike shop</h1>")) as site,
         Replica(
-            [sys.executable, "-m", "flowc", "serve", EXAMPLE, "--offline", "--cors", site.url]
-            + ["--store", f"sqlite:///{tmp_path}/shop.db"],
+            [python, "-m", "shop", "serve", "--offline", "--cors", site.url],
             tmp_path,
             FLOWC_MCP_SHOP_URL=f"{url}/mcp",
             FLOWC_AGENT_WORKSHOP_URL=f"{url}/workshop",
