@@ -82,13 +82,11 @@ class ToolFunction(NamedTuple):
             return value
         if slot.name.text in self.symbols.shaped:  # to mypy, a `TypedDict` is no `dict`
             return Code(self.symbols.slot(slot.name.text, typed=False))
-        slot_type = "text" if _is_text_choice(slot) else slot.type
-        if slot.name.text in self.symbols.booleans.only and "string" in kinds:
-            return call(module.use(ARGUMENTS, "as_text"), value)  # it may hold a boolean
-        for kind, convert in _CONVERSIONS.get(slot_type, {}).items():
-            if kind in kinds:
-                return call(module.use(ARGUMENTS, convert), value) if convert else value
-        return Code(self.symbols.slot(slot.name.text, typed=False))
+        if convert := conversion(slot, kinds, slot.name.text in self.symbols.booleans.only):
+            return call(module.use(ARGUMENTS, convert), value)
+        if kinds.isdisjoint(_conversions(slot)):
+            return Code(self.symbols.slot(slot.name.text, typed=False))
+        return value
 
     def _vouches_for(self, path: list[str | int], slot: ir.Slot) -> bool:
         """Whether mypy can follow the path, to a value that the slot may hold."""
@@ -215,6 +213,19 @@ def tool_modules(symbols: Symbols) -> dict[str, ToolModule]:
         if isinstance(step, ir.CallTool):
             calls[step.server.text].setdefault(step.tool.text, []).append(step)
     return {name: ToolModule(name, tools, symbols) for name, tools in calls.items()}
+
+
+def conversion(slot: ir.Slot, kinds: frozenset[str], is_boolean: bool) -> str | None:
+    """The function that a slot's value goes through, on its way to a parameter of these kinds."""
+    if is_untyped(slot):
+        return None
+    if is_boolean and "string" in kinds:
+        return "as_text"  # it may hold a boolean
+    return next((convert for kind, convert in _conversions(slot).items() if kind in kinds), None)
+
+
+def _conversions(slot: ir.Slot) -> dict[str, str | None]:
+    return _CONVERSIONS.get("text" if _is_text_choice(slot) else slot.type, {})
 
 
 def _is_text_choice(slot: ir.Slot) -> bool:

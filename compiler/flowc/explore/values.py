@@ -86,9 +86,18 @@ class Values:
 
     def class_of(self, name: str, value: Any) -> Hashable:
         tests = self._tests.get(name, ())
-        outcomes = tuple(conditions.outcome(test, {name: value}) for test in tests)
+        readings = [value]
+        if isinstance(value, str) and self._is_sent_as_number(name):
+            with suppress(Misfit):  # a guarantee may test what the tool gets
+                readings.append(coerce(Slot("float"), value))
+        outcomes = tuple(conditions.outcome(test, {name: it}) for it in readings for test in tests)
         # Where a test needs more than this slot, each value may matter.
         return outcomes, value is None, frozen(value) if None in outcomes else None
+
+    def _is_sent_as_number(self, name: str) -> bool:
+        kinds = (shape.kinds - {"null"} for shape in self._parameters.get(name, ()))
+        is_tested_text = name in self._tests and self._slots[name].type == "text"
+        return is_tested_text and any(it and it <= {"number", "integer"} for it in kinds)
 
     def _note_hints(self, project: ir.Project) -> None:
         for response in project.responses.values():
@@ -132,7 +141,10 @@ class Values:
         words = ("true", "false") if slot.type in ("text", "any") and tests else ()
         if name in self._booleans and re.search(_YES_OR_NO, name):
             hinted += words
-        return distinct([*hinted, *usual, *self._boundaries(name), *shared * compared, *words])
+        edges = list(self._boundaries(name))
+        if self._is_sent_as_number(name):
+            edges += [str(whole(each)) for each in edges if type(each) in (int, float)]
+        return distinct([*hinted, *usual, *edges, *shared * compared, *words])
 
     def _boundaries(self, name: str, fine: bool = True) -> Iterator[Any]:
         tests = self._tests.get(name, [])

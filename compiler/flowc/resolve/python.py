@@ -76,13 +76,8 @@ class EffectReader:
         if path is None:
             return ()
         lineage = self._lineage(self._python.find(path.text), ("rasa.agents.", "flowc_runtime."))
-        effects = self._made_by(lineage)
-        # It handles events and fills no slot that we can see, so they come from elsewhere.
-        source = " ".join(ast.unparse(node) for _, node in lineage)
-        handles_events = "events" in source or "process_tool_output" in source
-        if handles_events and not any(field == "fills" for field, _ in effects):
-            raise Doubt
-        return effects
+        Returns(self._python, _methods(lineage), reachable(lineage, self._mentions)).trace_hooks()
+        return self._made_by(lineage)
 
     def _actions_in(self, package: str) -> dict[str, tuple[Definition, ...]]:
         """All that may run under each name: a class that inherits its name is among them."""

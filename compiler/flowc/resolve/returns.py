@@ -1,6 +1,7 @@
 """Following what an action returns back to where each event in it is made."""
 
 import ast
+import builtins
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from flowc.ir.graph import reachable
 from flowc.ir.python import Definition, Function, Python
 
-_EVENT_MODULES = ("rasa_sdk.events.", "rasa.shared.core.events.")
+_EVENT_MODULES = ("rasa_sdk.events.", "rasa.shared.core.events.", "flowc_runtime.agents.")
 _ADDING = ("append", "extend", "insert")
 _EDITING = ("update", "setdefault", "__setitem__")
 _ONLY_READING = ("len", "print", "debug", "info", "warning", "error", "utter_message")
@@ -67,11 +68,23 @@ class Returns:
         self, python: Python, methods: Sequence[Definition], scope: Iterable[Definition]
     ) -> None:
         self._python, self._methods, self._scope = python, methods, scope
+        self._is_agent = False
         self._body = cache(lambda function: _Body(as_function(function)))
 
     def trace(self, functions: Iterable[Definition]) -> None:
         """Raises `Doubt` unless every event that these return is written out in the project."""
         reachable([value for each in functions for value in self._returned(each)], self._sources)
+
+    def trace_hooks(self) -> None:
+        """Likewise for an agent's class, whose events are also those that it puts in an output."""
+        self._is_agent = True
+        starts = []
+        for function in self._functions:
+            if as_function(function).name == "process_tool_output":
+                starts += self._returned(function)
+            nodes = ast.walk(function.node)
+            starts += (_Value(function, it) for node in nodes for it in _output_events(node))
+        reachable(starts, self._sources)
 
     def _returned(self, function: Definition) -> list[_Value]:
         return [_Value(function, node) for node in self._body(function).returned]
@@ -99,8 +112,18 @@ class Returns:
                 return [node.left, node.right]
             case ast.IfExp():
                 return [node.body, node.orelse]
+            case ast.BoolOp():
+                return node.values
             case ast.Constant():
                 return []
+            case ast.Attribute(attr="events") if self._is_agent:
+                return []
+            case ast.Call(func=ast.Name(id="list")):
+                return node.args
+            case ast.Call(func=ast.Attribute(value=ast.Call(func=ast.Name(id="super")))) if (
+                self._is_agent
+            ):
+                return []  # each class of the project is traced by itself
             case ast.Dict() if all(key and self._python.text(module, key) for key in node.keys):
                 return []
             case ast.Call() if module.last_name(node.func) == "ActionResult":
@@ -141,12 +164,13 @@ class Returns:
                     yield _Value(caller, given)
 
     @cached_property
+    def _functions(self) -> list[Definition]:
+        return [*self._methods, *(it for it in self._scope if isinstance(it.node, Function))]
+
+    @cached_property
     def _calls(self) -> dict[Definition, list[tuple[Definition, ast.Call]]]:
         found = defaultdict(list)
-        for caller in (
-            *self._methods,
-            *(it for it in self._scope if isinstance(it.node, Function)),
-        ):
+        for caller in self._functions:
             for call in (node for node in ast.walk(caller.node) if isinstance(node, ast.Call)):
                 for callee in self._callees(caller, call):
                     found[callee].append((caller, call))
@@ -176,6 +200,28 @@ def parameter_for(function: Definition, call: ast.Call, given: ast.expr) -> str:
     if given not in taking or any(isinstance(each, ast.Starred) for each in call.args):
         raise Doubt
     return taking[given]
+
+
+def _output_events(node: ast.AST) -> Iterator[ast.expr | str]:
+    """What a node puts among the `events` of an agent's output. Those of its input are history."""
+    match node:
+        case (
+            ast.Assign(targets=[ast.Attribute(attr="events")], value=value)
+            | ast.AugAssign(target=ast.Attribute(attr="events"), value=value)
+            | ast.keyword(arg="events", value=value)
+        ):
+            yield value
+        case ast.Call(func=ast.Attribute(value=ast.Attribute(attr="events"), attr=method)):
+            yield from node.args[-1:] if method in _ADDING else ()
+        case ast.Call() if not hasattr(builtins, ast.unparse(node.func)):
+            lists = (each for each in node.args if getattr(each, "attr", "") == "events")
+            if any("input" not in ast.unparse(each) for each in lists):
+                raise Doubt  # it may add to them
+        case ast.Assign(targets=[ast.Name(id=alias)], value=ast.Attribute(attr="events")):
+            yield alias
+        case ast.Dict():
+            pairs = zip(node.keys, node.values, strict=True)
+            yield from (value for key, value in pairs if getattr(key, "value", None) == "events")
 
 
 def _variable_of(node: ast.AST) -> list[str]:

@@ -6,18 +6,20 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from flowc import ir
+from flowc.emit.tools import conversion
 from flowc.ir.guarantees import ARGUMENT, means
 from flowc.verify.powers import Power
 from flowc.verify.runs import bound
 from flowc.verify.sources import Sources
-from flowc.verify.space import Class, Cube
+from flowc.verify.space import Cube
 from flowc.verify.subject import Subject
 from flowc.verify.traffic import OUTSIDE, Changes, Traffic
 from flowc.verify.trail import Path, Target, Trail
 from flowc_grammar.conditions import Expression
+from flowc_runtime.errors import CallError
 from flowc_runtime.spec import patterns
-from flowc_runtime.spec.schema import kind_of
-from flowc_runtime.spec.values import whole
+from flowc_runtime.spec.values import frozen
+from flowc_runtime.tools import arguments
 
 _WIPING = {"restart", "session_started", "session_ended"}
 _NOT_AN_EFFECT = ("validate_", "action_ask_")
@@ -171,19 +173,18 @@ class Effects:
         failing = null if parameter in tool.parameters.required and is_always_sent else 0
         shape = tool.parameters.fields.get(parameter)
         kinds = shape.kinds - {"null"} if shape and not shape.is_any else frozenset()
-        if kinds == {"integer"} and slot.type == "float":
-            failing |= space.where(name, lambda each: each.is_number and not each.whole)
-
-        def is_kept(each: Class) -> bool:
-            kind = {"number", "integer"} if each.is_number else {kind_of(whole(each.value))}
-            is_own = bool(kind & slot.holds.kinds)
-            return (
-                not kinds or each.value is None or kinds <= kind or (is_own and bool(kind & kinds))
-            )
-
-        is_untouched = slot.type == "any" and name not in self.runs.booleans.only
-        same = space.field[name] if is_untouched else space.where(name, is_kept)
-        return same & ~failing, space.field[name] & ~same & ~failing
+        if not (convert := conversion(slot, kinds, name in self.runs.booleans.only)):
+            return space.field[name] & ~failing, 0
+        same = converted = 0
+        for bit, each in space.classes[name].items():
+            # Of a range, only the whole numbers become integers.
+            value = round(each.value) if each.whole and not each.exact else each.value
+            try:
+                is_same = frozen(getattr(arguments, convert)(value)) == frozen(value)
+                same, converted = same | bit * is_same, converted | bit * (not is_same)
+            except CallError:
+                converted |= bit * (isinstance(value, str) and not each.exact)
+        return same & ~failing, converted
 
     def before_agents_call(self, point: Point, agent: ir.Agent, tool: str, server: str) -> None:
         locked, cube = self.project.lock.tool(server, tool), point.cube

@@ -119,10 +119,13 @@ class Prover:
         """What the engine runs by itself, whichever flow is in progress."""
         effects = self.effects
         rules = (slot.validation for slot in self._project.slots.values() if slot.validation)
-        refusals = [each.response.text for rule in rules for each in rule.rejections]
+        rejections = [each for rule in rules for each in rule.rejections]
         for point in self._idle(OUTSIDE):
-            for name in (*self._runs.every_turn, *refusals):
+            for name in self._runs.every_turn:
                 effects.run(point, name)
+            for condition, response in rejections:
+                for rejected in effects.branch(point, _tree(condition))[0]:
+                    effects.say(rejected, response.text)
             if "action_session_start" in self._project.actions:
                 opening = point._replace(root=patterns.SESSION_START, seen=False)
                 effects.run(opening, "action_session_start")
@@ -453,10 +456,10 @@ class Prover:
         point = effects.before_call(point, step)
         point = point if self._runs.is_repeatable(step) else effects.bar(point)
         finished = effects.after(point, step.tool.text, step.server.text)
-        for each in dict.fromkeys([finished, point if step.handles_errors else finished]):
+        for each, failed in [(finished, False), (point, True)][: 1 + step.handles_errors]:
             for output in step.outputs:
-                if output.slot.text in self._tracked:
-                    each = effects.write(each, output.slot.text, self._sources.result(step, output))
+                if (slot := output.slot.text) in self._tracked:
+                    each = effects.write(each, slot, self._sources.result(step, output, failed))
             yield each
 
     def _delegate(self, point: Point, step: ir.CallAgent) -> Points:

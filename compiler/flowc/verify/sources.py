@@ -107,14 +107,14 @@ class Sources:
         except Misfit:
             return self.null[name]
 
-    def result(self, step: ir.CallTool, output: ir.ToolOutput) -> int:
+    def result(self, step: ir.CallTool, output: ir.ToolOutput, failed: bool) -> int:
         """What a tool's output mapping may store."""
         name, keys = output.slot.text, output.path.keys if output.path else ()
         if keys == ("result", "content"):
             return self.space.where(name, lambda each: isinstance(each.value, str))
         if keys == ("result", "isError"):
-            return self.space.where(name, lambda each: isinstance(each.value, bool))
-        if step.handles_errors or not (found := self._field(step, output)):
+            return self.space.of(name, failed)
+        if failed or not (found := self._field(step, output)):
             return self.space.field[name]
         shape, is_sure = found
         return self.within(name, shape) | (0 if is_sure else self.null[name])

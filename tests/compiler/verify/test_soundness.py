@@ -409,3 +409,69 @@ def test_the_action_that_starts_a_session_has_run_in_it(project):
     starting = sdk("return [SessionStarted()]", name := "action_session_start")
     project(OPEN, {"after": name}, starting, actions=["pay", name])
     assert not project.is_broken_by("StartFlow(pay)", "/session_start", "StartFlow(pay)")
+
+
+HOOKED = """
+from rasa.agents.protocol.mcp.mcp_open_agent import MCPOpenAgent
+from rasa.shared.core.events import SlotSet
+import elsewhere
+
+class Clerk(MCPOpenAgent):
+    async def process_output(self, output):
+        {}
+        return output
+"""
+
+
+@pytest.mark.parametrize(
+    "hook, verdict",
+    [
+        ("output.events = (output.events or []) + [SlotSet('note', 'x')]", "proved"),
+        ("output.events.append(SlotSet('verified', True))", "broken"),
+        ("output.events = [SlotSet('note', 'x'), *elsewhere.events()]", "broken"),
+        ("it = output.events; it += [SlotSet('note', 'x'), elsewhere.event()]", "broken"),
+        ("elsewhere.add(output.events, SlotSet('note', 'x'))", "broken"),
+    ],
+)
+def test_a_hook_may_pass_on_events_from_elsewhere(project, hook, verdict):
+    config = """
+        agent: {name: clerk, description: Helps.}
+        configuration: {module: sub_agents.clerk.custom.Clerk}
+        connections: {mcp_servers: [{name: bank, include_tools: [look]}]}
+        """
+    files = {
+        "sub_agents/clerk/config.yml": config,
+        "sub_agents/clerk/custom.py": HOOKED.format(hook),
+    }
+    project(OPEN + "other: {steps: [call: clerk]}", NEVER_VERIFIED, files=files)
+    assert project.verdict == verdict
+
+
+WITHIN_LIMIT = {"before": "send", "requires": "arguments.sum <= 100"}
+
+
+@pytest.mark.parametrize("parameter", ["number", "integer"])
+def test_a_limit_holds_for_whatever_an_action_has_stored(project, parameter):
+    flows = f"pay: {{steps: [action: act, {only_if('slots.amount <= 100', send('amount'))}]}}"
+    setting = sdk("return [SlotSet('amount', tracker.sender_id)]")
+    assert project(flows, WITHIN_LIMIT, setting, files=locked(parameter)).verdict == "proved"
+
+
+def test_text_passes_a_limit_and_is_sent_as_a_number(project):
+    asking = "{collect: note, rejections: [{if: slots.note > 100, utter: utter_no}]}"
+    project(f"pay: {{steps: [{asking}, {send('note')}]}}", WITHIN_LIMIT, files=locked())
+    assert project.is_broken_by("StartFlow(pay); SetSlot(note, 500)")
+    assert project.verdict == "broken"
+
+
+@pytest.mark.parametrize("test, verdict", [("not slots.ok", "proved"), ("slots.ok", "broken")])
+def test_a_flow_that_handles_a_tools_error_knows_whether_it_has_finished(project, test, verdict):
+    flows = f"pay: {{steps: [{look('ok', 'isError')}, {only_if(test, PAY)}]}}"
+    assert project(flows, {"after": "look"}, files=locked()).verdict == verdict
+
+
+@pytest.mark.parametrize("limit, verdict", [(100, "proved"), (200, "broken")])
+def test_a_validation_is_said_only_of_what_it_refuses(project, limit, verdict):
+    refusal = {"before": "utter_no", "requires": f"slots.amount > {limit}"}
+    project("ask: {steps: [collect: amount]}", refusal, slots={"amount": LIMITED})
+    assert project.verdict == verdict
