@@ -113,7 +113,8 @@ class Effects:
         if self._may_pause(root):
             traffic.leave(values, point.seen)
         exposed = borrowed if self.runs.exposes_failures else 0
-        traffic.add(root, point.seen, Changes(values & ~borrowed, exposed))
+        written = sum(field for field in self.space.field.values() if values & field)
+        traffic.add(root, point.seen, Changes(values & ~borrowed, exposed), point.cube & written)
         if root in (OUTSIDE, patterns.VALIDATE_SLOT):
             traffic.answers |= values
 

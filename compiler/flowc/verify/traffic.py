@@ -29,9 +29,14 @@ class Traffic:
         self.found = [0, 0]  # what a flow may find when it starts
         self.answers = 0  # what an action may give as the answer to an open question
         self.after_runs = False
+        self._replaced = 0  # what a slot may hold just before it is written
+        self._blind = 0  # what may be written whatever the slot holds
         self._once, self._twice = [Changes(), Changes()], [Changes(), Changes()]
 
-    def add(self, root: str, seen: bool, changes: Changes) -> None:
+    def add(self, root: str, seen: bool, changes: Changes, replaced: int | None = None) -> None:
+        """`replaced` has the classes that the slots are in when they are written, if it is known."""
+        self._replaced |= replaced or 0
+        self._blind |= changes.any if replaced is None else 0
         self.leave(changes.any, seen)
         for layer in (True,) if seen else (False, True):
             own, once, twice = self.writers[root, layer], self._once[layer], self._twice[layer]
@@ -49,6 +54,10 @@ class Traffic:
         self.found[True] |= values
         self.found[False] |= 0 if seen else values
 
+    def is_left_alone(self, field: int, values: int) -> bool:
+        """Whether nothing writes a slot while it is in one of these classes."""
+        return not field & (self._blind | self._replaced & values)
+
     def by_all(self, seen: bool) -> Changes:
         return self._once[seen]
 
@@ -60,4 +69,5 @@ class Traffic:
         )
 
     def summary(self) -> object:
-        return *self.found, *self._once, *self._twice, self.answers, self.after_runs
+        writes = *self._once, *self._twice, self._replaced, self._blind
+        return *self.found, *writes, self.answers, self.after_runs

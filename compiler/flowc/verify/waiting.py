@@ -45,8 +45,12 @@ class Waiting:
         """What others may write. A flow is in progress only once, so it is not one of them."""
         traffic = self._effects.traffic
         if patterns.is_pattern(point.root) or not self._runs.cancels_for_sure:
-            return traffic.by_all(point.seen)
-        return traffic.by_others(point.root, point.seen)
+            lasting, borrowed = traffic.by_all(point.seen)
+        else:
+            lasting, borrowed = traffic.by_others(point.root, point.seen)
+        # A flow that runs only for a user who is logged out cannot log one out.
+        safe = sum(it for it in self._space.field.values() if traffic.is_left_alone(it, point.cube))
+        return Changes(lasting & ~safe, borrowed & ~safe)
 
     def layers(self, point: Point) -> list[Point]:
         """Meanwhile another flow may run the guarantee's `after`."""
