@@ -44,8 +44,9 @@ def main(first=0, count=100, turns=4000):
         with tempfile.TemporaryDirectory() as folder:
             if not (made := project_of(seed, Path(folder))):
                 continue
-            report, walker = verify(made[1], findings=False), walked(*made, seed, turns)
+            report, walker = verify(made[1], 3600, findings=False), walked(*made, seed, turns)
         verdicts.update(each.verdict for each in report.guarantees)
+        print(f"seed {seed}: so far {dict(verdicts)}", flush=True)
         for each in (each for each in report.guarantees if each.verdict == "unknown"):
             found = "the walker breaks it" if each.name in walker.broken else each.reason
             print(f"seed {seed}: {each.name} is unknown: {found}", flush=True)

@@ -1,7 +1,8 @@
 """What goes wrong with no guarantee to say so: internal errors, silence, hopeless questions."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import flowc_runtime as rt
@@ -25,6 +26,8 @@ from flowc_runtime.spec.program import Program
 _TURNS, _LEAST_A_FLOW, _MOST_A_FLOW = 6000, 6, 500
 _UNPROMPTED = ("/session_start", "/restart", "/silence_timeout")
 
+Settled = tuple[tuple[str, Any], ...]  # slots, with their values
+
 
 class Finding(NamedTuple):
     name: str
@@ -33,17 +36,27 @@ class Finding(NamedTuple):
     turns: list[Played]
 
 
+class _Outcomes(Outcomes):
+    """It also varies what a locked tool hands to another."""
+
+    def __init__(self, project: ir.Project) -> None:
+        super().__init__(project, Values(project))
+        calls = list(project.tool_calls())
+        locked = (step for step in calls if project.lock.result(step.server.text, step.tool.text))
+        self._handed_on = {slot.text for step in locked for slot in step.writes}
+        self._handed_on &= {each.slot.text for step in calls for each in step.inputs}
+
+    def varies(self, slot: str) -> bool:
+        return slot in self._handed_on or super().varies(slot)
+
+
 class Findings:
     def __init__(self, runs: Runs, program: Program, casting: Casting) -> None:
         self._runs, self._project, self._casting = runs, runs.project, casting
-        self._machine = Machine(runs.project, program, Outcomes(runs.project, Values(runs.project)))
+        self._machine = Machine(runs.project, program, _Outcomes(runs.project))
         self._machine.monitor = None
         self._machine.by_model = True
-        self._hopeless = {
-            (flow.id.text, step.name)
-            for flow, step in runs.project.own_steps()
-            if isinstance(step, ir.Collect) and self._is_hopeless(step)
-        }
+        self._is_hopeless = cache(self._rejects_every_answer)
         self.found: dict[tuple[str, Span], Finding] = {}
         self.is_complete = True  # every flow has had its share of turns
 
@@ -53,9 +66,11 @@ class Findings:
         share = min(max(_TURNS // max(len(flows), 1), _LEAST_A_FLOW), _MOST_A_FLOW)
         for name in flows:
             is_guarded = self._project.flows[name].guard is not True
-            focus = Focus(machine, self._casting.around([name]) if is_guarded else [name], ())
+            cast = self._casting.around([name]) if is_guarded else [name]
+            digressions = Focus(machine, self._casting.changing(name), ()).starts
+            focus = Focus(machine, cast, ())
             last = machine.played + share
-            for node in search(machine, _moves(focus), delay=focus.delay, most=12):
+            for node in search(machine, _moves(focus, digressions), delay=focus.delay, most=12):
                 self._judge(node)
                 if machine.played >= last or time.monotonic() > deadline:
                     break
@@ -67,10 +82,12 @@ class Findings:
     def _judge(self, node: Node) -> None:
         assert node.played and node.parent
         turn, events = node.played, list[Any](node.played.events or ())
-        for frame in node.state.stack[-2:] if self._hopeless else ():
+        for frame in node.state.stack[-2:]:
             place = frame.place and (frame.flow, self._machine.program.step(frame.place).id)
-            if place in self._hopeless and place and frame.phase == "waiting":
-                step = self._runs.step(place)
+            step = self._runs.step(place) if place and frame.phase == "waiting" else None
+            if not (place and isinstance(step, ir.Collect)):
+                continue
+            if self._is_hopeless(place, self._settled(step, node.state.slots)):
                 reason = f"every answer for `{step.writes[0].text}` is rejected, so the user never gets past it"
                 self._add("hopeless_question", place[0], step.head, reason, node)
         errors = [event["message"] for event in events if event["event"] == "error"]
@@ -151,8 +168,30 @@ class Findings:
             )
             self.found[kind, span] = Finding(name, span, reason, node.turns)
 
-    def _is_hopeless(self, step: ir.Collect) -> bool:
-        """Whether its rejections refuse every value, whatever the other slots hold."""
+    @cached_property
+    def _set_from_outside(self) -> set[str]:
+        """The slots that anything but `set_slots` may write."""
+        project, runs = self._project, self._runs
+        steps = (step for _, step in project.own_steps() if not isinstance(step, ir.SetSlots))
+        found = {slot.text for step in steps for slot in step.writes}
+        found.update(name for name, slot in project.slots.items() if slot.mappings or slot.builtin)
+        found.update(project.assumptions.application_sets, (name for name, _ in runs.buttons))
+        found.update(project.settings.payload_slots, project.settings.model_slots)
+        powers = [*map(runs.powers.of_action, project.actions)]
+        powers += map(runs.powers.of_hooks, project.agents)
+        return found.union(*(power.fills for power in powers))
+
+    def _settled(self, step: ir.Collect, values: Mapping[str, Any]) -> Settled:
+        """The other slots in its rejections whose values the project alone has decided."""
+        read = sorted({slot.text for each in step.rejections for slot in each.condition.slots})
+        own = (name for name in read if name not in self._set_from_outside)
+        pairs = ((name, values.get(name, self._project.slots[name].initial)) for name in own)
+        return tuple((name, value) for name, value in pairs if not isinstance(value, list | dict))
+
+    def _rejects_every_answer(self, place: ir.Place, settled: Settled) -> bool:
+        """Whatever the slots hold that are not `settled`."""
+        step = self._runs.step(place)
+        assert isinstance(step, ir.Collect)
         name, slot = step.slot.text, self._project.slots[step.slot.text]
         tests = [
             *conditions.of_slot(slot),
@@ -160,19 +199,20 @@ class Findings:
         ]
         if not tests or step.validate or step.ask_action:
             return False
-        space = Space({name: slot.values}, tests)
+        space = Space({name: slot.values} | {other: [value] for other, value in settled}, tests)
         is_boolean = name in self._runs.booleans.only
-        left = [space.cube(space.where(name, lambda each: is_of_type(slot, each, is_boolean)))]
+        answers = space.where(name, lambda each: is_of_type(slot, each, is_boolean))
+        left = [space.cube(answers | sum(space.of(*each) for each in settled))]
         for test in tests:
             left = [part for cube in left for part in space.split(cube, test)[1]]
         return not left
 
 
-def _moves(focus: Focus) -> Callable[[Node], Costed]:
+def _moves(focus: Focus, digressions: list[Played]) -> Callable[[Node], Costed]:
     def moves(node: Node) -> Costed:
         yield from ((0.05, move) for move in focus.ordinary(node.state))
         if any(frame.user for frame in node.state.stack):
-            yield from ((1, move) for move in _straying(focus, node))
+            yield from ((1, move) for move in (*digressions, *_straying(focus, node)))
 
     return moves
 

@@ -63,6 +63,12 @@ class Casting:
             ]
         return cast
 
+    def changing(self, root: str) -> list[str]:
+        """A few other flows whose writes last, to the slots that a run sends to tools."""
+        sent = sorted(self._runs.sent_from(self._runs.start(root)))
+        writers = (name for slot in sent for name in self._writers.get(slot, ()))
+        return [name for name in dict.fromkeys(writers) if name != root][:2]
+
     def offering(self, slots: Iterable[str], cast: Collection[str]) -> list[str]:
         """For each slot, a flow that lets a model set it, besides these. An open one is best."""
         flows = self._runs.project.flows
@@ -92,7 +98,7 @@ class Focus:
         self._machine, self._project = machine, machine.project
         self._moves, self._values = Moves(machine, flows), machine.outcomes.values
         self._slots = [name for name in slots if name in self._project.slots]
-        self._starts = list(self._moves.starts())
+        self.starts = list(self._moves.starts())
         self._met: Counter[Hashable] = Counter()
         self.choices = cache(self._choices)
 
@@ -148,7 +154,7 @@ class Focus:
 
     def _answers(self, state: State) -> list[Played]:
         if not (asked := self._machine.asked(state)):
-            return [move for move in self._moves.ordinary(state) if move not in self._starts][:1]
+            return [move for move in self._moves.ordinary(state) if move not in self.starts][:1]
         is_choice = asked == "interrupted_flow_to_continue"
         values = self._moves.answers(state, asked) if is_choice else self.choices(asked)
         return [self._moves.setting(asked, value, asked) for value in values]
@@ -160,7 +166,7 @@ class Focus:
         if state.stack:
             yield from self._answers(state)
         if not any(frame.user for frame in state.stack):
-            yield from self._starts
+            yield from self.starts
             yield from self._by_application(state)
         if (
             (last := state.history[-1:])
@@ -175,12 +181,12 @@ class Focus:
         yield from self.corrections(state)
         if is_busy:
             yield from self._by_application(state)
-            yield from self._starts
+            yield from self.starts
             yield message(rt.CancelFlow())
         else:
             early = [move for move in self._settings(state, self._slots) if move.commands]
-            yield from self._pairs(self._starts, early)
-            yield from self._pairs(self._starts, self._starts)
+            yield from self._pairs(self.starts, early)
+            yield from self._pairs(self.starts, self.starts)
         agents = (it.name for f in state.stack for it in f.passed.values() if it.kind == "agent")
         yield from (message(rt.RestartAgent(name)) for name in dict.fromkeys(agents))
         yield from self._buttons(state.history)
@@ -194,9 +200,9 @@ class Focus:
         if any(frame.user for frame in state.stack):
             answers, corrections = self._answers(state), list(self.corrections(state))
             yield from self._pairs(corrections, answers)
-            yield from self._pairs(self._starts, answers)
-            yield from self._pairs([message(rt.CancelFlow())], [*self._starts, *corrections])
-            yield from self._pairs(self._starts, list(self._settings(state, self._slots)))
+            yield from self._pairs(self.starts, answers)
+            yield from self._pairs([message(rt.CancelFlow())], [*self.starts, *corrections])
+            yield from self._pairs(self.starts, list(self._settings(state, self._slots)))
         elif state.status == "active":
             yield Played("/session_start")
 

@@ -21,6 +21,8 @@ GUARDED = PAY | {"if": "slots.verified"}
 KEPT = {"persisted_slots": ["verified"]}
 LOG_IN = flow("note", sets(verified=True), **KEPT)
 LOG_OUT = flow(sets(verified=False), "utter_hours", **KEPT)
+CHECK_IN = flow("note", "screen", "utter_hours")
+OUT = {"if": "not slots.verified"}
 OWN_AMOUNT = {"amount": {"type": "float", "mappings": [{"type": "controlled"}]}}
 BY_ACTION = {"before": "pay_by_action"}
 SDK = """
@@ -258,6 +260,17 @@ CASES = {
         log_in=LOG_IN,
         log_out=LOG_OUT,
     ),
+    "a second login can fail": case("broken", VERIFIED, pay=GUARDED, log_in=CHECK_IN),
+    "only the logged out may log in": case("proved", VERIFIED, pay=GUARDED, log_in=CHECK_IN | OUT),
+    "one of two logins is left half-way": case(
+        "broken", VERIFIED, pay=GUARDED, log_in=CHECK_IN | OUT, by_pin=LOG_IN | OUT
+    ),
+    "a call gets past the login's own guard": case(
+        "broken", VERIFIED, pay=GUARDED, log_in=CHECK_IN | OUT, menu=flow({"call": "log_in"})
+    ),
+    "a login that waits after its check": case(
+        "broken", VERIFIED, pay=GUARDED, log_in=flow("screen", "note", "screen") | OUT
+    ),
     "a call ignores the guard": case(
         "broken", VERIFIED, pay=GUARDED, log_in=LOG_IN, menu=flow({"call": "pay"})
     ),
@@ -408,3 +421,37 @@ def test_verdict(name, tmp_path):
     verdict, keys, project = CASES[name]
     [result] = verify(resolved(write_bank(tmp_path, keys, **project)), findings=False).guarantees
     assert result.verdict == verdict, result.reason
+
+
+def balance(value):
+    return {"balance": {"type": "float", "initial_value": value}}
+
+
+WITHIN = flow(
+    rejecting("amount", "slots.amount <= 0 or slots.amount > slots.balance"), "utter_sent"
+)
+QUOTED = {"pay": flow("payee", "quote", "note", "tool"), "slots": OWN_AMOUNT}
+DEAD_ENDS = {
+    "nothing is within the balance": ("hopeless_question", {"pay": WITHIN, "slots": balance(0)}),
+    "something is": (None, {"pay": WITHIN, "slots": balance(0.5)}),
+    "the application fills the balance": (
+        None,
+        {"pay": WITHIN, "slots": balance(0), "assume": {"application_sets": ["balance"]}},
+    ),
+    "a tool hands null to another": (
+        "internal_error",
+        QUOTED | {"price": {"type": ["number", "null"]}},
+    ),
+    "it never returns null": (None, QUOTED),
+    "another flow clears what is to be sent": (
+        "internal_error",
+        QUOTED | {"other": flow(sets(amount=None), "utter_hours", persisted_slots=["amount"])},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DEAD_ENDS)
+def test_dead_end(name, tmp_path):
+    kind, project = DEAD_ENDS[name]
+    findings = verify(resolved(write_bank(tmp_path, None, **project))).findings
+    assert [each.name for each in findings] == ([f"{kind}_in_pay"] if kind else [])
