@@ -247,6 +247,10 @@ def assumed(subject: Subject) -> Iterator[str]:
     if project.actions or any(agent.module for agent in project.agents.values()):
         is_absent = project.actions.keys() - project.implementations.keys()
         yield "Python returns only the events and sends only the responses that its source names"
+        if project.servers:
+            yield "Python calls no MCP tool through `turn`"
+        if any(runs.powers.of_action(name).buttons for name in project.actions):
+            yield "a value that Python writes into a button's payload stays one value"
         if is_absent:
             yield f"{some_of(sorted(is_absent), 4)}, with no source here, can only set slots"
     steps = (step for root in subject.bearing_on(slots) for step in runs.steps(root))
