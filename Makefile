@@ -23,6 +23,9 @@ golden: $(VENV)/.dev
 	$(BIN)/pytest tests/golden --snapshot-update
 	$(BIN)/pytest compiler/flowc/starter/project --snapshot-update
 	$(BIN)/python scripts/checks_page.py
+	for project in examples/bike_shop compiler/flowc/starter/project; do \
+		$(BIN)/flowc cover $$project -o $$project/tests/generated || exit; \
+	done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import builds, page, proofs, search, startup, tools, turns
+from benchmarks import builds, page, proofs, reviewing, search, startup, tools, turns
 
 ROWS = {
     "memory": turns.memory,
@@ -23,6 +23,8 @@ ROWS = {
     "search": search.passages,
     "editor": builds.edits,
     "verify": proofs.verify,
+    "cover": reviewing.cover,
+    "diff": reviewing.diff,
 }
 LINE = "{:<42}{:>10}  {:<29}{:>10}  {:<15}{}"
 

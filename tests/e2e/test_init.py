@@ -18,7 +18,7 @@ def test_the_starter_is_clean_and_its_tests_pass_with_no_key_and_no_server(tmp_p
     with shell(tmp_path) as terminal:
         assert terminal.run("flowc init . && flowc check --strict")[0] == 0
         status, output = terminal.run("flowc test --coverage")
-        assert (status, "2 passed" in output) == (0, True), output
+        assert (status, "5 passed" in output) == (0, True), output
         status, output = terminal.run("flowc verify")
         assert (status, "1 proved" in output) == (0, True), output
         status, output = terminal.run("pytest")

@@ -23,6 +23,8 @@ AGENT_SCRIPT = (
 def test_the_tutorial_works_as_written(tmp_path):
     page = (ROOT / "docs/tutorial.md").read_text("utf-8")
     with shell(tmp_path) as terminal, ScriptedModel(*AGENT_SCRIPT) as model:
+        for role in ("AUTHOR", "COMMITTER"):
+            terminal.run(f"export GIT_{role}_NAME=reader GIT_{role}_EMAIL=reader@example.com")
         for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
             folder = Path(terminal.run("pwd")[1].strip())
             if language == "yaml":

@@ -172,7 +172,7 @@ def _title(goals: Goals, goal: Goal, known: Known) -> str:
             f" when {others}" if others else ""
         )
     if kind == "variation":
-        return f"words {_words(detail[1] if goal.kind == 'value' else detail[0])} for when {given}"
+        return f"the wording of {detail[1] if goal.kind == 'value' else detail[0]} when {given}"
     edge = goals.flow.steps[goal.step].edges[
         detail if goal.kind == kind else goals.deciding(goal, known)
     ]

@@ -10,10 +10,12 @@ from flowc.explore import conditions
 from flowc.explore.aiming import Aim
 from flowc.explore.route import Point
 from flowc.explore.search import Node
+from flowc.facts.folding import truth
 from flowc.facts.logic import leaves, structure
 from flowc.ir import Place
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression
+from flowc_runtime import compare
 from flowc_runtime.engine.state import State
 from flowc_runtime.sourcemap import flow_source
 from flowc_runtime.spec.builtin_names import SEARCH
@@ -199,7 +201,7 @@ class Goals:
             for at, leaf in enumerate(leaves(test)):
                 own = outcomes[id(leaf)]
                 if own is not None and _holds(test, outcomes | {id(leaf): not own}) != whole:
-                    values = (known.get(slot) for slot in conditions.slots_in(leaf))
+                    values = (_value_of(name, known) for name in _names(leaf))
                     for mark in (own, *(("is", frozen(value)) for value in values)):
                         yield Goal("value", step, (kind, name, number, at, mark))
             if whole:
@@ -279,8 +281,17 @@ def _hinging(test: Expression, at: int, mark: Any) -> tuple[Expression, ...]:
     hinges = either, tree.Not(0, 0, tree.Logical(0, 0, "and", both))
     if isinstance(mark, bool):
         return *hinges, leaf if mark else tree.Not(0, 0, leaf)
-    slot = conditions.name_of(conditions.slots_in(leaf)[0])
-    return *hinges, tree.Comparison(0, 0, "==", slot, tree.Constant(0, 0, mark[1]))
+    return *hinges, tree.Comparison(0, 0, "==", _names(leaf)[0], tree.Constant(0, 0, mark[1]))
+
+
+def _names(leaf: Expression) -> list[tree.Name]:
+    return [it for it in tree.walk(leaf) if isinstance(it, tree.Name) and conditions.slots_in(it)]
+
+
+def _value_of(name: tree.Name, known: Known) -> object:
+    """Of a slot, or of a field inside one."""
+    slot, *path = map(str, name.parts[1:])
+    return compare.lookup(known.get(slot), *path)
 
 
 def _edge_values(leaf: Expression) -> list[Any]:
@@ -294,8 +305,8 @@ def _edge_values(leaf: Expression) -> list[Any]:
         return []
     if isinstance(bound := constants[0], str) or leaf.operator in ("==", "!="):
         return []
-    name = conditions.slots_in(leaf)[0]
+    parts = _names(leaf)[0].parts
     step = 1 if bound == int(bound) else 0.01
     beside = (round(bound + step, 9), round(bound - step, 9))
-    at_bound = conditions.outcome(leaf, {name: bound})
-    return [bound, *(it for it in beside if conditions.outcome(leaf, {name: it}) != at_bound)]
+    at_bound = truth(leaf, {parts: bound})
+    return [bound, *(it for it in beside if truth(leaf, {parts: it}) != at_bound)]

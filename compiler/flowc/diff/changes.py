@@ -42,6 +42,7 @@ class Cause:
     slots: Sequence[str] = ()  # whose values it may depend on
     given: Sequence[str] = ()  # the slots that are tested on the way to it
     parts_ways: bool = False  # the builds go to different steps
+    swap: object = None  # equal for the two halves of a swap between a choice's branches
     stored: str | None = None  # a slot that they set to different values, at different times
     refusal: str | None = None  # the slot whose rejections differ
     response: str | None = None  # whose variations are chosen differently

@@ -32,8 +32,9 @@ def compare(old: ir.Project, new: ir.Project, store: str | None = None) -> Repor
         redeploy = Redeploy(*sides, {it.flow for it in causes if it.flow and it.parts_ways})
         waiting = redeploy.waiting(None if store is None else asyncio.run(_live(store, redeploy)))
         witnesses = Witnesses(*sides, {it.response for it in causes if it.response})
-        changes += map(witnesses.show, causes)
-    otherwise = bool(causes) or any(it.kind in ("access", "unknown") for it in changes)
+        changes += (witnesses.show(it, is_alone=len(causes) == 1) for it in causes)
+    # Wording counts: the values that a confirmation shows are those that the engine watches.
+    otherwise = bool(causes) or any(it.kind != "understanding" for it in changes)
     changes += guarantees.compare(old, new, otherwise)
     changes.sort(key=lambda it: (get_args(Kind).index(it.kind), it.span or (), it.message))
     return Report(changes, **waiting)

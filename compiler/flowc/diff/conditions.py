@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from flowc import ir
 from flowc.explore.conditions import as_literal, slots_in
-from flowc.facts.logic import can_hold, is_one_of, leaves, structure
+from flowc.facts.logic import can_hold, is_one_of, leaves, structure, subjects
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression, ungrouped
 
@@ -88,7 +88,13 @@ class Judge:
         types = [known for s in guard.slots if (known := self._type(s, s in filled, tests))]
         numbers = {s for s in filled if s in self._slots and self._slots[s].type == "float"}
         true, false = ([_normal(node, numbers) for node in side] for side in guard)
-        return can_hold([*true, *types], false)
+        demands = [*true, *types, *(tree.Not(0, 0, it) for it in false)]
+        tested = [subjects(it) - {None} for it in demands]
+        # A long choice has too many cases to try whole, but a part may be impossible by itself.
+        return all(
+            can_hold([it for it, own in zip(demands, tested, strict=True) if own <= part])
+            for part in dict.fromkeys((*tested, frozenset().union(*tested)))
+        )
 
     def equivalent(self, old: Expression | None, new: Expression | None) -> bool:
         one, other = all_of([old]), all_of([new])

@@ -119,6 +119,8 @@ class FlowComparison:
             return self._details(before.target, now.target) if akin else None
         cause = Cause(flow, None, message, slots=list(assigned), parts_ways=True)
         self._locate(cause, flow, before, now)
+        ends = ((self._doing(self._old, before), before), (self._doing(self._new, now), now))
+        cause.swap = now.places[:1], {(does, content(way.assigned)) for does, way in ends}
         return cause
 
     def _doing(self, side: Ways, way: Way) -> str:
@@ -127,7 +129,7 @@ class FlowComparison:
     def _locate(self, cause: Cause, flow: str, before: Way, now: Way) -> None:
         """Two ways part at the first step, or the first choice, that is not the same."""
         old, new = before.places, now.places
-        cause.given = _deciding(before.guard, now.guard)
+        cause.given = [it for it in _deciding(before.guard, now.guard) if it not in cause.slots]
         at = 0
         for one, other in zip(map(self._old.step, old), map(self._new.step, new), strict=False):
             # The step that they start from is akin, though its response may be renamed.
@@ -259,8 +261,9 @@ def _merge(causes: list[Cause], cause: Cause) -> None:
     steps = cause.steps(0) | cause.steps(1)
     for other in causes:
         meet = not steps.isdisjoint(other.steps(0) | other.steps(1))
+        is_mirror = cause.swap is not None and cause.swap == other.swap
         same_sort = (other.parts_ways, bool(other.edges)) == (cause.parts_ways, bool(cause.edges))
-        if same_sort and (meet or other.span == cause.span):
+        if same_sort and (meet or other.span == cause.span or is_mirror):
             other.sites |= {k: v for k, v in cause.sites.items() if k not in other.sites}
             other.aims += cause.aims
             other.given = list(dict.fromkeys((*other.given, *cause.given)))

@@ -5,6 +5,7 @@ One build leads: it is explored, and the other follows. Then they change places.
 
 import copy
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -49,7 +50,18 @@ class Witnesses:
         self._sides, self._rechosen = (old, new), rechosen
         self._values = Values(new.project, old.project)
 
-    def show(self, cause: Cause) -> Change:
+    def show(self, cause: Cause, *, is_alone: bool) -> Change:
+        """A cause that `is_alone` explains any difference, wherever that shows."""
+        best = self._best(cause)
+        if best is None and is_alone and cause.sites:
+            # A tool's schema, say, has an answer refused long before the call.
+            best = self._best(replace(cause, sites={}, edges={}, aims=[]))
+        if best is None:
+            text = f"{cause.message}; no conversation was found that shows a difference"
+            return Change("unknown", cause.flow, cause.span, text)
+        return _change(cause, best)
+
+    def _best(self, cause: Cause) -> _Found | None:
         best: _Found | None = None
         for leader, tour in self._tours(cause):
             idle = 0
@@ -57,13 +69,10 @@ class Witnesses:
                 if found and (best is None or found[:3] < best[:3]):
                     best, idle = found, 0
                     if not (best.unseen or best.muddled):
-                        return _change(cause, best)
+                        return best
                 if (idle := idle + 1) > (_PATIENCE_FOR_BETTER if best else _PATIENCE):
                     break
-        if best is None:
-            text = f"{cause.message}; no conversation was found that shows a difference"
-            return Change("unknown", cause.flow, cause.span, text)
-        return _change(cause, best)
+        return best
 
     def _tours(self, cause: Cause) -> Iterator[tuple[int, Tour]]:
         """Each with the build that leads. One that is aimed gets through a long form."""

@@ -93,7 +93,8 @@ def within(shape: Shape, name: str = "value", depth: int = 0) -> Any:
         if len(stated) > 1:
             middle = (min(stated) + max(stated)) / 2
             return middle if "number" in kinds else math.floor(middle)
-        return math.floor(stated[0]) + (1 if low else -1) if stated else 50
+        usual = next(map(int, filter(str.isdecimal, texts_for(name))), 50)
+        return math.floor(stated[0]) + (1 if low else -1) if stated else usual
     if "boolean" in kinds:
         return True
     if depth > _DEEPEST or (depth > 2 and "null" in kinds):

@@ -21,6 +21,7 @@ from flowc.explore.outcomes import KEPT, Outcomes, Request
 from flowc.explore.route import Needs, Point, Route, entrances
 from flowc.explore.search import Node, search
 from flowc.explore.values import Values, distinct
+from flowc.facts.logic import leaves
 from flowc.ir import Place
 from flowc.ir.graph import callees, reachable
 from flowc.testing.conversation import Call, Played
@@ -54,6 +55,7 @@ class Tour:
         self.route = route = Route(project, [root, *self._hosts])
         points = {point for flow in (root, *self._hosts) for point in route.ahead(Point(flow))}
         self._varied = varied
+        self._emptiness: dict[str, bool] = {}
         self.volunteered: Sequence[rt.SetSlot] = ()  # in the message that starts the flow
         tested = {*route.tested_at(points), *varied, *_confusable(route)}
         tested.update(
@@ -202,11 +204,21 @@ class Tour:
                 yield message(*move.commands or (), *self.volunteered) if is_fuller else move
 
     def _is_emptiness_tested(self, slot: str) -> bool:
-        answers = self.values.answers(slot)
-        is_text = self.project.slots[slot].type in ("text", "any") and self.machine.outcomes.varies(
-            slot
-        )
-        return is_text and "" in self.values.classes(slot, [*answers, ""])
+        """Whether an empty text passes its tests as no answer does."""
+        if self.project.slots[slot].type not in ("text", "any") or slot not in self._tested:
+            return False
+        if slot not in self._emptiness:
+            points = self.route.ahead(Point(self.root.id.text))
+            found = (
+                leaf for it in points for test in self.route.tests(it) for leaf in leaves(test)
+            )
+            tests = [leaf for leaf in found if conditions.slots_in(leaf) == [slot]]
+            empty, *others = (
+                [conditions.outcome(test, {slot: value}) for test in tests]
+                for value in ("", *self.values.answers(slot))
+            )
+            self._emptiness[slot] = empty not in others
+        return self._emptiness[slot]
 
     def _provocations(self, state: State) -> Iterator[Played]:
         """What sets the root pattern off, in a conversation that has got this far."""

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise, product
 from typing import Any
 
 from flowc import ir
@@ -24,6 +24,7 @@ from flowc_runtime.spec.schema import expected
 from flowc_runtime.spec.slots import Slot
 from flowc_runtime.spec.values import Misfit, coerce, frozen, whole
 
+_MOST_RECORDS = 200
 _YES_OR_NO = r"confirm|verif|sure|agree|accept|correct|(^|_)(is|has|was|wants?)_"
 
 
@@ -141,10 +142,28 @@ class Values:
         words = ("true", "false") if slot.type in ("text", "any") and tests else ()
         if name in self._booleans and re.search(_YES_OR_NO, name):
             hinted += words
-        edges = list(self._boundaries(name))
+        edges = [*self._boundaries(name), *self._records(name)]
         if self._is_sent_as_number(name):
             edges += [str(whole(each)) for each in edges if type(each) in (int, float)]
         return distinct([*hinted, *usual, *edges, *shared * compared, *words])
+
+    def _records(self, name: str) -> Iterator[Any]:
+        """Objects with several of the fields that are tested, since a branch may need them all."""
+        fields: dict[tuple[str, ...], list[Any]] = defaultdict(list)
+        for test in self._tests.get(name, ()):
+            literals = conditions.literals_in(test)
+            pairs = ([it, "other"] if isinstance(it, str) else _around(it) for it in literals)
+            near = [value for pair in pairs for value in pair]
+            for node in tree.walk(test):
+                if isinstance(node, tree.Name) and node.parts[:2] == ("slots", name):
+                    fields[tuple(map(str, node.parts[2:]))] += near or [True, False]
+        fields.pop((), None)
+        rows = product(*map(distinct, fields.values())) if len(fields) > 1 else ()
+        for row in islice(rows, _MOST_RECORDS):
+            record = None
+            for path, value in zip(fields, row, strict=True):
+                record = samples.placed(record, path, value)
+            yield record
 
     def _boundaries(self, name: str, fine: bool = True) -> Iterator[Any]:
         tests = self._tests.get(name, [])
@@ -158,7 +177,7 @@ class Values:
             for node in tree.walk(test):
                 if isinstance(node, tree.Matches) and isinstance(node.pattern.value, str):
                     near += samples.matching(node.pattern.value)[: None if fine else 1]
-                    near += ["?"] * fine
+                    near += ["no idea", "?"] * fine
                 elif isinstance(node, tree.Contains) and isinstance(node.container, tree.Name):
                     near += [[item] for item in conditions.literals_in(node.item)]
             for node in tree.walk(test):
@@ -176,7 +195,7 @@ class Values:
             yield 0
 
 
-def _around(number: float, fine: bool) -> list[float]:
+def _around(number: float, fine: bool = False) -> list[float]:
     if not math.isfinite(number):
         return []
     step = 1 if number == int(number) else 0.01

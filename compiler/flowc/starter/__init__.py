@@ -1,8 +1,7 @@
 """The assistant that `flowc init` writes, which is kept in `project/`.
 
-After a change to it, or to the code that flowc generates, refresh its snapshot:
-
-    pytest compiler/flowc/starter/project --snapshot-update
+After a change to it, or to the code that flowc generates, `make golden` refreshes its snapshot
+and its generated tests.
 """
 
 import os

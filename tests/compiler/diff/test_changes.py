@@ -151,6 +151,12 @@ def test_a_rewrite_that_behaves_the_same_is_no_change(diff, edits):
     assert (summary(report), report["skips"]) == ([], [])
 
 
+def test_an_edit_to_a_dead_step_is_no_change(diff):
+    dead = "          - {if: slots.sure = false, then: [{action: utter_hours, next: END}]}\n"
+    before = [("          - else: send\n", dead + "          - else: send\n")]
+    assert summary(diff(("[{action: utter_hours,", "[{action: utter_paid,"), old=before)) == []
+
+
 def test_null_tells_a_flipped_comparison_from_a_negation(diff):
     before = [('slots.risk = "high"', "slots.amount > 5")]
     (change,) = diff(("slots.amount > 5", "not slots.amount <= 5"), old=before)["changes"]
@@ -193,6 +199,15 @@ def test_a_value_of_another_type_tells_two_tests_of_a_boolean_apart(diff):
     before = [(NOTE + EURO, tested + "      - {id: euro, set_slots: [currency: EUR]}\n")]
     report = diff(("{if: slots.verified,", "{if: slots.verified = true,"), old=before)
     assert [kind for kind, _ in summary(report)] == ["behaviour"]
+
+
+def test_a_rewrite_in_a_choice_of_many_conditions_is_no_change(tmp_path, capsys):
+    new = shutil.copytree(LENDER, tmp_path / "new") / "data/flows.yml"
+    written = "slots.score >= 700 and slots.income > 3000 and"
+    rewritten = "not (not slots.income > 3000 or not slots.score >= 700) and"
+    new.write_text(new.read_text().replace(written, rewritten))
+    assert main(["diff", str(LENDER), str(tmp_path / "new")]) == 0
+    assert capsys.readouterr().out == "No change.\n"
 
 
 def test_changes_deep_in_a_long_form_each_get_their_conversation(tmp_path, capsys):

@@ -1,18 +1,21 @@
 import json
+import re
 import subprocess
 
 import pytest
 
 from flowc.cli import main
 from tests.support.payments import write_bank
+from tests.support.shared import ROOT
+from tests.support.terminal import shell
 
+WHO = "-c", "user.name=test", "-c", "user.email=test@example.com"
 BOUND = ("amount > 100", "amount >= 100")
 NOTE = ("      - collect: note\n", "")
 
 
 def git(*arguments):
-    who = "-c", "user.name=test", "-c", "user.email=test@example.com"
-    return subprocess.run(["git", *who, *arguments], check=True, capture_output=True).stdout
+    return subprocess.run(["git", *WHO, *arguments], check=True, capture_output=True).stdout
 
 
 @pytest.fixture
@@ -40,6 +43,31 @@ def test_a_ref_is_read_without_touching_the_working_tree_or_the_index(bank, caps
     before = files()
     assert messages(capsys, "main") == ["an amount of 100 is now refused"]
     assert files() == before
+
+
+def test_the_manual_shows_what_is_printed(bank, capsys):
+    write_bank(bank, BOUND)
+    assert main(["diff", "main"]) == 0
+    shown = capsys.readouterr().out.removesuffix("\n1 change: 1 behaviour.\n")
+    assert f"$ flowc diff main\n{shown}```" in (ROOT / "docs/diff.md").read_text("utf-8")
+
+
+def test_the_manuals_pull_request_job_holds_back_a_change_until_it_is_accepted(tmp_path):
+    page = (ROOT / "docs/pipelines.md").read_text("utf-8")
+    steps = re.findall(r"- run: (flowc (?!bundle).*)", page)
+    assert [it.split()[1] for it in steps] == ["check", "verify", "cover", "test", "diff"]
+    with shell(tmp_path) as terminal:
+        terminal.run("export GITHUB_BASE_REF=main GITHUB_STEP_SUMMARY=../summary.md")
+        terminal.run(
+            f"flowc init . && git init && git add . && git {' '.join(WHO)} commit -m Start"
+        )
+        terminal.run("git update-ref refs/remotes/origin/main HEAD")
+        flow = tmp_path / "empty/data/orders.yml"
+        flow.write_text(flow.read_text() + "      - action: utter_delivery_day\n")
+        assert [terminal.run(step)[0] for step in steps] == [0, 0, 1, 1, 0]
+        terminal.run("flowc cover -o tests/generated")
+        assert [terminal.run(step)[0] for step in steps[2:4]] == [0, 0]
+    assert "**behaviour**: in `track_order`" in (tmp_path / "summary.md").read_text()
 
 
 def test_either_side_may_be_a_ref_or_a_folder(bank, capsys, monkeypatch):
