@@ -53,18 +53,29 @@ def test_every_command_shown_is_one_that_flowc_takes(page):
 def test_the_readmes_first_screen_is_real(tmp_path, monkeypatch, capsys):
     readme = ROOT / "README.md"
     domain = """
-    slots: {days: {type: float}}
-    responses: {utter_ask_days: [{text: How long?}], utter_too_long: [{text: Too long.}]}
+    slots: {amount: {type: float}, ok: {type: bool}}
+    actions: [action_send_money]
+    responses:
+      utter_ask_amount: [text: "How much?"]
+      utter_too_much: [text: Too much.]
+      utter_ask_ok: [text: "Send {amount}?"]
     """
-    (flows,) = blocks(readme, "yaml")
-    project = write_project(tmp_path / "project", domain, {"data/flows.yml": flows})
+    flows, guarantees = blocks(readme, "yaml")
+    slip, proof, conversation = blocks(readme, "text")
+    files = {"data/flows.yml": flows, "guarantees.yml": guarantees}
+    project = write_project(tmp_path / "project", domain, files)
     package = compile_to(project, tmp_path / "compiled")
-    assert blocks(readme, "python")[0] in text_of(package / "flows/rent_bike.py")
+    assert blocks(readme, "python")[0] in text_of(package / "flows/pay.py")
 
-    write_project(project, files={"data/flows.yml": flows.replace("slots.days", "slots.dasy")})
     monkeypatch.chdir(project)
-    assert main(["check"]) == 1
-    assert blocks(readme, "text")[0] in "".join(capsys.readouterr())
+    for command, edited, status, shown in (
+        ("check", flows.replace("slots.amount", "slots.amuont"), 1, slip),
+        ("verify", flows, 0, proof),
+        ("verify", flows.replace("100", "1000"), 1, conversation),
+    ):
+        write_project(project, files={"data/flows.yml": edited})
+        assert main([command]) == status
+        assert shown in "".join(capsys.readouterr())
 
 
 def test_the_readmes_commands_work_in_a_new_project(tmp_path, monkeypatch):
