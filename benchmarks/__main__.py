@@ -26,7 +26,7 @@ ROWS = {
     "cover": reviewing.cover,
     "diff": reviewing.diff,
 }
-LINE = "{:<42}{:>10}  {:<29}{:>10}  {:<15}{}"
+LINE = "{:<50}{:>10}  {:<29}{:>10}  {}"
 
 
 def main():

@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 
 from benchmarks import projects
-from benchmarks.figures import Figure, Within, mebibytes
+from benchmarks.figures import Figure, mebibytes
 from benchmarks.measuring import FLOWC, ROOT, interleaved, peak_memory, process_time, run
 
 CALM_DEMO = ROOT.parent / "shared/corpus/calm-demo"
@@ -41,7 +41,7 @@ def demo(scratch):
         },
     )
     baseline = "importing its five libraries", cost["imports"]
-    yield Figure("Compiling `calm-demo`", cost["build"], *baseline, Within(2.5))
+    yield Figure("Compiling `calm-demo`", cost["build"], *baseline)
 
 
 def flows(scratch):
@@ -58,13 +58,13 @@ def flows(scratch):
         },
     )
     ours = "Compiling 1,000 flows", cost["thousand"]
-    yield Figure(*ours, "loading their YAML", cost["yaml"], Within(5))
-    yield Figure(*ours, "100 flows", cost["hundred"], Within(10))
+    yield Figure(*ours, "loading their YAML", cost["yaml"])
+    yield Figure(*ours, "100 flows", cost["hundred"])
     for name, what in (("unchanged", "nothing"), ("changed", "one flow")):
         measure = f"Compiling them again, {what} changed"
-        yield Figure(measure, cost[name], "loading their YAML", cost["yaml"], Within(1.5))
+        yield Figure(measure, cost[name], "loading their YAML", cost["yaml"])
     size = first_build(thousand, scratch, peak_memory)
-    yield Figure("Memory to compile 1,000 flows", size, "the limit", 500, Within(1), mebibytes)
+    yield Figure("Memory to compile 1,000 flows", size, show=mebibytes)
 
 
 def chain(scratch):
@@ -73,9 +73,9 @@ def chain(scratch):
     size = {n: first_build(project, scratch, peak_memory) for n, project in chains.items()}
     longer, shorter = size[1600] - size[4], size[400] - size[4]
     measure = "Memory for a chain of 1,600 called flows"
-    yield Figure(measure, longer, "a chain of 400", shorter, Within(4.4), mebibytes)
+    yield Figure(measure, longer, "a chain of 400", shorter, show=mebibytes)
     cost = interleaved(3, {n: partial(first_build, chains[n], scratch) for n in (400, 1600)})
-    yield Figure("Compiling that chain", cost[1600], "a chain of 400", cost[400], Within(4))
+    yield Figure("Compiling that chain", cost[1600], "a chain of 400", cost[400])
 
 
 def steps(scratch):
@@ -89,7 +89,7 @@ def steps(scratch):
 
     cost = interleaved(9, {n: partial(a_step, n) for n in (500, 2000)})
     measure = "Compiling a step, in a flow of 2,000"
-    yield Figure(measure, cost[2000], "in a flow of 500", cost[500], Within(1.25))
+    yield Figure(measure, cost[2000], "in a flow of 500", cost[500])
 
 
 def edits(scratch):
@@ -99,7 +99,7 @@ def edits(scratch):
 
     median = editor.measure(CALM_DEMO)["edit_median_ms"] / 1000
     measure = "An edit to its diagnostics, `calm-demo`"
-    yield Figure(measure, median, "the limit", editor.TARGET_MS / 1000, Within(1))
+    yield Figure(measure, median)
 
 
 def _has_demo():

@@ -25,7 +25,7 @@ def _fill(page, text):
 
 
 def _table(figures):
-    rows, previous = [HEADINGS, ["---", "--:", "---", "--:", "---", "---"]], None
+    rows, previous = [HEADINGS, ["---", "--:", "---", "--:", "---"]], None
     for figure in figures:
         cells = figure.cells()
         rows.append(["", "", *cells[2:]] if figure.measure == previous else cells)

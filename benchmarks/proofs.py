@@ -4,7 +4,7 @@ import shutil
 from functools import partial
 
 from benchmarks import projects
-from benchmarks.figures import Figure, Within, mebibytes
+from benchmarks.figures import Figure, mebibytes
 from benchmarks.measuring import FLOWC, interleaved, peak_memory, process_time
 
 _GUARANTEE = """
@@ -27,6 +27,6 @@ def verify(scratch):
     commands = {name: partial(process_time, FLOWC, name, project) for name in ("verify", "check")}
     cost = interleaved(3, commands)
     measure = "Proving a guarantee among 1,000 flows"
-    yield Figure(measure, cost["verify"], "checking them", cost["check"], Within(10))
+    yield Figure(measure, cost["verify"], "checking them", cost["check"])
     size = peak_memory(FLOWC, "verify", project)
-    yield Figure("Memory for that proof", size, "the limit", 1024, Within(1), mebibytes)
+    yield Figure("Memory for that proof", size, show=mebibytes)

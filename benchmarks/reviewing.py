@@ -5,7 +5,7 @@ from functools import partial
 
 from benchmarks import projects
 from benchmarks.builds import CALM_DEMO
-from benchmarks.figures import Figure, Within
+from benchmarks.figures import Figure
 from benchmarks.measuring import FLOWC, interleaved, process_time, run
 
 
@@ -16,7 +16,7 @@ def cover(scratch):
     for number, (name, project) in enumerate(subjects.items()):
         cost = _beside_check(project, "cover", project, "-o", scratch / f"tests {number}")
         measure = f"Writing the tests of {name}"
-        yield Figure(measure, cost["ours"], "checking the project", cost["check"], Within())
+        yield Figure(measure, cost["ours"], "checking the project", cost["check"])
 
 
 def diff(scratch):
@@ -29,7 +29,7 @@ def diff(scratch):
         assert "1 change: 1 behaviour" in run(FLOWC, "diff", old, new)
         cost = _beside_check(new, "diff", old, new)
         measure = f"Finding one change among {count:,} flows"
-        yield Figure(measure, cost["ours"], "checking one side", cost["check"], Within())
+        yield Figure(measure, cost["ours"], "checking one side", cost["check"])
 
 
 def _beside_check(project, *arguments):

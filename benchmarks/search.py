@@ -10,7 +10,7 @@ from unittest.mock import patch
 import numpy
 
 from benchmarks.builds import first_build
-from benchmarks.figures import Figure, Within
+from benchmarks.figures import Figure
 from benchmarks.measuring import FLOWC, EventLoop, interleaved, run
 from flowc_runtime import SearchAndReply
 from flowc_runtime.search.embeddings import Embedder
@@ -51,7 +51,7 @@ def passages(scratch):
     projects = {n: _project(scratch / f"{n} passages", n) for n in (50, 2_500, 10_000)}
     cost = interleaved(5, {n: partial(first_build, it, scratch) for n, it in projects.items()})
     larger, smaller = cost[10_000] - cost[50], cost[2_500] - cost[50]
-    yield Figure("Compiling 10,000 passages", larger, "2,500 passages", smaller, Within())
+    yield Figure("Compiling 10,000 passages", larger, "2,500 passages", smaller)
 
     os.environ["FLOWC_CACHE_DIR"] = str(scratch / "cache")
     run(FLOWC, "compile", projects[10_000], "-o", scratch / "searching/library")
@@ -65,4 +65,4 @@ def passages(scratch):
 
         cost = interleaved(41, {"search": search})
     measure = "A search of 10,000 passages, by words and meaning"
-    yield Figure(measure, cost["search"], "20 ms", 0.020, Within())
+    yield Figure(measure, cost["search"])

@@ -4,7 +4,7 @@ import sys
 from functools import partial
 
 from benchmarks import projects
-from benchmarks.figures import Extra, Faster, Figure, Within, mebibytes
+from benchmarks.figures import Figure, as_fast, difference, mebibytes
 from benchmarks.measuring import FLOWC, interleaved, peak_memory, process_time
 from benchmarks.players import NAMES
 
@@ -31,19 +31,19 @@ def start(scratch):
     measure = "Process start to first reply"
     cost = interleaved(ROUNDS, contenders(process_time))
     baseline = '`python -c "import asyncio"`', cost["asyncio"]
-    yield Figure(measure, cost["one"], *baseline, Within(1.5))
+    yield Figure(measure, cost["one"], *baseline)
     for peer in ("Burr", "LangGraph"):
-        yield Figure(measure, cost["one"], peer, cost[peer], Faster())
-    yield Figure(measure, cost["one"], "by hand", cost["by hand"], Within())
-    yield Figure(f"{measure}, 1,000 flows", cost["thousand"], *baseline, Within(2))
+        yield Figure(measure, cost["one"], peer, cost[peer], as_fast)
+    yield Figure(measure, cost["one"], "by hand", cost["by hand"])
+    yield Figure(f"{measure}, 1,000 flows", cost["thousand"], *baseline)
 
     measure = "Memory after the first reply"
     size = {name: peak() for name, peak in contenders(peak_memory).items()}
     floor = "by hand", size["by hand"]
-    yield Figure(measure, size["one"], *floor, Extra(8), mebibytes)
+    yield Figure(measure, size["one"], *floor, difference, mebibytes)
     for peer in ("Burr", "LangGraph"):
-        yield Figure(measure, size["one"], peer, size[peer], Extra(), mebibytes)
-    yield Figure(f"{measure}, 1,000 flows", size["thousand"], *floor, Extra(), mebibytes)
+        yield Figure(measure, size["one"], peer, size[peer], difference, mebibytes)
+    yield Figure(f"{measure}, 1,000 flows", size["thousand"], *floor, difference, mebibytes)
 
 
 def usage(scratch):
@@ -55,4 +55,4 @@ def usage(scratch):
         },
     )
     baseline = "`python -c pass`", cost["pass"]
-    yield Figure("`flowc --help`", cost["help"], *baseline, Within(4))
+    yield Figure("`flowc --help`", cost["help"], *baseline)

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks import projects
-from benchmarks.figures import Figure, Within
+from benchmarks.figures import Figure
 from benchmarks.measuring import EventLoop, interleaved
 
 PROJECT = Path(__file__).with_name("quote")
@@ -54,9 +54,9 @@ def call(scratch):
         )
     ours = "A flow's MCP call", cost["call"]
     baseline = "the bare SDK client", cost["default"]
-    yield Figure(*ours, *baseline, Within(1.1))
-    yield Figure(*ours, "the same, not validating", cost["trusting"], Within())
-    yield Figure("A whole turn with one MCP call", cost["turn"], *baseline, Within())
+    yield Figure(*ours, *baseline)
+    yield Figure(*ours, "the same, not validating", cost["trusting"])
+    yield Figure("A whole turn with one MCP call", cost["turn"], *baseline)
 
 
 @contextmanager

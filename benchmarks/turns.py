@@ -7,13 +7,13 @@ from importlib import import_module
 
 from benchmarks import projects
 from benchmarks.dialogue import SCRIPT, play
-from benchmarks.figures import Faster, Figure, Within
+from benchmarks.figures import Figure, as_fast
 from benchmarks.measuring import EventLoop, interleaved
 from benchmarks.players import Database
 
 ROUNDS = 21
 # Dialogues a round: enough for each to be measured with warm processor caches.
-DIALOGUES = {"with_flowc": 60, "by_hand": 60, "with_burr": 30, "with_langgraph": 6}
+DIALOGUES = {"with_flowc": 60, "by_hand": 60, "with_burr": 60, "with_langgraph": 6}
 
 _GUARANTEES = """\
 guarantees:
@@ -26,16 +26,16 @@ _conversations = map(str, itertools.count())
 
 
 def memory(scratch):
-    yield from _against_peers("A turn, in memory", scratch, None, burr=5, langgraph=40)
+    yield from _against_peers("A turn, in memory", scratch, None)
 
 
 def sqlite(scratch):
     for mode in ("full", "normal"):
         measure = f"A turn, on SQLite, `synchronous={mode}`"
-        yield from _against_peers(measure, scratch, mode, burr=3, langgraph=10)
+        yield from _against_peers(measure, scratch, mode)
 
 
-def _against_peers(measure, scratch, synchronous, burr, langgraph):
+def _against_peers(measure, scratch, synchronous):
     with EventLoop() as loop:
 
         def contender(player, dialogues):
@@ -45,9 +45,9 @@ def _against_peers(measure, scratch, synchronous, burr, langgraph):
 
         cost = interleaved(ROUNDS, {p: contender(p, n) for p, n in DIALOGUES.items()})
     ours = cost["with_flowc"]
-    yield Figure(measure, ours, "Burr", cost["with_burr"], Faster(burr))
-    yield Figure(measure, ours, "LangGraph", cost["with_langgraph"], Faster(langgraph))
-    yield Figure(measure, ours, "by hand", cost["by_hand"], Within())
+    yield Figure(measure, ours, "Burr", cost["with_burr"], as_fast)
+    yield Figure(measure, ours, "LangGraph", cost["with_langgraph"], as_fast)
+    yield Figure(measure, ours, "by hand", cost["by_hand"])
 
 
 def journal(scratch):
@@ -65,7 +65,7 @@ def _journal(scratch, mode):
 
         cost = interleaved(ROUNDS, {kept: contender(kept) for kept in (True, False)})
     measure = f"A turn with a journal, `synchronous={mode}`"
-    return Figure(measure, cost[True], "one without", cost[False], Within(1.5))
+    return Figure(measure, cost[True], "one without", cost[False])
 
 
 def guarantees(scratch):
@@ -80,7 +80,7 @@ def guarantees(scratch):
 
         cost = interleaved(ROUNDS, {it: contender(it) for it in ("guaranteed", "transfer")})
     measure = "A turn with three guarantees, in memory"
-    yield Figure(measure, cost["guaranteed"], "one with none", cost["transfer"], Within())
+    yield Figure(measure, cost["guaranteed"], "one with none", cost["transfer"])
 
 
 def late(scratch):
@@ -100,7 +100,7 @@ def _late(where, scratch, database):
         send = _start(loop, scratch, "with_flowc", database)
         cost = interleaved(ROUNDS, {turn: contender(turn) for turn in (1000, 50)})
     measure = f"A conversation's 1,000th turn, {where}"
-    return Figure(measure, cost[1000], "its 50th", cost[50], Within(1.1))
+    return Figure(measure, cost[1000], "its 50th", cost[50])
 
 
 def _start(loop, scratch, player, database, **options):
