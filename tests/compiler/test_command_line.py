@@ -13,7 +13,7 @@ from flowc.cli import COMMANDS, build_parser, main
 from tests.support.projects import write_project
 
 FLOWC = [sys.executable, "-m", "flowc"]
-# These wait for a person or need a server, and have tests of their own.
+# These wait for a person or need a server or a store, and have tests of their own.
 ONLY_PARSED = ("lock", "chat", "serve", "inspect", "lsp")
 
 
@@ -31,7 +31,7 @@ def test_help_ends_in_an_example_that_works_in_the_starter(command, tmp_path, mo
     argv = shlex.split(example.partition("flowc")[2].rstrip(')"\n'))
     assert argv[0] == command
     build_parser(command).parse_args(argv)
-    if command not in ONLY_PARSED:
+    if command not in (*ONLY_PARSED, "journal"):
         starter.write(tmp_path)
         monkeypatch.chdir(tmp_path)
         assert main(argv) == 0

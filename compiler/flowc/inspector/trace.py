@@ -8,6 +8,7 @@ from typing import Any
 from flowc.testing.conversation import Call
 from flowc_runtime.chat.transcript import describe
 from flowc_runtime.events import BotEvent, Event, ModelEvent, ToolEvent
+from flowc_runtime.spec import patterns
 from flowc_runtime.spec.patterns import is_pattern
 from flowc_runtime.spec.reply import Message
 from flowc_runtime.spec.values import whole
@@ -122,7 +123,7 @@ def _other(event: Event) -> Entry | None:
             failed = event.get("status") == "fatal_error"
             note = "failed" if failed else kind.removeprefix("agent_")
             return {"kind": "agent", "text": agent, "note": note, "failed": failed}
-        case {"flow_id": "pattern_collect_information"}:
+        case {"flow_id": patterns.COLLECT_INFORMATION}:
             pass
         case {"event": "flow_completed", "flow_id": str(flow)} if is_pattern(flow):
             pass

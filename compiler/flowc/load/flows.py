@@ -10,6 +10,7 @@ from flowc.load.fields import SCALAR, Flag, Number, Str, Strs, mapping, read_by,
 from flowc.load.model import Definitions, Items, Model
 from flowc.load.nodes import Mapping, Node, Text, is_null, text_at
 from flowc.load.steps import DIGRESSIONS, Steps
+from flowc_runtime.spec.patterns import is_pattern
 
 
 class Intent(Model):
@@ -73,8 +74,11 @@ class Flow(Model):
     @classmethod
     def reshape(cls, node: Node, name: Text | None, context: Context) -> Node:
         # No model ever chooses a pattern, so it can do without a description.
-        is_pattern = name is not None and name.startswith("pattern_")
-        if is_pattern and isinstance(node, Mapping) and is_null(node.get("description")):
+        if (
+            is_pattern(name or "")
+            and isinstance(node, Mapping)
+            and is_null(node.get("description"))
+        ):
             key, empty = (
                 text_at(value, node.source, node.start, node.start, '"')
                 for value in ("description", "")

@@ -9,6 +9,7 @@ from flowc.diagnostics import Span
 from flowc.diagnostics.wording import listed
 from flowc.load.nodes import Text
 from flowc_runtime.chat.transcript import literal
+from flowc_runtime.spec import patterns
 
 Event = Mapping[str, Any]
 Test = Callable[[Event], bool]
@@ -123,7 +124,7 @@ def flow_ended(how: str, flow: Text, step: Text | None) -> Expectation:
 
 def clarified(options: Sequence[Text], by: str, every: bool, span: Span) -> Expectation:
     """`by` is the pattern's field that holds the options: `names` or `flow_ids`."""
-    started = _is("flow_started", flow_id="pattern_clarification")
+    started = _is("flow_started", flow_id=patterns.CLARIFICATION)
 
     def offers(event: Event) -> bool:
         offered = event.get("context", {}).get(by, ())

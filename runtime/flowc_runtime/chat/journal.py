@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 from flowc_runtime.errors import FlowcError, StoreError
-from flowc_runtime.spec import environment
+from flowc_runtime.spec import environment, patterns
 
 if TYPE_CHECKING:  # imported late, so that `--help` stays instant
     from flowc_runtime.host.assistant import Assistant
@@ -98,7 +98,7 @@ def _lines(entries: "list[Entry]") -> Iterator[str]:
 
 def _is_routine(event: dict[str, Any]) -> bool:
     is_response = event["event"] == "action" and event["name"].startswith("utter_")
-    return is_response or event.get("flow_id") == "pattern_collect_information"
+    return is_response or event.get("flow_id") == patterns.COLLECT_INFORMATION
 
 
 def _answer(event: dict[str, Any]) -> object:

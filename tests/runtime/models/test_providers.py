@@ -46,7 +46,9 @@ def test_all_that_is_shipped_names_the_default_model():
         *ROOT.glob("examples/*/endpoints.yml"),
         ROOT / "compiler/flowc/starter/project/endpoints.yml",
     ]
-    named = {name for file in files for name in re.findall(r"model: (gpt-[\w.-]+)", file.read_text())}
+    named = {
+        name for file in files for name in re.findall(r"model: (gpt-[\w.-]+)", file.read_text())
+    }
     assert named == {DEFAULT_MODEL}
 
 
