@@ -11,6 +11,7 @@ from flowc.cli import main
 from tests.support.example import EXAMPLE, services
 from tests.support.projects import compile_to
 from tests.support.scripted_model import ScriptedModel
+from tests.support.shared import ROOT
 
 ALONE = """
 import asyncio, json, sys
@@ -63,7 +64,8 @@ def test_the_demo_shows_every_part(package):
     proved, broken = shown.split("Now in a copy")
     assert "2 guarantees: 2 proved" in proved
     assert "broken  reserve_what_was_confirmed" in broken
-    assert "SetSlot(rental_confirmed, true)" in broken
+    page = (ROOT / "docs/guarantees.md").read_text(encoding="utf-8")
+    assert page.partition("```text\n")[2].partition("```")[0] in broken
 
 
 def test_given_an_endpoint_the_demo_asks_it(package, monkeypatch):
