@@ -106,7 +106,8 @@ class Effects:
     def publish(self, point: Point, values: int) -> None:
         """The run has written these. What it resets at its end, others see only while it waits."""
         root, traffic = point.root, self.traffic
-        borrowed = values & self.resets(root)
+        # What the pattern that validates writes is put down to the flow that it serves.
+        borrowed = values & self.resets(root) if root != patterns.VALIDATE_SLOT else 0
         if root == patterns.SESSION_START and self._opening:
             traffic.leave(values, point.seen)
             return

@@ -114,7 +114,9 @@ class Hunt:
         tests = [*filter(None, [subject.requires, *map(subject.requires_at, subject.calls)])]
         slots = {**project.slots, **_arguments_as_slots(subject)}
         values = Values(replace(project, slots=slots), extra=tests)
-        varied = {*subject.slots, *subject.tested_in(flows)}
+        collected = (name for flow in flows for name in project.flows[flow].collects)
+        validated = (name for name in collected if project.slots[name].validation)
+        varied = {*subject.slots, *subject.tested_in(flows), *validated}
         outcomes = WorstOutcomes(subject, values, varied, subject.slots if narrow else ())
         self.machine = Machine(project, program, outcomes)
         self.machine.by_model = True

@@ -124,9 +124,10 @@ class Runs:
 
     def _flows(self, root: str) -> list[ir.Flow]:
         flows = self.project.flows
-        found = [flows[name] for name in sorted(reachable([root], lambda it: flows[it].called))]
-        collects = self.collect_pattern and flows[root].collects
-        return [*found, self.collect_pattern] if collects and self.collect_pattern else found
+        asking = (
+            [patterns.COLLECT_INFORMATION] if self.collect_pattern and flows[root].collects else []
+        )
+        return [flows[n] for n in sorted(reachable([root, *asking], lambda it: flows[it].called))]
 
     def _looping(self, flow: str) -> set[str]:
         steps = self.project.flows[flow].steps

@@ -475,3 +475,47 @@ def test_a_validation_is_said_only_of_what_it_refuses(project, limit, verdict):
     refusal = {"before": "utter_no", "requires": f"slots.amount > {limit}"}
     project("ask: {steps: [collect: amount]}", refusal, slots={"amount": LIMITED})
     assert project.verdict == verdict
+
+
+ASKING = """
+    - id: check
+      action: action_run_slot_rejections
+      next: [{if: "slots.{{context.%s}} is not null", then: END}, else: ask]
+    - {id: ask, %s}
+    - action: "{{context.%s}}"
+    - {action: action_listen, next: check}
+"""
+
+
+def test_the_collect_pattern_calls_a_flow(project):
+    project(
+        "ask: {steps: [collect: note]}\npay: {if: false, steps: [action: pay]}\n"
+        + "pattern_collect_information:\n  steps:"
+        + ASKING % ("collect", "call: pay", "utter"),
+        VERIFIED,
+    )
+    assert project.is_broken_by("StartFlow(ask)")
+    assert project.verdict == "broken"
+
+
+def test_the_validation_pattern_writes_for_the_flow_that_it_serves(project):
+    project(
+        "pay: {steps: [set_slots: [verified: true], collect: amount, action: pay]}\n"
+        + "pattern_validate_slot:\n  steps:"
+        + ASKING % ("validate", "set_slots: [verified: false]", "refill_utter"),
+        VERIFIED,
+        slots={"amount": LIMITED},
+    )
+    assert project.is_broken_by("StartFlow(pay)", "SetSlot(amount, 500)", "SetSlot(amount, 5)")
+    assert project.verdict == "broken"
+
+
+def test_a_search_that_finds_nothing_runs_a_pattern_in_the_middle_of_a_flow(project):
+    searching = only_if("slots.verified", "action: action_trigger_search", PAY)
+    project(
+        f"{LOGIN}pay: {{steps: [{searching}]}}\n"
+        + "pattern_cannot_handle: {persisted_slots: [verified], steps: [set_slots: [verified: false]]}",
+        VERIFIED,
+        files={"config.yml": "policies: [name: EnterpriseSearchPolicy]", "docs/a.txt": "Hours."},
+    )
+    assert project.verdict == "broken"
