@@ -108,3 +108,6 @@ def test_a_small_assistant_finds_its_files_from_any_folder(tmp_path):
     with Replica([python, "-m", "shop", "serve"], tmp_path) as replica:
         assert say(replica, "what is the price of tea?")[:2] == ["3", "euros"]
     assert (tmp_path / "shop.db").exists()
+    for store in ([], ["--store", "sqlite:///shop.db"]):
+        command = [python, "-m", "shop", "journal", "ada", *store]
+        assert "bot: euros" in subprocess.check_output(command, cwd=tmp_path, text=True)
