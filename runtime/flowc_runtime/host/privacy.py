@@ -79,7 +79,7 @@ class Secrets:
         self._labels: dict[str, str] = {}  # by the value as text
         self._counts = Counter[tuple[str, str]]()
         self._spared: frozenset[str | None] = frozenset()  # labels that are not to be used now
-        self._asked = _asks_for(ctx) in self.slots
+        self._asked = _may_ask_for(ctx, self.slots)
         for slot in sorted(self.slots):
             self._note(slot, ctx.state.slots.get(slot), "")
         for slot in sorted(self.slots):
@@ -381,10 +381,10 @@ def _withhold_last_message(history: list[Any]) -> None:
             return
 
 
-def _asks_for(ctx: TurnContext) -> str | None:
-    """The stack may be another build's."""
+def _may_ask_for(ctx: TurnContext, slots: frozenset[str]) -> bool:
+    """A step that only another build has may have asked for anything."""
     top = ctx.state.stack[-1].place if ctx.state.stack else None
-    return stack.asked_slot(ctx) if top and ctx.program.has(top) else None
+    return top is not None and (not ctx.program.has(top) or stack.asked_slot(ctx) in slots)
 
 
 def _mask_record(record: logging.LogRecord) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -13,6 +14,7 @@ from flowc_runtime.server.logs import JsonFormatter
 from tests.runtime.a2a.conftest import _current_url, _http, tailor  # noqa: F401
 from tests.runtime.a2a.support import COAT, PROJECT, delegating
 from tests.runtime.journal.conftest import CARD, PIN, Bank, entries, of_kind, pay
+from tests.support.projects import load
 
 pytestmark = pytest.mark.anyio
 
@@ -122,6 +124,19 @@ async def test_a_message_that_a_crash_left_in_the_history_is_withheld(private, o
     assert "heaps" in stored(tmp_path)
     await (await opened(private)).send("ada", "hello?", commands=[])
     assert "heaps" not in stored(tmp_path)
+
+
+async def test_an_answer_is_withheld_though_a_redeploy_has_renamed_its_step(
+    private, opened, tmp_path
+):
+    await (await opened(private)).send("ada", commands=[StartFlow("loan")])
+    flows = shutil.copytree(private.root, tmp_path / "new") / "data/flows.yml"
+    flows.write_text(flows.read_text().replace("- collect: pin\n", "- {id: code, collect: pin}\n"))
+    bot = await opened(load(tmp_path / "new", tmp_path / "compiled"))
+    reply = await bot.send("ada", f"{PIN}, I think", commands=[])
+    assert reply.messages[-1].text == "Your PIN?"
+    assert PIN not in without_times(await entries(bot))
+    assert PIN not in json.dumps((await bot.host.store.read("ada")).history)
 
 
 async def test_a_digression_from_a_private_question_is_kept(private, opened):
