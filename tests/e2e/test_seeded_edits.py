@@ -97,7 +97,7 @@ def tried(roots):
 
 @each_set
 def test_seeded_edits_are_noticed_and_rewrites_are_not(covered, roots):
-    counts = Counter()
+    counts, faults = Counter(), []
     for root, edit, edited in tried(roots):
         project, _, cases = covered(root)
         report, name = compare(project, edited), f"{root.name}: {edit}"
@@ -109,11 +109,12 @@ def test_seeded_edits_are_noticed_and_rewrites_are_not(covered, roots):
         counts[edit.kind, verdict, caught] += 1
         if edit.kind in CHANGES and (kinds, caught) != (["behaviour"], True):
             print(name, kinds, "caught" if caught else "not caught", flush=True)
-        assert not (caught and verdict == "same"), name
-        if edit.kind in REWRITES:
-            assert (kinds, report.skips) == ([], []), name
-        if edit.kind in ("added ids", "moved files"):
-            assert report.stranded == [], name
+        if caught and verdict == "same":
+            faults.append(f"{name}: called unchanged")
+        if edit.kind in REWRITES and (kinds or report.skips):
+            faults.append(f"{name}: {kinds}, skips {report.skips}")
+        if edit.kind in ("added ids", "moved files") and report.stranded:
+            faults.append(f"{name}: {report.stranded}")
     print("\n| Edit | Tried | `behaviour` | `unknown` | No change | Fail the generated tests |")
     for kind in (*CHANGES, *REWRITES):
         own = [key[1:] for key in counts.elements() if key[0] == kind]
@@ -123,4 +124,5 @@ def test_seeded_edits_are_noticed_and_rewrites_are_not(covered, roots):
     # An edit is known to change behaviour if a conversation shows it: the diff's, or a test's.
     known = [caught for _, verdict, caught in counts.elements() if caught or verdict == "behaviour"]
     print(f"{sum(known)} of the {len(known)} known to change behaviour fail the generated tests")
+    assert not faults, "\n".join(faults)
     assert sum(known) >= 0.95 * len(known) > 0

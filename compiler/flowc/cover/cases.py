@@ -61,6 +61,7 @@ class _Progress:
         self.met: dict[int, Case] = {}  # by each node's id, in its whole conversation
         self.finds: list[Node] = []
         self.refused: set[Goal] = set()
+        self._broken: set[int] = set()  # the nodes at or after a broken guarantee
 
     @property
     def owes(self) -> bool:
@@ -85,11 +86,14 @@ class _Progress:
         """The goals that no conversation had met before this one."""
         earlier = self.met.get(id(node.parent), (None, {}))[1]
         here = self._goals.met(node)
-        events = (event for turn in node.turns for event in turn.events or ())
-        if any(str(event["event"]) == "guarantee_broken" for event in events):
+        events = (node.played and node.played.events) or ()
+        if id(node.parent) in self._broken or any(
+            str(event["event"]) == "guarantee_broken" for event in events
+        ):
+            self._broken.add(id(node))
             self.refused.update(here)
             here = {}
-        self.met[id(node)] = node, {**here, **earlier}
+        self.met[id(node)] = node, {**here, **earlier} if here else earlier
         if new := [goal for goal in here if goal in self.left]:
             self.finds.append(node)
         for goal in new:

@@ -154,7 +154,7 @@ class FlowComparison:
             asks = (it for it in map(side.step, places[at : at + 1]) if isinstance(it, ir.Collect))
             slots = (side.project.slots[it.slot.text] for it in asks)
             cause.slots = [*cause.slots, *(it.name.text for it in slots if it.initial is not None)]
-        cause.sites = {(next(iter(old[at:]), None), next(iter(new[at:]), None)): cause.message}
+        cause.sites = {(self._old.acting(old[at:]), self._new.acting(new[at:])): cause.message}
         if cause.span is not None:
             return
         step = self._new.step(new[at]) if new[at:] else None

@@ -36,6 +36,10 @@ class Ways:
     def step(self, place: Place) -> ir.Step:
         return self.project.flows[place[0]].steps[place[1]]
 
+    def acting(self, places: Sequence[Place]) -> Place | None:
+        """The first that does more than branch."""
+        return next((it for it in places if not isinstance(self.step(it), ir.Noop)), None)
+
     def first(self, flow: str, within: Position = ()) -> Position:
         start = self.project.flows[flow].start
         return (*within, (flow, start)) if start else ()

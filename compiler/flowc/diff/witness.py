@@ -4,7 +4,7 @@ One build leads: it is explored, and the other follows. Then they change places.
 """
 
 import copy
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ from flowc_runtime.engine.state import State
 
 _FLOWS, _ENTRANCES = 4, 3  # in which to look for one cause, and from which to get to each
 _AIMS = 6  # for one cause, from one entrance
-_PATIENCE = 500  # turns of one tour
+_PATIENCE = 500  # turns of one tour that come to no new step
 _PATIENCE_FOR_BETTER = 200  # once there is a witness
 _DISTURBED: dict[str, Any] = {}  # marks a move, by being its metadata
 _OLD, _NEW = 0, 1
@@ -70,7 +70,7 @@ class Witnesses:
                     best, idle = found, 0
                     if not (best.unseen or best.muddled):
                         return best
-                if (idle := idle + 1) > (_PATIENCE_FOR_BETTER if best else _PATIENCE):
+                if best and (idle := idle + 1) > _PATIENCE_FOR_BETTER:
                     break
         return best
 
@@ -137,7 +137,12 @@ class Witnesses:
         known = (site for site in sites if site[0] in tour.route.flows)
         wanted = {place for site in known for place in tour.route.places_ahead(Point(*site))}
         lagging: dict[int, Pair] = {}  # likewise: where the cause was met, with nothing to see yet
-        for node in tour.nodes(wanted or None, lambda node: self._disturbances(tour, cause, node)):
+
+        def disturbances(node: Node) -> Iterable[Played]:
+            is_near = not node.state.stack or Run(tour.machine, node).comes_to(sites)
+            return self._disturbances(tour, cause, node) if is_near else ()
+
+        for node in _while_new(tour.nodes(wanted or None, disturbances)):
             at_cause = lagging.get(id(node.parent))
             if at_cause is None and Run(tour.machine, node).comes_to(sites):
                 at_cause = pair_of(node) if _meets(cause, pair_of(node)) else None
@@ -197,6 +202,17 @@ class Witnesses:
     def _channels(self, cause: Cause) -> set[str]:
         responses = (side.project.responses.get(cause.response or "") for side in self._sides)
         return {it.channel for each in responses if each for it in each.variations if it.channel}
+
+
+def _while_new(nodes: Iterable[Node]) -> Iterator[Node]:
+    seen: set[object] = set()
+    idle = 0
+    for node in nodes:
+        yield node
+        places = {frame.place for frame in node.state.stack}
+        if (idle := idle + 1 if places <= seen else 0) > _PATIENCE:
+            return
+        seen |= places
 
 
 def _uses(cause: Cause, route: Route) -> Iterator[Aim]:

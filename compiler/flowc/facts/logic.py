@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple, TypeGuard
 
+from flowc_grammar import Template
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression, ungrouped
 
@@ -190,4 +191,6 @@ def structure(node: object) -> Hashable:
     if isinstance(node, tree.Node):
         own: tuple[str, ...] = node.__match_args__[2:]  # after `start` and `end`
         return type(node), *[structure(getattr(node, name)) for name in own]
+    if isinstance(node, Template):
+        return Template, *[getattr(piece, "path", piece) for piece in node.pieces]
     return tuple(map(structure, node)) if isinstance(node, tuple) else node

@@ -151,6 +151,19 @@ def test_a_rewrite_that_behaves_the_same_is_no_change(diff, edits):
     assert (summary(report), report["skips"]) == ([], [])
 
 
+def test_a_condition_with_a_placeholder_may_be_negated_too(diff):
+    choice = """[{if: "slots.{{context.collect}} is null", then: ask}, {else: END}]"""
+    negated = """[{if: "not (slots.{{context.collect}} is null)", then: END}, {else: ask}]"""
+    pattern = f"""  pattern_collect_information:
+    description: ask
+    steps:
+      - {{id: start, action: action_run_slot_rejections, next: {choice}}}
+      - {{id: ask, action: "{{{{context.utter}}}}"}}
+      - {{action: action_listen, next: start}}
+"""
+    assert summary(diff((choice, negated), old=[(HOURS, pattern + HOURS)])) == []
+
+
 def test_an_edit_to_a_dead_step_is_no_change(diff):
     dead = "          - {if: slots.sure = false, then: [{action: utter_hours, next: END}]}\n"
     before = [("          - else: send\n", dead + "          - else: send\n")]
