@@ -40,6 +40,7 @@ class Cause:
     # If it lies in a choice: the old and new branches that lead apart, and what then happens.
     edges: dict[tuple[Edge, Edge], str] = field(default_factory=dict)
     slots: Sequence[str] = ()  # whose values it may depend on
+    answers: Sequence[tuple[str, object]] = ()  # for slots, that one build alone may accept
     given: Sequence[str] = ()  # the slots that are tested on the way to it
     parts_ways: bool = False  # the builds go to different steps
     swap: object = None  # equal for the two halves of a swap between a choice's branches

@@ -18,6 +18,7 @@ from flowc.explore import conditions
 from flowc.explore.route import entrances
 from flowc.facts.booleans import booleans
 from flowc.ir.graph import callees, reachable
+from flowc_runtime.chat.transcript import literal
 from flowc_runtime.spec import builtin_names
 
 Found = Cause | Change
@@ -111,7 +112,9 @@ class Definitions:
         if {it.text for it in old.triggers} != {it.text for it in new.triggers}:
             yield Cause(name, span, "other intents now start the flow")
         for key in differing(old, new, but=_FLOW_APART):
-            message = f"the flow's {_KEYS.get(key, key)} has changed"
+            message = (
+                f"the flow's {_KEYS.get(key, key)} {'have' if key[-1] == 's' else 'has'} changed"
+            )
             if key in _TOLD_TO_THE_MODEL:
                 yield from [Change("understanding", name, span, message)] * (not new.is_pattern)
             elif key in _SHOWN_TO_THE_USER and not new.is_pattern:
@@ -174,16 +177,22 @@ class Definitions:
                 yield Cause(_only(flows), slot.name.span, message, flows)
             return
         keys = differing(old, new, but=("name", "validation", "values", "value_spans"))
-        keys += ["values"] * (
-            content(set(map(content, old.values))) != content(set(map(content, new.values)))
-        )
         said = list(
             dict.fromkeys(
                 wording.is_now(_KEYS.get(k, k), () if k == "model" else getattr(new, k))
                 for k in keys
             )
         )
+        gone, fresh = (
+            [it for it in own.values if content(it) not in map(content, other.values)]
+            for own, other in ((old, new), (new, old))
+        )
+        for values, verb in ((fresh, "now has"), (gone, "no longer has")):
+            if values and old.type == new.type:
+                said.append(f"`values` {verb} {wording.joined(list(map(literal, values)))}")
         cause = Cause(None, new.name.span, "", slots=[name])
+        if gone or fresh or "type" in keys:
+            cause.answers = [(name, it) for it in (*gone[:3], *fresh[:3], "whatever")]
         before, now = (it.validation or ir.Validation((), None, None) for it in (old, new))
         if self._flows.rejected_otherwise(before.rejections, now.rejections, [name]):
             cause.refusal = None if said else name
@@ -276,7 +285,7 @@ def _actions(flow: ir.Flow) -> set[str]:
 
 def _literals(flow: ir.Flow) -> set[str | float]:
     tests = conditions.of_flow(flow) if flow.is_pattern else ()
-    return {literal for test in tests for literal in conditions.literals_in(test)}
+    return {it for test in tests for it in conditions.literals_in(test)}
 
 
 def _descriptions(project: ir.Project, flow: str) -> dict[str, set[str | None]]:

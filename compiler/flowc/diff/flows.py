@@ -30,6 +30,10 @@ class FlowComparison:
     def __init__(self, old: ir.Project, new: ir.Project) -> None:
         self._old, self._new = Ways(old), Ways(new)
         self.judge = Judge(old, new)
+        # A mapping's `active_flow` makes it matter in which flow a step stands.
+        slots = [*old.slots.values(), *new.slots.values()]
+        self._named = {flow for it in slots if isinstance(it.model, tuple) for flow in it.model}
+        self._named.update(flow for it in slots for each in it.mappings for flow in each.flows)
 
     def causes(self, flow: str) -> list[Cause]:
         """None at all proves that the steps behave alike, if the flows that both call do."""
@@ -47,6 +51,7 @@ class FlowComparison:
 
     def _walk(self, flow: str, inlined: Collection[str]) -> list[Cause]:
         found: list[Cause] = []
+        inlined = () if flow in self._named else {*inlined} - self._named
         pending = deque([(self._old.first(flow), self._new.first(flow), False)])
         seen: set[tuple[Position, Position]] = set()
         while pending:

@@ -48,8 +48,9 @@ class Run:
                 if (call.kind, call.name, call.server) == request[:3]:
                     del left[at]
                     # An agent sets the same slots, and finishes if this build's `exit_if` holds.
-                    doing = [it for it in options if it.script and it.script == call.script]
-                    return doing[0] if len(doing) == 1 and call.error is None else call
+                    doing = [it for it in options if it.script == call.script and not it.error]
+                    is_told = call.kind == "agent" and len(doing) == 1 and call.error is None
+                    return doing[0] if is_told else call
             return options[0]
 
         played, state, _ = self.machine.play(self.node.state, played, choose)

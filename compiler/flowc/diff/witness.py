@@ -178,6 +178,7 @@ class Witnesses:
         sides = [side.project for side in self._sides]
         slots = [slot for slot in cause.slots if all(slot in it.slots for it in sides)][:3]
         given = [(slot, value) for slot in slots for value in tour.values.answers(slot)[:8]]
+        given += cause.answers
         moves = [
             move._replace(channel=channel)
             for channel in sorted(self._channels(cause))
@@ -192,6 +193,7 @@ class Witnesses:
         elif state.stack:
             if (asked := tour.machine.asked(state)) and (misfit := tour.values.misfit(asked)):
                 moves.append(tour.moves.setting(asked, misfit, asked))
+            moves += (tour.moves.setting(*it, asked) for it in cause.answers if it[0] == asked)
             moves += (message(rt.CancelFlow()), message(rt.ChitChat()), *tour.corrections(state))
             moves += (it for pair in given for it in (message(rt.SetSlot(*pair)), payload(*pair)))
             if cause.flow is None:

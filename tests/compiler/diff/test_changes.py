@@ -164,6 +164,31 @@ def test_a_condition_with_a_placeholder_may_be_negated_too(diff):
     assert summary(diff((choice, negated), old=[(HOURS, pattern + HOURS)])) == []
 
 
+@pytest.mark.parametrize(
+    ("values", "words"), [("a, b", 'no longer has "c"'), ("a, b, c, d", 'now has "d"')]
+)
+def test_a_category_that_comes_or_goes_is_tried(diff, values, words):
+    before = [("note: {type: text}", "note: {type: categorical, values: [a, b, c]}")]
+    report = diff(("a, b, c", values), old=before)
+    assert summary(report) == [("behaviour", f"in the slot `note`, `values` {words}")]
+
+
+def test_an_agent_that_loses_its_exit_condition_may_finish_sooner(diff):
+    exit_if = ", exit_if: [slots.note is not null]"
+    before = [(NOTE, f"      - {{call: teller{exit_if}}}\n")]
+    report = diff((exit_if, ""), old=before, old_files={AGENT: TELLER})
+    assert summary(report) == [
+        ("behaviour", "where the flow hands over to `teller`, `exit_if` has changed")
+    ]
+
+
+def test_a_step_cannot_leave_the_only_flow_in_which_its_slot_may_be_filled(diff):
+    only = "note: {type: text, mappings: [{type: from_llm, conditions: [active_flow: rest]}]}"
+    rest = f"  rest:\n    description: x\n    if: false\n    steps:\n{NOTE}"
+    before = [("note: {type: text}", only), (NOTE, "      - call: rest\n"), (HOURS, rest + HOURS)]
+    assert summary(diff(("      - call: rest\n", NOTE), old=before))
+
+
 def test_an_edit_to_a_dead_step_is_no_change(diff):
     dead = "          - {if: slots.sure = false, then: [{action: utter_hours, next: END}]}\n"
     before = [("          - else: send\n", dead + "          - else: send\n")]
