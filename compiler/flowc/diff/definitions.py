@@ -42,6 +42,7 @@ class Definitions:
     def __init__(self, old: ir.Project, new: ir.Project) -> None:
         self._old, self._new = old, new
         self._flows = FlowComparison(old, new)
+        self._reported: set[tuple[str, str]] = set()  # flows, each with a slot that it keeps
 
     def compare(self) -> Iterator[Found]:
         old, new = self._old, self._new
@@ -158,7 +159,22 @@ class Definitions:
         for slot in sorted(changed):
             verb = "reset" if slot in new.resets else "kept"
             message = f"`{slot}` is now {verb} when the flow ends"
-            yield Cause(name, new.id.span, message, slots=[slot])
+            # The edit may lie in a flow that several call.
+            edited = (it for it in sorted(inside[0] & inside[1]) if self._keeps_otherwise(it, slot))
+            home = self._new.flows[next(edited, name)].id
+            if (home.text, slot) not in self._reported:
+                self._reported.add((home.text, slot))
+                yield Cause(home.text, home.span, message, slots=[slot])
+
+    def _keeps_otherwise(self, name: str, slot: str) -> bool:
+        before, now = (
+            [
+                *(it.text for it in flow.persisted_slots),
+                *(s.slot.text for s in flow.steps.values() if isinstance(s, ir.Collect) and s.keep),
+            ]
+            for flow in (self._old.flows[name], self._new.flows[name])
+        )
+        return (slot in before) != (slot in now)
 
     def _is_linked(self, name: str) -> bool:
         steps = (step for it in (self._old, self._new) for _, step in it.own_steps())

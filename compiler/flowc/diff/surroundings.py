@@ -15,6 +15,7 @@ from flowc.diff.content import content, differing
 from flowc.diff.wording import joined
 from flowc.ir import lock
 from flowc.lock.drift import describe_drift
+from flowc_runtime.spec.config import ModelGroup
 
 # Parts of a project that are compared elsewhere, or that follow from others.
 _ELSEWHERE = {
@@ -46,6 +47,11 @@ _AGENT_KEYS: dict[str, Kind] = {
 
 
 def compare(old: ir.Project, new: ir.Project) -> Iterator[Change]:
+    # One model group may serve several users, and is one cause.
+    yield from dict.fromkeys(_changes(old, new))
+
+
+def _changes(old: ir.Project, new: ir.Project) -> Iterator[Change]:
     for name in {**new.agents, **old.agents}:
         yield from _agent(name, old.agents.get(name), new.agents.get(name))
     for name in {**new.servers, **old.servers}:
@@ -61,9 +67,13 @@ def compare(old: ir.Project, new: ir.Project) -> Iterator[Change]:
         kind, what = _ENDPOINTS.get(key, ("access", f"the endpoint `{key}`"))
         before, now = getattr(old.endpoints, key), getattr(new.endpoints, key)
         parts = differing(before, now) if hasattr(before, "_fields") and now else []
-        yield Change(
-            kind, None, None, f"{what} has changed" + (f": {joined(parts)}" if parts else "")
-        )
+        groups = [_in_group(getattr(before, part), getattr(now, part)) for part in parts]
+        yield from filter(None, groups)
+        if (
+            parts := [it for it, group in zip(parts, groups, strict=True) if not group]
+        ) or not groups:
+            detail = f": {joined(parts)}" if parts else ""
+            yield Change(kind, None, None, f"{what} has changed{detail}")
     locked = Span(lock.FILE_NAME, 1, 1, 1, 1)
     yield from (
         Change("access", None, locked, it) for it in describe_drift(old.lock, new.lock, new)
@@ -89,6 +99,9 @@ def _agent(name: str, old: ir.Agent | None, new: ir.Agent | None) -> Iterator[Ch
             yield Change("access", None, agent.name.span, message)
         return
     for key in differing(old, new, but=("name", "keys")):
+        if group := _in_group(getattr(old, key, None), getattr(new, key, None)):
+            yield group
+            continue
         kind = _AGENT_KEYS.get(key, "unknown")
         message = f"the `{key}` of the agent `{name}` has changed"
         if key in _LISTS:
@@ -104,6 +117,13 @@ def _agent(name: str, old: ir.Agent | None, new: ir.Agent | None) -> Iterator[Ch
             message = f"the agent `{name}` {joined(said)}"
         written = (span for path, span in new.keys.items() if path.rpartition(".")[2] == key)
         yield Change(kind, None, next(written, new.name.span), message)
+
+
+def _in_group(old: object, new: object) -> Change | None:
+    """If two values that differ are one model group."""
+    if isinstance(old, ModelGroup) and isinstance(new, ModelGroup) and old.id == new.id:
+        return Change("understanding", None, None, f"the model group `{new.id}` has changed")
+    return None
 
 
 def _names(names: Iterable[ir.Name]) -> set[str]:

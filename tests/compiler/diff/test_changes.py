@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from flowc.cli import main
+from tests.support.example import EXAMPLE
 from tests.support.payments import BANK, LOCK
 from tests.support.shared import ROOT
 
@@ -187,6 +188,24 @@ def test_a_step_cannot_leave_the_only_flow_in_which_its_slot_may_be_filled(diff)
     rest = f"  rest:\n    description: x\n    if: false\n    steps:\n{NOTE}"
     before = [("note: {type: text}", only), (NOTE, "      - call: rest\n"), (HOURS, rest + HOURS)]
     assert summary(diff(("      - call: rest\n", NOTE), old=before))
+
+
+def test_a_change_in_a_flow_that_two_call_is_one_entry(diff):
+    rest = f"  rest:\n    description: x\n    if: false\n    steps:\n{NOTE}"
+    call = "      - call: rest\n"
+    before = [(NOTE, call), (HOURS, rest + HOURS), ("      - action: utter_hours\n", call)]
+    report = diff(("if: false\n", "if: false\n    persisted_slots: [note]\n"), old=before)
+    assert summary(report) == [("behaviour", "`note` is now kept when the flow ends")]
+    assert report["changes"][0]["flow"] == "rest"
+
+
+def test_a_model_that_several_use_is_one_entry(tmp_path, capsys):
+    endpoints = shutil.copytree(EXAMPLE, tmp_path / "new") / "endpoints.yml"
+    endpoints.write_text(endpoints.read_text().replace("model: ", "model: other-"))
+    assert main(["diff", str(EXAMPLE), str(tmp_path / "new")]) == 0
+    assert capsys.readouterr().out == (
+        "understanding: the model group `main` has changed\n\n1 change: 1 understanding.\n"
+    )
 
 
 def test_an_edit_to_a_dead_step_is_no_change(diff):
