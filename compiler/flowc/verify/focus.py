@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import flowc_runtime as rt
@@ -16,7 +17,7 @@ from flowc.explore.values import distinct
 from flowc.testing.conversation import Played
 from flowc.verify.runs import Runs
 from flowc_runtime.engine.state import Frame, State
-from flowc_runtime.spec import payloads
+from flowc_runtime.spec import patterns, payloads
 from flowc_runtime.spec.values import frozen
 
 Costed = Iterator[tuple[float, Played]]
@@ -25,6 +26,9 @@ Costed = Iterator[tuple[float, Played]]
 _ORDINARY, _ASTRAY, _SEEN_BEFORE = 0.05, 1.0, 0.25
 _MOST_FLOWS = 3  # in progress at once
 _MOST_ENABLERS = 6
+_AFTER_OTHER_FLOWS = frozenset(
+    [patterns.COMPLETED, patterns.CONTINUE_INTERRUPTED, patterns.INTERNAL_ERROR]
+)
 
 
 class Casting:
@@ -35,8 +39,12 @@ class Casting:
         self._by_size = sorted(flows, key=lambda name: (len(flows[name].steps), name))
         self._writers: dict[str, list[str]] = {}
         self._entering: dict[str, list[str]] = {}
+        self._showing: dict[str, list[str]] = {}  # a button that sets the slot
         for name in self._by_size:
             for step in flows[name].steps.values():
+                for response in filter(None, map(runs.project.responses.get, step.responses)):
+                    for pair in response.set_by_buttons:
+                        self._showing.setdefault(pair.name, []).append(name)
                 actions = (a for a in step.actions if a in runs.project.actions)
                 filled = (s for a in actions for s in sorted(runs.powers.of_action(a).fills)[:40])
                 lasting = (s.text for s in step.writes if s.text not in flows[name].resets)
@@ -58,6 +66,7 @@ class Casting:
                     needed += [
                         it for it in dict.fromkeys(self._writers.get(slot, ())) if it != name
                     ][:2]
+                    needed += self.showing([slot])
             cast += [it for it in dict.fromkeys(needed) if it not in cast][
                 : max(most - len(cast), 0)
             ]
@@ -78,6 +87,24 @@ class Casting:
             next((it for it in startable if slot in flows[it].collects), None) for slot in slots
         )
         return list(dict.fromkeys(filter(None, found)))
+
+    def showing(self, slots: Iterable[str]) -> list[str]:
+        """For each slot, a flow with a button that sets it."""
+        return [name for slot in slots for name in self._showing.get(slot, ())[:1]]
+
+    def provoking(self, cast: Collection[str]) -> list[str]:
+        """Flows to complete, to interrupt and to fail, if a pattern that follows that is cast."""
+        if _AFTER_OTHER_FLOWS.isdisjoint(cast):
+            return []
+        project, flows = self._runs.project, self._runs.project.flows
+        open_ = [n for n in self._by_size if flows[n].guard is True and not flows[n].is_pattern]
+
+        def may_fail(step: ir.Step) -> bool:
+            is_call = isinstance(step, ir.CallTool | ir.CallAgent)
+            return is_call or any(action in project.actions for action in step.actions)
+
+        failing = (name for name in open_ if any(map(may_fail, self._runs.steps(name))))
+        return [*open_[:2], *islice(failing, 1)]
 
     def digression(self, apart_from: Collection[str]) -> list[str]:
         """One flow that waits stands for all the others."""

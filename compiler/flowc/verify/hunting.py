@@ -103,10 +103,11 @@ class Hunt:
         after = sorted(subject.running(subject.guarantee.after))[:2]
         linking = sorted(subject.leading_to(writers[:_MOST_ROOTS]) - {*writers})[:2]
         collected = [project.flows[root].collects for root in roots]
-        alien = (slot for slot in subject.slots if not all(slot in it for it in collected))
-        offering = casting.offering(alien, roots)
+        alien = [slot for slot in subject.slots if not all(slot in it for it in collected)]
+        offering = casting.offering(alien, roots) + casting.showing(alien)
         flows = [*roots, *entries, *writers[:_MOST_ROOTS], *linking, *after, *offering]
         flows = casting.around(flows)
+        flows += [name for name in dict.fromkeys(casting.provoking(flows)) if name not in flows]
         flows += casting.digression(flows)
         if narrow:
             is_open = all(project.flows[root].guard is True for root in roots)
@@ -114,8 +115,8 @@ class Hunt:
         tests = [*filter(None, [subject.requires, *map(subject.requires_at, subject.calls)])]
         slots = {**project.slots, **_arguments_as_slots(subject)}
         values = Values(replace(project, slots=slots), extra=tests)
-        collected = (name for flow in flows for name in project.flows[flow].collects)
-        validated = (name for name in collected if project.slots[name].validation)
+        asked = (name for flow in flows for name in project.flows[flow].collects)
+        validated = (name for name in asked if project.slots[name].validation)
         varied = {*subject.slots, *subject.tested_in(flows), *validated}
         outcomes = WorstOutcomes(subject, values, varied, subject.slots if narrow else ())
         self.machine = Machine(project, program, outcomes)

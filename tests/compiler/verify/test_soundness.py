@@ -519,3 +519,18 @@ def test_a_search_that_finds_nothing_runs_a_pattern_in_the_middle_of_a_flow(proj
         files={"config.yml": "policies: [name: EnterpriseSearchPolicy]", "docs/a.txt": "Hours."},
     )
     assert project.verdict == "broken"
+
+
+@pytest.mark.parametrize("flows, guarantee", [(OPEN, NEVER_VERIFIED), (GUARDED, {"after": "act"})])
+def test_the_search_presses_a_button_that_another_flow_shows(project, flows, guarantee):
+    button = {"title": "Trust me", "payload": "/SetSlots(verified=true)"}
+    responses = {"utter_hello": [{"text": "Hello.", "buttons": [button]}]}
+    project(flows + "hello: {steps: [action: utter_hello]}", guarantee, responses=responses)
+    assert project.verdict == "broken"
+
+
+@pytest.mark.parametrize("pattern", ["completed", "continue_interrupted", "internal_error"])
+def test_the_search_reaches_a_pattern_that_follows_other_flows(project, pattern):
+    others = OTHER + "ask: {steps: [collect: note]}\n"
+    flows = f"{GUARDED}{others}pattern_{pattern}: {{steps: [call: pay]}}"
+    assert project(flows, VERIFIED, "async def act(turn):\n    pass").verdict == "broken"
