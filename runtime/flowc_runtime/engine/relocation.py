@@ -53,8 +53,14 @@ def relocate(program: Program, state: State) -> None:
     def moved(path: Path) -> Path:
         return tuple(moves.get(place, place) for place in path)
 
+    def is_reached(place: Place) -> bool:
+        """Past a confirmation that was never passed, a step only has a like anchor."""
+        passed = {it for frame in state.stack for path in frame.passed for it in moved(path)}
+        return all(it in passed for it, _ in program.outlines.confirmations_before((place,)))
+
     for frame in state.stack if moves else ():
-        frame.place = frame.place and moves.get(frame.place, frame.place)
+        if frame.place in moves and is_reached(moves[frame.place]):
+            frame.place = moves[frame.place]
         frame.passed = {moved(path): passed for path, passed in frame.passed.items()}
         frame.outdated = frozenset(map(moved, frame.outdated))
 

@@ -77,10 +77,12 @@ class _Trail:
         if first and first is not TOO_LATE and self._is_outdated(first.position):
             first = self._round_by(first)
 
+        # After a redeploy, a step of an earlier round may lie after this round's confirmation.
+        was_shown = old is not None or self._is_outdated(origin)
         given = [
             at
             for at in self._confirmations
-            if at > origin or (old is not None and self._entries[at].value.get(name) == old)
+            if at > origin or (was_shown and (name, old) in self._entries[at].value.items())
         ]
         again = self._to_confirmation(given)
         if again in (None, TOO_LATE) and confirmations.awaited(ctx, self._frame):

@@ -118,3 +118,40 @@ async def test_a_yes_stands_for_another_question_only_if_it_showed_as_much(chat,
     )
     await chat(SetSlot("note", "rent"))
     assert (changed(chat), bank.paid) == (True, [])
+
+
+def confirming(id, *rest):
+    """A confirmation with an id, and what follows a yes."""
+    return flow("confirm", *rest)["steps"][0] | {"id": id}
+
+
+async def test_a_step_is_not_taken_for_its_twin_past_another_confirmation(chat, bank):
+    async def deploy(*steps):
+        responses = {"utter_ask_again": [{"text": "{amount} to {payee} once more?"}]}
+        pay = flow("payee", "limited", confirming("first", *steps))
+        await chat.deploy(responses=responses, pay=pay)
+
+    rest = "email", "log", confirming("second", "email", "tool") | {"utter": "utter_ask_again"}
+    await deploy(confirming("new", *rest))
+    await chat.start()
+    await chat(YES)
+    await chat(YES)
+    await deploy(*rest)
+    await chat(SetSlot("email", "home"))
+    assert (changed(chat), bank.paid) == (True, [])
+
+
+async def test_a_confirmation_comes_again_though_a_redeploy_has_reordered_a_loop(chat, bank):
+    def asking(*before):
+        again = [{"set_slots": [{"amount": None}], "next": "top"}]
+        ask = confirming("ask", "note", "action")
+        ask["next"][1] = {"else": again}
+        return flow({"id": "top", "collect": "payee"}, *before, ask)
+
+    await chat.deploy(pay=asking(), other=flow("raise_amount"))
+    await chat(StartFlow("pay"), SetSlot("payee", "ann"))
+    await chat(SetSlot("ok", False))
+    await chat(YES)
+    await chat.deploy(pay=asking("utter_hours"), other=flow("raise_amount"))
+    await chat(StartFlow("other"))
+    assert ((await chat(SetSlot("note", "rent")))[-1], bank.paid) == ("Send 900 to ann?", [])
