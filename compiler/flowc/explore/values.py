@@ -16,7 +16,7 @@ from typing import Any
 from flowc import ir
 from flowc.explore import conditions, samples
 from flowc.facts.booleans import booleans
-from flowc.facts.logic import leaves
+from flowc.facts.logic import leaves, structure
 from flowc.ir.shape import Shape
 from flowc_grammar import conditions as tree
 from flowc_grammar.conditions import Expression
@@ -31,18 +31,25 @@ _YES_OR_NO = r"confirm|verif|sure|agree|accept|correct|(^|_)(is|has|was|wants?)_
 class Values:
     """Each list has the most believable value first. With two builds, both cut the classes."""
 
-    def __init__(self, *projects: ir.Project, extra: Iterable[Expression] = ()) -> None:
+    def __init__(
+        self, *projects: ir.Project, extra: Iterable[Expression] = (), most: float = math.inf
+    ) -> None:
+        """A slot's values are cut by its first `most` different tests, those of `extra` first."""
         self._slots = {name: slot for p in reversed(projects) for name, slot in p.slots.items()}
         self._booleans = {name for project in projects for name in booleans(project).only}
         self._tests: dict[str, list[Expression]] = defaultdict(list)
         self._offered: dict[str, list[Any]] = defaultdict(list)
         self._parameters: dict[str, list[Shape]] = defaultdict(list)
+        shapes: dict[str, set[Hashable]] = defaultdict(set)
         for condition in (*extra, *(c for p in projects for c in conditions.of_project(p))):
             for test in leaves(condition):
                 for name in conditions.slots_in(test):
-                    self._tests[name].append(test)
+                    if len(shapes[name]) < most and (shape := structure(test)) not in shapes[name]:
+                        shapes[name].add(shape)
+                        self._tests[name].append(test)
         for project in projects:
             self._note_hints(project)
+        self._classes: dict[tuple[str, str], Hashable] = {}
         self.answers = cache(self._answers)
         self.results = cache(self._results)
 
@@ -86,6 +93,11 @@ class Values:
         return list(found.values())
 
     def class_of(self, name: str, value: Any) -> Hashable:
+        if (key := (name, repr(value))) not in self._classes:
+            self._classes[key] = self._class_of(name, value)
+        return self._classes[key]
+
+    def _class_of(self, name: str, value: Any) -> Hashable:
         tests = self._tests.get(name, ())
         readings = [value]
         if isinstance(value, str) and self._is_sent_as_number(name):

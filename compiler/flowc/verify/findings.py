@@ -16,7 +16,7 @@ from flowc.explore.search import Node, search
 from flowc.explore.values import Values
 from flowc.facts.questions import filled_into
 from flowc.testing.conversation import Played
-from flowc.verify.focus import Casting, Costed, Focus
+from flowc.verify.focus import MOST_TESTS, Casting, Costed, Focus
 from flowc.verify.runs import Runs
 from flowc.verify.sources import is_of_type
 from flowc.verify.space import Space
@@ -40,7 +40,7 @@ class _Outcomes(Outcomes):
     """It also varies what a locked tool hands to another."""
 
     def __init__(self, project: ir.Project) -> None:
-        super().__init__(project, Values(project))
+        super().__init__(project, Values(project, most=MOST_TESTS))
         calls = list(project.tool_calls())
         locked = (step for step in calls if project.lock.result(step.server.text, step.tool.text))
         self._handed_on = {slot.text for step in locked for slot in step.writes}

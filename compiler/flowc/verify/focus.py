@@ -29,6 +29,7 @@ _MOST_ENABLERS = 6
 _AFTER_OTHER_FLOWS = frozenset(
     [patterns.COMPLETED, patterns.CONTINUE_INTERRUPTED, patterns.INTERNAL_ERROR]
 )
+MOST_TESTS = 48  # of one slot, that a search takes its values from
 
 
 class Casting:

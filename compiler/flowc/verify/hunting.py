@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from flowc import ir
+from flowc.explore import conditions
 from flowc.explore.machine import Machine
 from flowc.explore.moves import message
 from flowc.explore.outcomes import Request
@@ -14,7 +15,7 @@ from flowc.explore.search import Node, search
 from flowc.explore.values import Values
 from flowc.ir.guarantees import ARGUMENT
 from flowc.testing.conversation import Call, Played
-from flowc.verify.focus import Casting, Focus
+from flowc.verify.focus import MOST_TESTS, Casting, Focus
 from flowc.verify.prover import Proof
 from flowc.verify.subject import Subject
 from flowc.verify.wandering import wander
@@ -114,7 +115,9 @@ class Hunt:
             flows = roots if is_open else casting.around(roots)
         tests = [*filter(None, [subject.requires, *map(subject.requires_at, subject.calls)])]
         slots = {**project.slots, **_arguments_as_slots(subject)}
-        values = Values(replace(project, slots=slots), extra=tests)
+        near = (flow for root in flows for flow in subject.runs.flows(root))
+        tests += (test for flow in near for test in conditions.of_flow(flow))
+        values = Values(replace(project, slots=slots), extra=tests, most=MOST_TESTS)
         asked = (name for flow in flows for name in project.flows[flow].collects)
         validated = (name for name in asked if project.slots[name].validation)
         varied = {*subject.slots, *subject.tested_in(flows), *validated}

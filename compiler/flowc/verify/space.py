@@ -6,9 +6,11 @@ tests that classes do not decide: a `matches`, say, or two slots compared.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from flowc.explore.conditions import literals_in, outcome, slots_in
@@ -45,6 +47,12 @@ class Class(NamedTuple):
         return type(self.value) in (int, float)
 
 
+class _Numbers(NamedTuple):
+    ascending: list[Class]
+    below: list[int]  # by position, the mask of those before it
+    others: list[tuple[int, Class]]  # the slot's classes that are not numbers
+
+
 class Space:
     def __init__(
         self, slots: Mapping[str, Sequence[Any]], conditions: Iterable[Expression]
@@ -71,6 +79,7 @@ class Space:
             self.field[name] = sum(self.classes[name])
             self._size += len(classes)
         self.slots = (1 << self._size) - 1
+        self._exact, self._numbers = cache(self._exact_in), cache(self._numbers_in)
         self._facts: dict[Hashable, int] = {}  # the position of each one's bits
         self._facts_about = dict.fromkeys(slots, 0)
         self._tests: dict[int, tuple[Expression, Callable[[Cube], Halves]]] = {}
@@ -84,8 +93,7 @@ class Space:
 
     def of(self, slot: str, value: Any) -> int:
         """The class of a value, or the classes that it might be in."""
-        key = frozen(value)
-        exact = self.where(slot, lambda each: each.exact and frozen(each.value) == key)
+        exact = self._exact(slot).get(frozen(value))
         return exact or self.where(slot, lambda c: not c.exact and _kind(c.value) is _kind(value))
 
     def is_one_value(self, slot: str, mask: int) -> bool:
@@ -128,7 +136,7 @@ class Space:
             return self._comparison(test.operator, *names)
         true = false = 0
         slot = names[0]
-        for bit, each in self.classes[slot].items() if len(names) == 1 else ():
+        for bit, each in self._alike(slot, test) if len(names) == 1 else ():
             if self._is_decided(test, slot, each):
                 holds = outcome(test, {slot: each.value})
                 true, false = true | bit * (holds is True), false | bit * (holds is False)
@@ -144,6 +152,36 @@ class Space:
             return halves
 
         return split
+
+    def _exact_in(self, slot: str) -> dict[Hashable, int]:
+        found: dict[Hashable, int] = defaultdict(int)
+        for bit, each in self.classes[slot].items():
+            found[frozen(each.value)] |= bit if each.exact else 0
+        return found
+
+    def _numbers_in(self, slot: str) -> "_Numbers":
+        classes = self.classes[slot]
+        bits = sorted((b for b in classes if classes[b].is_number), key=lambda b: classes[b].value)
+        others = [(bit, each) for bit, each in classes.items() if not each.is_number]
+        return _Numbers([classes[bit] for bit in bits], [0, *accumulate(bits)], others)
+
+    def _alike(self, slot: str, test: Expression) -> Iterable[tuple[int, Class]]:
+        """Masks of classes that a test cannot tell apart, each with one of its classes.
+
+        Where many flows test one slot, it has many more numbers than any one test.
+        """
+        literals = list[Any](literals_in(test))
+        is_cut = (type(it) is not str and self._exact(slot).get(frozen(it)) for it in literals)
+        if not (_is_plain(test) and all(is_cut)):
+            return self.classes[slot].items()
+        numbers, below, others = self._numbers(slot)
+        cuts = {
+            find(numbers, literal, key=lambda each: each.value)
+            for literal in (0, 1, *literals)
+            for find in (bisect_left, bisect_right)
+        }
+        stretches = pairwise(sorted({0, len(numbers), *cuts}))
+        return [*others, *((below[end] - below[start], numbers[start]) for start, end in stretches)]
 
     def _is_decided(self, test: Expression, slot: str, each: Class) -> bool:
         """Whether all the values of a class pass the test, or none does."""
