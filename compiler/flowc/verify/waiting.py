@@ -141,12 +141,22 @@ class Waiting:
                     found[slot] = SILENTLY, found[slot][1] | mapped | booleans
                 continue
             may_be_early = slot in collected and point.cube & null
+            if others and may_be_early and self._is_for_next_round(point, here, slot):
+                found[slot] = SILENTLY, values
+                continue
             relied_on = slot in shown or (slot in relied and not may_be_early)
             found[slot] = (
                 trail.deadline(slot, relied_on=relied_on, at_confirmation=confirming),
                 values,
             )
         return found
+
+    def _is_for_next_round(self, point: Point, here: Path, slot: str) -> bool:
+        """The engine takes no correction for an answer that was cleared and will be asked again."""
+        if all(entry.collects != slot for entry in point.trail.entries):
+            return False
+        path = tuple(self.compiled(place).place for place in here)
+        return self._program.outlines.asks_ahead(path, slot)
 
     def _may_be_filled(self, asker: str, place: ir.Place) -> bool:
         """Whether anything but the user's answer to this very question can fill its slot."""

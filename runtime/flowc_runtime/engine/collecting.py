@@ -27,6 +27,8 @@ async def collect(ctx: TurnContext, frame: Frame, step: Collect, arriving: bool)
         ctx.state.misfits.pop(name, None)
         if slots[name] is not None:
             slots[name] = None
+    elif not frame.user and confirmations.is_outdated(ctx, frame):
+        slots[name] = None  # a pattern takes no corrections, so nothing else would ask again
     elif step.confirms and isinstance(text := slots[name], str):
         _take_as_boolean(ctx, name, text)
     if arriving and path in root.passed:

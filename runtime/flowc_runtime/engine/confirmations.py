@@ -1,15 +1,14 @@
 """A yes answers one question: the one that the user had been sent when they wrote it."""
 
-import re
 from typing import Any
 
-from flowc_runtime.engine import stack, trail
+from flowc_runtime.engine import quotes, stack, trail
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Frame, Passed, Question, State
+from flowc_runtime.events import BotEvent
 from flowc_runtime.spec import patterns
 from flowc_runtime.spec.flow import Collect, Place
 from flowc_runtime.spec.program import Program
-from flowc_runtime.spec.values import whole
 
 
 def awaited(ctx: TurnContext, frame: Frame) -> Collect | None:
@@ -38,45 +37,55 @@ def is_answerable(ctx: TurnContext, frame: Frame) -> bool:
 def note_asked(ctx: TurnContext, step: Collect) -> None:
     """The turn stops at a confirmation. Asked again with the same values, it keeps its time."""
     frames = ctx.state.stack
-    frame = next(f for f in reversed(frames) if f.flow != patterns.COLLECT_INFORMATION)
+    frame = stack.asker(frames)
     if (shown := _shown(ctx, step)) is None:
         return
     earlier = frame.question
     if earlier is None or earlier.status == "void" or earlier.shown != shown:
         frame.question = Question(shown, "unsent")
         for other in frames if frame.user else ():
-            if other is not frame and other.question:
+            if other is not frame and other.question and _asks_for(ctx, other, step.slot):
                 other.question = other.question._replace(status="void")
+
+
+def _asks_for(ctx: TurnContext, frame: Frame, name: str) -> bool:
+    return (step := awaited(ctx, frame)) is not None and step.slot == name
 
 
 def _shown(ctx: TurnContext, step: Collect) -> dict[str, Any] | None:
     """The slots that the question has shown in this turn. None if it has not been asked."""
-    asking = {step.ask and step.ask.name, step.ask_action} - {None}
-    names: list[str] = []
-    for event in reversed(ctx.events) if asking else ():
-        if event["event"] == "action" and event["name"] in asking:
-            asking.remove(event["name"])
-            if not asking:
-                break
-        elif event["event"] != "bot":
-            continue
-        elif step.ask and event["response"] == step.ask.name:
-            names += step.ask.names
-        elif response := ctx.program.responses.get(event["response"] or ""):
-            names += response.names
-        else:  # an action's own words
-            names += (
-                name for name in ctx.state.slots if _quotes(event["text"], ctx.state.slots[name])
-            )
-    if asking:
+    if (messages := _question_messages(ctx, step)) is None:
         return None
+    names = list(step.ask.names if step.ask else ())
+    for message in messages:
+        if step.ask and message["response"] == step.ask.name:
+            continue
+        if response := ctx.program.responses.get(message["response"] or ""):
+            names += response.names
+        names += quotes.quoted(message, ctx.state.slots)  # an action chose these words or values
     return {name: ctx.slots[name] for name in names if name != step.slot and name in ctx.slots}
 
 
-def _quotes(text: str | None, value: Any) -> bool:
-    if not text or type(value) not in (str, int, float) or value == "":
-        return False
-    return re.search(rf"(?<!\w){re.escape(str(whole(value)))}(?!\w)", text) is not None
+def _question_messages(ctx: TurnContext, step: Collect) -> list[BotEvent] | None:
+    """What has been said since the step's response or action began."""
+    pending = {step.ask and step.ask.name, step.ask_action} - {None}
+    messages: list[BotEvent] = []
+    for event in reversed(ctx.events):
+        if not pending:
+            break
+        if event["event"] == "action":
+            pending.discard(event["name"])
+        elif event["event"] == "bot":
+            messages.append(event)
+    # A project's own pattern may ask in any way, so all that it has said is the question.
+    is_own_way = ctx.state.stack[-1].flow == patterns.COLLECT_INFORMATION and messages
+    return None if pending and not is_own_way else messages
+
+
+def is_outdated(ctx: TurnContext, frame: Frame) -> bool:
+    """Whether a slot has changed since the open question of `frame` showed it."""
+    shown = frame.question.shown if frame.question else {}
+    return any(name in ctx.slots and ctx.slots[name] != value for name, value in shown.items())
 
 
 def note_answered(ctx: TurnContext, frame: Frame, name: str) -> None:
@@ -86,11 +95,13 @@ def note_answered(ctx: TurnContext, frame: Frame, name: str) -> None:
 
 
 def hand_on(ctx: TurnContext, source: Frame, target: Frame, own: dict[str, Any]) -> None:
-    """Across a link, a yes still stands for the values that it was given for, and are kept.
+    """Across a link, a yes still stands for the values that it showed and `source` persists.
 
-    The flow that follows cannot go back to the question, so a change to one comes too late.
+    `target` cannot go back to the question, so a change to one of them comes too late.
     `own` has the values that `source` went on with, where a change had come too late already.
     """
+    if not (ctx.program.settings.has_guarantees or ctx.program.outlines.has_effects(target.flow)):
+        return  # nothing will be done on that yes
     resets = ctx.program.entries[source.flow].resets
     for path, passed in source.passed.items():
         if passed.kind == "confirmation" and path not in source.outdated:
@@ -101,19 +112,19 @@ def hand_on(ctx: TurnContext, source: Frame, target: Frame, own: dict[str, Any])
                 target.overdue = {**target.overdue, name: source.overdue[name]}
                 ctx.slots[name] = own[name]
                 ctx.restored |= {id(ctx.events[-1])}
-    if target.passed:
+    if target.passed:  # as a call does, the link stops any rewind
         trail.record(target, (Place("", "link", ""),), Passed("tool"))
 
 
 def note_wait(state: State, now: float) -> None:
-    """This turn had to wait, perhaps for the save of a question. That was over by `now`."""
+    """This turn waited for another, which may have been saving a question until `now`."""
     for frame in state.stack:
         if frame.question and frame.question.status == "sent":
             frame.question = Question(frame.question.shown, "saved", now)
 
 
 def note_delivery(ctx: TurnContext) -> None:
-    """Before each turn's save."""
+    """Before each turn's save: a question counts as sent once it has left the outbox."""
     for frame in ctx.state.stack:
         if question := frame.question:
             if question.status == "sent":

@@ -153,8 +153,7 @@ class TurnContext:
         """Put a call with effects on the trail. An agent is there once it has finished."""
         frame = self.frame
         if kind in ("tool", "action") and frame and frame.user and frame in self.state.stack:
-            again = kind == "action" and name not in self.program.settings.unrepeatable_actions
-            passed = Passed("action" if again else "tool", name)
+            passed = trail.action(self.program, name) if kind == "action" else Passed("tool", name)
             trail.record_within(*trail.locate(self.state.stack, frame), passed)
 
     async def checkpoint(self, call: str | None) -> None:

@@ -1,13 +1,12 @@
 """Changing a value that a flow has gone on with, and rewinding to where it mattered."""
 
-from collections.abc import Generator
-from typing import Any, Self
+from typing import Any
 
 from flowc_runtime.engine import collecting, interruptions, ownership, stack, trail
 from flowc_runtime.engine.context import TurnContext
 from flowc_runtime.engine.state import Frame
 from flowc_runtime.engine.way_back import TOO_LATE, Way, earliest, misses, way_back
-from flowc_runtime.spec import patterns
+from flowc_runtime.spec import dry_runs, patterns
 from flowc_runtime.spec.flow import Collect, Path
 
 
@@ -81,10 +80,14 @@ def apply(ctx: TurnContext) -> None:
     collecting.validate(ctx, list(values), beneath=ctx.frame)
 
 
-async def come_back(ctx: TurnContext, root: Frame) -> None:
+def come_back(ctx: TurnContext, root: Frame) -> None:
     """A flow that was set aside is about to go on. Each change that has lasted is a correction."""
     changed = ownership.take_back(ctx, root)
-    ways = {name: way_back(ctx, root, name, own) for name, own in changed.items()}
+    ways = {
+        name: way_back(ctx, root, name, own)
+        for name, own in changed.items()
+        if own is not None or not _is_for_next_round(ctx, root, name)
+    }
     taken = earliest(way for way in ways.values() if way is not TOO_LATE)
     missed = [name for name, way in ways.items() if way and taken and misses(ctx, taken, way)]
     if late := [name for name, way in ways.items() if way is TOO_LATE] + missed:
@@ -94,10 +97,23 @@ async def come_back(ctx: TurnContext, root: Frame) -> None:
             del ways[name]
         say_too_late(ctx)
     if way := earliest(ways.values()):
-        await go_back(ctx, root, way)
+        go_back(ctx, root, way)
 
 
-async def go_back(ctx: TurnContext, root: Frame, way: Way) -> None:
+def _is_for_next_round(ctx: TurnContext, root: Frame, name: str) -> bool:
+    """A flow has cleared its answer and will ask again, so a new value only comes early."""
+    frame = trail.innermost(ctx.state.stack, root)
+    path = trail.locate(ctx.state.stack, frame)[1]
+    shown = [it.value for it in root.passed.values() if it.kind == "confirmation"]
+    shown += [frame.question.shown] if frame.question else []
+    return (
+        trail.has(root, "collect", name)
+        and not any(name in values and values[name] is None for values in shown)
+        and ctx.program.outlines.asks_ahead(path, name)
+    )
+
+
+def go_back(ctx: TurnContext, root: Frame, way: Way) -> None:
     frames = ctx.state.stack
     if not all(map(ctx.program.has, way.path)):
         stack.discard(ctx, stack.segment(frames, root), "the flows changed")
@@ -107,8 +123,8 @@ async def go_back(ctx: TurnContext, root: Frame, way: Way) -> None:
     ctx.frame = None
     frame = ctx.frame = rewind(ctx, root, way.path, keep=way.branches_only, detour=way.detour)
     if way.branches_only:
-        idle = _IdleTurn(ctx.program.view(_Unchanging(ctx.state.slots), []), ctx.fields)
-        frame.go_to(await ctx.program.step(way.path[-1]).body(idle))
+        step = ctx.program.step(way.path[-1])
+        frame.go_to(dry_runs.next_step(step, ctx.program.view, ctx.state.slots, ctx.fields))
 
 
 def rewind(
@@ -154,25 +170,3 @@ def _asks_anyway(ctx: TurnContext, root: Frame, name: str) -> bool:
     paths = (path for path, it in root.passed.items() if it.kind == "collect" and it.name == name)
     waits = [ctx.program.step(path[-1]).wait for path in paths if ctx.program.has(path[-1])]
     return any(isinstance(wait, Collect) and wait.ask_before_filling for wait in waits[:1])
-
-
-class _Unchanging(dict[str, Any]):
-    def __setitem__(self, name: str, value: Any) -> None:
-        pass
-
-
-class _IdleTurn:
-    """With this, a step's body says, calls and sets nothing, and only chooses its branch."""
-
-    def __init__(self, slots: Any, context: dict[str, Any]) -> None:
-        self.slots, self.context = slots, context
-
-    def __getattr__(self, name: str) -> Self:
-        return self
-
-    def __call__(self, *arguments: Any, **options: Any) -> Self:
-        return self
-
-    def __await__(self) -> Generator[None, None, Self]:
-        yield from ()
-        return self

@@ -94,9 +94,13 @@ def _process_intent(ctx: TurnContext, intent: Intent, quietly: bool) -> None:
         return
     active = [frame.flow for frame in ctx.state.stack] + flows[:1]
     commands: list[Command] = [StartFlow(flow) for flow in flows[:1]]
+    open_slots = [stack.asked_slot(ctx), *(ctx.program.entries[flows[0]].collects if flows else ())]
     for name, slot in ctx.program.slots.items():
         values = (_mapped(ctx, name, mapping, intent, active) for mapping in slot.mappings)
-        if (value := next((v for v in values if v is not None), None)) is not None:
+        if (value := next((v for v in values if v is not None), None)) is None:
+            continue
+        # One intent, such as `/affirm`, may serve many confirmations. It answers the open one.
+        if name in open_slots or not confirmations.is_confirmed_slot(ctx.program, name):
             commands.append(SetSlot(name, value))
     processing.process(ctx, commands, vetted=True, quietly=quietly)
 

@@ -65,7 +65,10 @@ def value_for(ctx: TurnContext, root: Frame, name: str) -> Any:
 
 
 def credit(ctx: TurnContext, writer: Frame | None, flow: str | None = None) -> None:
-    """Put the writes since the last call down to a root, to a `flow` yet to start, or to neither."""
+    """Tell the flows that are set aside of the slots that were written since the last call.
+
+    They were written by `writer`, or for a `flow` that is yet to start, or else from outside.
+    """
     start, ctx.credited = ctx.credited, len(ctx.events)
     holders = []
     for frame in ctx.state.stack:
@@ -116,16 +119,20 @@ def take_back(ctx: TurnContext, root: Frame) -> dict[str, Any]:
 
 def hide_answers(ctx: TurnContext, root: Frame) -> None:
     """`root` is to run, and must not take another flow's yes for its own."""
-    for other in ctx.state.stack:
-        if other is not root and other.aside and other.aside.whole:
-            names = [it.name for it in other.passed.values() if it.kind == "confirmation"]
-            if step := confirmations.awaited(ctx, trail.innermost(ctx.state.stack, other)):
+    for name in yeses(ctx, but=root):
+        ours = asks_for(ctx, root) == name or trail.has(root, "collect", name)
+        if not ours and ctx.slots[name] is not None:
+            restore(ctx, name, None)
+
+
+def yeses(ctx: TurnContext, but: Frame | None = None) -> Iterator[str]:
+    """The slots of the confirmations of the flows that are set aside, unless they persist."""
+    for root in ctx.state.stack:
+        if root is not but and root.aside and root.aside.whole:
+            names = [it.name for it in root.passed.values() if it.kind == "confirmation"]
+            if step := confirmations.awaited(ctx, trail.innermost(ctx.state.stack, root)):
                 names.append(step.slot)
-            for name in names:
-                ours = asks_for(ctx, root) == name or trail.has(root, "collect", name)
-                borrowed = name in ctx.program.entries[other.flow].resets
-                if borrowed and not ours and ctx.slots[name] is not None:
-                    restore(ctx, name, None)
+            yield from (name for name in names if name in ctx.program.entries[root.flow].resets)
 
 
 def replace(ctx: TurnContext, root: Frame, name: str, value: Any) -> None:

@@ -10,7 +10,7 @@ from flowc_runtime.engine.way_back import TOO_LATE, way_back
 from flowc_runtime.spec.flow import FlowStep, Parameter
 
 
-async def ask_for_refused(ctx: TurnContext, frame: Frame, step: FlowStep) -> bool:
+def ask_for_refused(ctx: TurnContext, frame: Frame, step: FlowStep) -> bool:
     """Whether the call has to wait for a new value. If it is too late for one, it is made."""
     root = trail.locate(ctx.state.stack, frame)[0]
     for parameter in step.parameters if root.user else ():
@@ -25,7 +25,7 @@ async def ask_for_refused(ctx: TurnContext, frame: Frame, step: FlowStep) -> boo
             continue
         if answers and way:
             collecting.refuse(ctx, name, wanted)
-            await corrections.go_back(ctx, root, way)
+            corrections.go_back(ctx, root, way)
         else:
             ownership.set_aside(ctx)
             collecting.refuse(ctx, name, wanted)

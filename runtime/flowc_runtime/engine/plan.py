@@ -32,7 +32,7 @@ _PATTERNS: dict[type[c.Command], str] = {
     c.SearchAndReply: patterns.SEARCH,
     c.SkipQuestion: patterns.SKIP_QUESTION,
 }
-# A cancellation changes what a new value means, and a guard should see the new values.
+# These go first. A cancellation changes whom a value is for, and guards should see new values.
 _FIRST = {c.CancelFlow: -2, c.SetSlot: -1}
 
 
@@ -46,7 +46,7 @@ class Plan:
         self._asking = stack.asking(ctx.state.stack) if self.asked else None
         self.commands = commands
         self.accepted = self.cancelling = self.continuing = False
-        self.early = False  # it answers a confirmation that the user had not been sent
+        self.early: list[Frame] = []  # roots whose confirmation it answers before being sent it
         self.filled: list[str] = []
         self.corrected: dict[Frame, dict[str, Any]] = {}  # by the flow that has the old values
         self.starting: list[str] = []
@@ -108,7 +108,7 @@ class Plan:
             case c.StartFlow(flow):
                 if flow not in ctx.program.entries or (is_pattern(flow) and not self.vetted):
                     return "there is no such flow"
-                if not (self.vetted or self.in_progress(flow) or ctx.can_start(flow)):
+                if not (self.vetted or self.in_progress(flow) or self._may_start(flow)):
                     return "its guard does not hold"
                 if flow not in self.starting:
                     self.starting.append(flow)
@@ -149,6 +149,20 @@ class Plan:
                 return "that is no command"
         return None
 
+    def _may_start(self, flow: str) -> bool:
+        """Whether its guard holds, and would without the yes of a flow in progress."""
+        ctx, stored = self.ctx, self.ctx.state.slots
+        if not ctx.can_start(flow):
+            return False
+        if isinstance(ctx.program.entries[flow].guard, bool):
+            return True
+        yeses = {name: stored[name] for name in ownership.yeses(ctx) if name in stored}
+        stored.update(dict.fromkeys(yeses))  # on trial, so no event records it
+        try:
+            return not yeses or ctx.can_start(flow)
+        finally:
+            stored.update(yeses)
+
     def _take_value(self, name: str, value: Any) -> str | None:
         ctx = self.ctx
         if (slot := ctx.program.slots.get(name)) is None:
@@ -167,7 +181,7 @@ class Plan:
             frame = trail.innermost(ctx.state.stack, root)
             step = confirmations.awaited(ctx, frame)
             if step and step.slot == name and not confirmations.is_answerable(ctx, frame):
-                self.early = True
+                self.early.append(root)
                 return "it was written before the question was sent"
         if root and name != self.asked and self._has_answer(root, name):
             try:

@@ -116,7 +116,8 @@ def _go_on_unasked(ctx: TurnContext, plan: Plan, question: Frame) -> None:
     entries = ctx.program.entries
     given = set(plan.filled).difference(*(entries[flow].collects for flow in plan.starting))
     for root in reversed(plan.roots):
-        if root in plan.corrected or not given.isdisjoint(entries[root.flow].collects):
+        is_addressed = root in plan.corrected or root in plan.early
+        if is_addressed or not given.isdisjoint(entries[root.flow].collects):
             stack.drop(ctx, [question])
             interruptions.go_back_to(ctx, root)
             return

@@ -10,6 +10,7 @@ from flowc_runtime.engine import (
     confirmations,
     corrections,
     ownership,
+    quotes,
     relocation,
     stack,
     trail,
@@ -19,7 +20,7 @@ from flowc_runtime.engine.state import Aside, Frame, Passed, Question, chain
 from flowc_runtime.engine.way_back import TOO_LATE, earliest, way_back
 from flowc_runtime.errors import CallError
 from flowc_runtime.spec import patterns
-from flowc_runtime.spec.flow import Collect
+from flowc_runtime.spec.flow import Collect, Path
 from flowc_runtime.spec.program import Program
 from flowc_runtime.spec.values import Misfit, coerce
 
@@ -37,19 +38,22 @@ def adopt(ctx: TurnContext, explain: Callable[[Frame, str], None] | None = None)
         if frame not in lost and not _fits(program, frame):
             root = chain(frames, frame)[0]
             beneath = stack.started_flows(frames[: frames.index(root)])
-            if beneath and not root.user:  # it cannot go on without the pattern
+            if beneath and not root.user:  # the flow that a lost pattern served goes too
                 root = beneath[-1]
             lost += [f for f in stack.segment(frames, root) if f not in lost]
             explain(frame, "its step is gone")
     for frame in frames:
         if frame.hazards is None and frame not in lost:
             _upgrade(ctx, frame)
+    if frames and not lost:
+        _adopt_open_question(ctx)
     moved = False
     for root in stack.started_flows(frames):
         if root in lost:
             continue
-        known = root.hazards or ()
-        if hazards := [it for it in trail.hazards(program, frames, root) if it not in known]:
+        if (hazards := _new_hazards(ctx, root)) and _adopt_answers(ctx, root):
+            hazards = _new_hazards(ctx, root)
+        if hazards:
             explain(root, "; ".join(hazards))
             lost += stack.segment(frames, root)
             continue
@@ -91,21 +95,61 @@ def _explain(ctx: TurnContext, frame: Frame, why: str) -> None:
     )
 
 
+def _new_hazards(ctx: TurnContext, root: Frame) -> list[str]:
+    known = root.hazards or ()
+    return [it for it in trail.hazards(ctx.program, ctx.state.stack, root) if it not in known]
+
+
+def _adopt_open_question(ctx: TurnContext) -> None:
+    """The open question may have become a confirmation in this build."""
+    step = stack.open_question(ctx)[1]
+    if not ctx.program.is_confirmation(step) or ctx.state.unfinished is not None:
+        return
+    frame = stack.asker(ctx.state.stack)
+    if frame.question is None and (step.ask is None or _was_asked_as_it_stands(ctx, step)):
+        frame.question = _question_as_saved(ctx, step)
+
+
+def _adopt_answers(ctx: TurnContext, root: Frame) -> bool:
+    """Take the answer to a question that has become a confirmation. True if there was one."""
+    entries, root.passed = root.passed, {}
+    for path, passed in entries.items():
+        root.passed[path] = passed
+        is_known = passed.kind == "collect" and ctx.program.has(path[-1])
+        wait = ctx.program.step(path[-1]).wait if is_known else None
+        if ctx.program.is_confirmation(wait) and _was_asked_as_it_stands(ctx, wait):
+            answer = Passed("confirmation", wait.slot, _shown_now(ctx, wait))
+            root.passed[trail.within(path, answer)] = answer  # its own entry, if any, follows
+    return len(root.passed) > len(entries)
+
+
+def _was_asked_as_it_stands(ctx: TurnContext, step: Collect) -> bool:
+    """Whether the question is in the history, last with the values that it would show now."""
+    for message in reversed(ctx.state.history):
+        if message["event"] == "bot" and step.ask and message["response"] == step.ask.name:
+            shown = _shown_now(ctx, step)
+            return quotes.quoted(message, shown) == list(shown)
+    return False
+
+
+def _question_as_saved(ctx: TurnContext, step: Collect) -> Question:
+    is_unseen = ctx.state.outbox or ctx.overtook
+    return Question(_shown_now(ctx, step), "unsent" if is_unseen else "saved", ctx.state.updated)
+
+
 def _upgrade(ctx: TurnContext, frame: Frame) -> None:
     """From version 1, which kept no record of confirmations, own values or hazards."""
     frames, program = ctx.state.stack, ctx.program
     frame.hazards = ()
     if step := confirmations.awaited(ctx, frame):
-        shown = _shown_now(ctx, step)
-        frame.question = Question(
-            shown, "unsent" if ctx.state.outbox else "saved", ctx.state.updated
-        )
+        frame.question = _question_as_saved(ctx, step)
     if frame.called or not frame.user:
         return
     here = trail.locate(frames, trail.innermost(frames, frame))[1]
-    entries, frame.passed = frame.passed, {}
+    entries, frame.passed = _with_actions(program, frame.passed, here), {}
     for path, passed in entries.items():
         trail.record(frame, path, passed)
+        path = path[:-1] if trail.is_within(path) and passed.kind in trail.EFFECTS else path
         known = all(map(program.has, path))
         wait = program.step(path[-1]).wait if known else None
         if program.is_confirmation(wait):
@@ -113,7 +157,7 @@ def _upgrade(ctx: TurnContext, frame: Frame) -> None:
                 frame, path, Passed("confirmation", wait.slot, _shown_now(ctx, wait))
             )
         elif passed.kind in trail.EFFECTS and known and program.outlines.leads_to(path, here):
-            # It still comes first, so if it also lies ahead, that is a loop.
+            # The call still leads here. If it lies ahead too, that is a loop, and nothing new.
             yeses = [it.name for it in frame.passed.values() if it.kind == "confirmation"]
             frame.hazards = [*frame.hazards, *(trail.again(passed.name, y) for y in [None, *yeses])]
     if frame is not ownership.served(frames) and frame.phase != "queued":
@@ -122,6 +166,19 @@ def _upgrade(ctx: TurnContext, frame: Frame) -> None:
             own[asked] = None
         earlier = frame.aside or Aside({}, {}, False)
         frame.aside = Aside(earlier.own | own, earlier.lasting, False)
+
+
+def _with_actions(program: Program, passed: dict[Path, Passed], here: Path) -> dict[Path, Passed]:
+    """Version 1 kept no record of actions, so any that lies between two steps may have run."""
+    found: dict[Path, Passed] = {}
+    for (path, entry), following in zip(passed.items(), [*passed, here][1:], strict=True):
+        found[path] = entry
+        is_known = all(map(program.has, (*path, *following)))
+        for step in program.outlines.between(path, following) if is_known else ():
+            if (name := program.step(step[-1]).calls) and name in program.actions:
+                action = trail.action(program, name)
+                found[trail.within(step, action)] = action
+    return found
 
 
 def _shown_now(ctx: TurnContext, step: Collect) -> dict[str, Any]:
@@ -161,7 +218,7 @@ def _still_fits(ctx: TurnContext, root: Frame, passed: Passed) -> bool:
     if slot is None:
         return True
     value = ownership.value_for(ctx, root, passed.name)
-    # In an unchanged type, a value that an action has put there since is its own affair.
+    # While the type is the same, a value that an action has put there since is not checked.
     if slot.type == passed.type and (
         slot.type not in collecting.STRICT_TYPES or value != passed.value
     ):

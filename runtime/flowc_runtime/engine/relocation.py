@@ -9,8 +9,8 @@ import logging
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from flowc_runtime.engine.corrections import _IdleTurn, _Unchanging
 from flowc_runtime.engine.state import Frame, State
+from flowc_runtime.spec import dry_runs
 from flowc_runtime.spec.flow import Collect, FlowStep, Path, Place, Step
 from flowc_runtime.spec.program import Program
 
@@ -107,11 +107,7 @@ def _way_from(program: Program, state: State, step: Step) -> list[FlowStep]:
     way: list[FlowStep] = []
     while isinstance(step, FlowStep) and step not in way:
         way.append(step)
-        idle = _IdleTurn(program.view(_Unchanging(state.slots), []), {})
-        try:
-            next(step.body(idle).__await__())
-        except StopIteration as done:  # at once, as an idle turn waits for nothing
-            step = getattr(done.value, "target", done.value)
+        step = dry_runs.next_step(step, program.view, state.slots, {})
     return way
 
 

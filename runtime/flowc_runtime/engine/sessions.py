@@ -61,9 +61,13 @@ def _clear(ctx: TurnContext) -> None:
     if not state.updated:  # there has been no earlier turn
         return
     running = stack.running(ctx)
-    stack.discard(
-        ctx, [f for f in state.stack if f not in running], "the session is over", reset=False
-    )
+    ended = [frame for frame in state.stack if frame not in running]
+    stack.discard(ctx, ended, "the session is over", reset=False)
+    for frame in ended:  # its slots may carry over, but a yes was for that flow alone
+        entry = ctx.program.entries.get(frame.flow)
+        for passed in frame.passed.values():
+            if passed.kind == "confirmation" and entry and passed.name in entry.resets:
+                stack.reset_slot(ctx, passed.name)
     this_turn = set(map(id, ctx.events))
     state.history[:] = [message for message in state.history if id(message) in this_turn]
     state.misfits.clear()

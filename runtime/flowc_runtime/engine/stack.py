@@ -77,7 +77,7 @@ def open_question(ctx: TurnContext) -> tuple[str | None, Collect | None]:
     if not (frames := ctx.state.stack):
         return None, None
     frame = frames[-1]
-    if frame.flow in ASKING_PATTERNS and (frame := _asker(frames)).flow in ASKING_PATTERNS:
+    if frame.flow in ASKING_PATTERNS and (frame := asker(frames)).flow in ASKING_PATTERNS:
         return frame.context.get("validate"), None
     if frame.phase == "waiting" and frame.place is not None:
         wait = ctx.program.step(frame.place).wait
@@ -86,13 +86,14 @@ def open_question(ctx: TurnContext) -> tuple[str | None, Collect | None]:
     return None, None
 
 
-def _asker(stack: list[Frame]) -> Frame:
+def asker(stack: list[Frame]) -> Frame:
+    """The top frame, or the one for which `pattern_collect_information` asks."""
     return next((f for f in reversed(stack) if f.flow != patterns.COLLECT_INFORMATION), stack[0])
 
 
 def asking(stack: list[Frame]) -> Frame:
     """The root on whose behalf the open question is asked."""
-    return chain(stack, _asker(stack))[0]
+    return chain(stack, asker(stack))[0]
 
 
 def asked_slot(ctx: TurnContext) -> str | None:

@@ -16,7 +16,7 @@ FRAME_VERSION = 2  # a frame with none is of version 1, and `recovery` brings it
 MAX_HISTORY = 200
 MAX_REPLIES = 20
 # A frame's fields that are saved only where they hold something.
-_OPTIONAL = ("question", "aside", "overdue", "consents", "hazards", "shape", "anchors")
+_OPTIONAL = ("question", "aside", "overdue", "consents", "linked", "hazards", "shape", "anchors")
 _optional = attrgetter(*_OPTIONAL)
 _NO_PATHS: frozenset[Path] = frozenset()
 
@@ -55,7 +55,7 @@ class Question(NamedTuple):
         "unsent",
         "sent",  # by the latest turn, whose save came a little after `time`
         "saved",
-        "void",  # another has been asked since
+        "void",  # another flow has asked for the same slot since
     ]
     time: float = 0.0
 
@@ -69,12 +69,20 @@ class Consent(NamedTuple):
     spent: Sequence[str] = ()  # what has run on it
 
 
+class Linked(NamedTuple):
+    """A flow that has ended in a link, as far as a redeploy must know of it."""
+
+    flow: str
+    calls: Sequence[str]  # with effects, that it made
+    confirmed: Sequence[str]  # the slots of the confirmations that it had answers to
+
+
 class Aside(NamedTuple):
     """What a flow keeps while others may write to its slots."""
 
-    own: dict[str, Any]
+    own: dict[str, Any]  # the values that it had
     lasting: dict[str, Any]  # changes to these that it must take as corrections
-    whole: bool  # or else it has only the slots that the application has set
+    whole: bool  # false while `own` has only the slots that the application has set
 
 
 class Frame:
@@ -102,9 +110,10 @@ class Frame:
         self.overdue: Mapping[str, Any] = EMPTY  # changes that came too late, and hold at its end
         self.outdated: frozenset[Path] = _NO_PATHS  # passed in an earlier round of a loop
         self.consents: Mapping[str, Consent] = EMPTY  # by slot
-        # What would count against a new build, were it not true of this one too.
+        self.linked: Sequence[Linked] = ()  # the flows that led to this one, the latest last
+        # `trail.hazards` in the build that saved it. A new build must add none.
         self.hazards: Sequence[str] | None = ()  # None in a frame of version 1
-        self.shape: int | None = None  # of the flow in the build that put its trail in order
+        self.shape: int | None = None  # `Outlines.shape` in the build that saved it
 
     def go_to(self, target: Step) -> None:
         if isinstance(target, FlowStep):
@@ -172,6 +181,8 @@ class Frame:
             frame.question = Question(*question)
         if consents := data.get("consents"):
             frame.consents = {name: Consent(*consent) for name, consent in consents.items()}
+        if linked := data.get("linked"):
+            frame.linked = [Linked(*each) for each in linked]
         if aside := data.get("aside"):
             frame.aside = Aside(*aside)
         if outdated := data.get("outdated"):

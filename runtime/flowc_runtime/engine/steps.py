@@ -43,7 +43,7 @@ async def run(ctx: TurnContext) -> None:
             try:
                 if owner.aside and not _is_validating(frames, owner):
                     if not parameters.ask_for_cleared(ctx, owner):
-                        await corrections.come_back(ctx, owner)
+                        corrections.come_back(ctx, owner)
                 elif not await _advance(ctx, frame):
                     break
             except Exception as error:
@@ -100,7 +100,7 @@ async def _advance(ctx: TurnContext, frame: Frame) -> bool:
         interruptions.resume(ctx, frame)
     step = _start(ctx, frame) if frame.place is None else ctx.program.step(frame.place)
 
-    if step.parameters and await parameters.ask_for_refused(ctx, frame, step):
+    if step.parameters and parameters.ask_for_refused(ctx, frame, step):
         return True
 
     start = len(ctx.events)
@@ -193,6 +193,7 @@ def _leave(ctx: TurnContext, frame: Frame) -> None:
     if frame.link is not None and frame.phase == "ended":
         interruptions.follow_link(ctx, frame.link)
         if frames[-1].phase == "queued" and frames[-1].user:
+            frames[-1].linked = trail.linked_from(frame)
             confirmations.hand_on(ctx, frame, frames[-1], before)
         if frame.consents and frames[-1].phase == "queued":
             frames[-1].consents = frame.consents

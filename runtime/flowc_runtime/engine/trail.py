@@ -6,7 +6,7 @@ of a step counts.
 
 from itertools import pairwise
 
-from flowc_runtime.engine.state import Frame, Passed, State, chain
+from flowc_runtime.engine.state import Frame, Linked, Passed, State, chain
 from flowc_runtime.spec.flow import Path, Place
 from flowc_runtime.spec.program import Program
 
@@ -37,8 +37,16 @@ def record(root: Frame, path: Path, passed: Passed) -> None:
 
 
 def record_within(root: Frame, path: Path, passed: Passed) -> None:
-    """Note something that happens in the course of the step at `path`."""
-    record(root, (*path, Place("", passed.name, passed.kind)), passed)
+    record(root, within(path, passed), passed)
+
+
+def within(path: Path, passed: Passed) -> Path:
+    """The key of something that happens in the course of the step at `path`."""
+    return (*path, Place("", passed.name, passed.kind))
+
+
+def action(program: Program, name: str) -> Passed:
+    return Passed("tool" if name in program.settings.unrepeatable_actions else "action", name)
 
 
 def has(root: Frame, kind: str, name: str) -> bool:
@@ -53,8 +61,9 @@ def outdate(program: Program, root: Frame, path: Path) -> None:
     """A loop has come round to `path`. What was passed from there on is an earlier round's.
 
     The entries that are not outdated are thus one way from the flow's start, with no loop in it.
+    Where no value is confirmed or sent to a tool, a correction may go back to any round.
     """
-    matters = program.settings.has_guarantees or program.outlines.at_stake(root.flow)
+    matters = program.settings.has_guarantees or program.outlines.relies_on_values(root.flow)
     if matters and path not in root.outdated:
         paths = list(root.passed)
         root.outdated = root.outdated.union(paths[paths.index(path) :])
@@ -86,7 +95,7 @@ def reorder(program: Program, stack: list[Frame], root: Frame) -> None:
 
 
 def hazards(program: Program, stack: list[Frame], root: Frame) -> list[str]:
-    """The effects that it has had and may have again, and the confirmations that it lacks."""
+    """In words, each effect that the flow may have again, and each confirmation that it lacks."""
     path = locate(stack, innermost(stack, root))[1] if len(stack) > 1 else locate(stack, root)[1]
     if not path:
         return []
@@ -98,14 +107,43 @@ def hazards(program: Program, stack: list[Frame], root: Frame) -> list[str]:
             if len(where) > 1 and where not in root.outdated:
                 given.append((where[-2], passed))
         elif passed.kind in EFFECTS:
-            step = where[-2:][0] if is_within(where) else where[-1]
-            names = [passed.name] if program.outlined else [passed.name, step.step]
-            # In a loop the call always lies ahead. What counts then is whether its question does.
-            for yes in yeses:
-                if not program.outlines.calls_ahead(path, yes).isdisjoint(names):
-                    found.append(again(passed.name, yes))
+            found += _repeats(program, path, passed.name, yeses)
     lacking = _unasked(program, path, given)
+    if root.linked:
+        for source in root.linked:
+            for call in source.calls:
+                found += _repeats(program, path, call, [None, *source.confirmed])
+        lacking += _unasked_before_links(program, root, path)
     return found + [f"the confirmation of `{name}` would be skipped" for name in lacking]
+
+
+def _repeats(program: Program, path: Path, call: str, yeses: list[str | None]) -> list[str]:
+    """In a loop the call always lies ahead. What counts then is whether its question does too."""
+    return [again(call, yes) for yes in yeses if call in program.outlines.calls_ahead(path, yes)]
+
+
+def _unasked_before_links(program: Program, root: Frame, path: Path) -> list[str]:
+    """A flow that anyone may start cannot count on a confirmation in the flow that links to it."""
+    lacking: list[str] = []
+    target = root.flow
+    answered = {it.name for it in root.passed.values() if it.kind == "confirmation"}
+    for source in reversed(root.linked) if program.outlines.calls_ahead(path) else ():
+        if source.flow not in program.entries or program.entries[target].guard is True:
+            break
+        answered.update(source.confirmed)
+        lacking += sorted(program.outlines.confirmed_before_link(source.flow, target) - answered)
+        target = source.flow
+    return lacking
+
+
+def linked_from(source: Frame) -> list[Linked]:
+    """For the flow that `source` links to. In a loop of links, each flow is there once."""
+    passed = source.passed.values()
+    calls = {it.name for it in passed if it.kind in EFFECTS and it.name}
+    calls.update(*(it.calls for it in source.linked if it.flow == source.flow))
+    confirmed = {it.name for it in passed if it.kind == "confirmation"}
+    others = [it for it in source.linked if it.flow != source.flow]
+    return [*others, Linked(source.flow, sorted(calls), sorted(confirmed))]
 
 
 def _unasked(program: Program, path: Path, given: list[tuple[Place, Passed]]) -> list[str]:

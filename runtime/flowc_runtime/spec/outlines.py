@@ -37,7 +37,8 @@ class Outlines:
         self.calls_ahead = cache(self._calls_ahead)
         self.sent_ahead = cache(self._sent_ahead)
         self.confirmations_before = cache(self._confirmations_before)
-        self.at_stake = cache(self._at_stake)
+        self.confirmed_before_link = cache(self._confirmed_before_link)
+        self.relies_on_values = cache(self._relies_on_values)
         self.is_harmless = cache(self._is_harmless)
         self.offered = cache(self._offered)
         self.shape = cache(self._shape)
@@ -71,7 +72,7 @@ class Outlines:
 
         *callers, last = map(self._step, path)
         for starts in [last], *(caller.then for caller in reversed(callers)):
-            if True not in set(map(may_end, starts)):  # each is walked
+            if True not in set(map(may_end, starts)):  # not `any`: each walk adds to `calls`
                 break
         return frozenset(calls)
 
@@ -98,43 +99,52 @@ class Outlines:
                     pending.append((wait.flow, END))
         return tuple(found)
 
-    def _at_stake(self, flow: str) -> frozenset[str]:
-        """The slots that a flow's confirmations show, or that its tools are sent."""
-        names: set[str] = set()
-        for step in self._walk([self._first(flow)], self._deeper):
-            names.update(step.sends)
-            if self._flows.is_confirmation(wait := step.wait) and wait.ask:
-                names.update(wait.ask.names)
-        return frozenset(names)
+    def _confirmed_before_link(self, flow: str, target: str) -> frozenset[str]:
+        """The slots of the confirmations on every way from the start of `flow` to its link."""
+        found: list[set[str]] = []
+        for path in self._paths(flow):
+            if any(isinstance(it, Exit) and it.link == target for it in self._step(path[-1]).then):
+                found.append({question.slot for _, question in self.confirmations_before(path)})
+        return frozenset(set.intersection(*found) if found else ())
+
+    def has_effects(self, flow: str) -> bool:
+        """Whether a call with effects can follow the start of `flow`."""
+        return bool(self.calls_ahead((self._first(flow).place,)))
+
+    def _relies_on_values(self, flow: str) -> bool:
+        """Whether a flow sends a slot to a tool, or has a confirmation that may show one."""
+
+        def shows(wait: Wait | None) -> bool:
+            is_confirmation = self._flows.is_confirmation
+            return is_confirmation(wait) and bool(wait.ask_action or (wait.ask and wait.ask.names))
+
+        steps = self._walk([self._first(flow)], self._deeper)
+        return any(step.sends or shows(step.wait) for step in steps)
 
     def _is_harmless(self, flow: str) -> bool:
         """Whether no confirmation and no call with effects can follow the start of `flow`."""
         steps = self._walk([self._first(flow)], self._onwards)
-        return all(
-            it.then and not (it.calls or self._flows.is_confirmation(it.wait)) for it in steps
-        )
+        return not any(it.calls or self._flows.is_confirmation(it.wait) for it in steps)
 
     def _offered(self, flow: str) -> frozenset[str]:
         """The slots that `flow` collects, or the flows that it calls or links to."""
-        steps = list(self._walk([self._first(flow)], self._onwards))
-        if not all(step.then for step in steps):  # an older package does not say where it links
-            return frozenset(n for entry in self._flows.entries.values() for n in entry.collects)
+        steps = self._walk([self._first(flow)], self._onwards)
         return frozenset(step.wait.slot for step in steps if isinstance(step.wait, Collect))
 
     def needs(self, path: Path, slot: str) -> Parameter | None:
         """A required parameter that the slot may be sent as, with no question for it on the way."""
-
-        def unasked(step: FlowStep) -> Iterable[Step]:
-            return (
-                ()
-                if isinstance(step.wait, Collect) and step.wait.slot == slot
-                else self._deeper(step)
-            )
-
-        ahead = (
-            each for step in self._walk(self._starts(path), unasked) for each in step.parameters
-        )
+        ahead = (each for step in self._up_to_question(path, slot) for each in step.parameters)
         return next((each for each in ahead if each.slot == slot and each.required), None)
+
+    def asks_ahead(self, path: Path, slot: str) -> bool:
+        """Whether a question for the slot lies ahead, and no tool is sent the slot before it."""
+        steps = list(self._up_to_question(path, slot))
+        return any(_collects(it, slot) for it in steps) and all(slot not in s.sends for s in steps)
+
+    def _up_to_question(self, path: Path, slot: str) -> Iterator[FlowStep]:
+        return self._walk(
+            self._starts(path), lambda s: () if _collects(s, slot) else self._deeper(s)
+        )
 
     def _shape(self, flow: str) -> int:
         """A checksum of the steps' order, in `flow` and the flows that it calls."""
@@ -146,7 +156,7 @@ class Outlines:
         return (*(self._ranks(place.flow).get(self._step(place), 0) for place in path), math.inf)
 
     def _rank_steps(self, flow: str) -> dict[Step, int]:
-        """Reverse postorder."""
+        """Numbers the steps in reverse postorder: but for loops, each follows what leads to it."""
         first = self._first(flow)
         ranks: dict[Step, int] = {}
         seen, pending = {first}, [(first, iter(first.then))]
@@ -164,6 +174,15 @@ class Outlines:
             ((a, b) for a, b in zip(start, goal, strict=False) if a != b), (None, None)
         )
         return bool(here and there and self._step(there) in self._walk([self._step(here)], _next))
+
+    def between(self, start: Path, goal: Path) -> list[Path]:
+        """The steps on the ways from `start` to `goal`, loops left out, in order."""
+        ranked = (
+            path
+            for path in sorted(self._paths(start[0].flow), key=self.rank)
+            if self.rank(start) < self.rank(path) < self.rank(goal)
+        )
+        return [it for it in ranked if self.leads_to(start, it) and self.leads_to(it, goal)]
 
     def must_pass(self, start: Path, goal: Path) -> bool:
         """Whether every way from `start` comes to `goal` before any confirmation or effect."""
@@ -201,6 +220,13 @@ class Outlines:
             and not reaches(lambda s: () if s is step else s.then)
         )
 
+    def _paths(self, flow: str, callers: Path = ()) -> Iterator[Path]:
+        """Every step of `flow`, and of the flows that it calls."""
+        for step in self._flows.flow(flow).steps.values():
+            yield (path := (*callers, step.place))
+            if isinstance(wait := step.wait, Call) and all(it.flow != wait.flow for it in path):
+                yield from self._paths(wait.flow, path)
+
     def _starts(self, path: Path) -> list[Step]:
         *callers, last = map(self._step, path)
         return [last, *(step for caller in callers for step in caller.then)]
@@ -230,6 +256,10 @@ class Outlines:
                 seen.add(step)
                 yield step
                 pending += successors(step)
+
+
+def _collects(step: FlowStep, slot: str) -> bool:
+    return isinstance(step.wait, Collect) and step.wait.slot == slot
 
 
 def _next(step: FlowStep) -> Iterable[Step]:

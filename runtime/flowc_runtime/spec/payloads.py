@@ -15,6 +15,8 @@ _CODES = "2C|28|29|22"
 _BEFORE_CODE = f"(?=(?:25){{0,99}}(?:{_CODES}))"
 _HOLE = "\ufffc"  # stands for a value in its author's text
 _PAIR = r"""\s*([^=,()\s][^=,()]*)=(?:\s*"([^"]*)"\s*|([^,()]*))(?:,|\Z)"""
+_JSON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_JSON_STRING = r'("(?:[^"\\]|\\.)*")'
 
 
 class Intent(NamedTuple):
@@ -78,11 +80,26 @@ def assemble(parts: Sequence[str | None]) -> str | None:
     name, brace, entities = skeleton.partition("{")
     if len(name) < 2 or name[1] == _HOLE or re.search(rf'{_HOLE}[^"]*"\s*:', entities):
         return None
-    text = fill(name) + brace + fill(entities, lambda it: json.dumps(it, ensure_ascii=False)[1:-1])
+    text = fill(name) + brace
+    for at, piece in enumerate(re.split(_JSON_STRING, entities)):
+        text += fill(piece, _in_json_string if at % 2 else _as_json)
     match parse(text), parse(skeleton.replace(_HOLE, "0")):
         case Intent(_, given_entities), Intent(_, meant) if given_entities.keys() <= meant.keys():
             return text
     return None
+
+
+def _in_json_string(value: str) -> str:
+    return json.dumps(value, ensure_ascii=False)[1:-1]
+
+
+def _as_json(value: str) -> str:
+    """For a value outside quotes. A number, or what `tojson` has written, is JSON already."""
+    try:
+        json.loads(value)
+    except (ValueError, RecursionError):
+        return _JSON_WORDS.get(value) or f'"{_in_json_string(value)}"'
+    return value
 
 
 def _written(value: str | None, *, quoted: bool) -> str:

@@ -57,18 +57,21 @@ class Program:
         return flow
 
     def _outline_from_source_map(self, flow: Flow[Any]) -> None:
-        """Interface 1 has no outlines. Any branch may test any slot, and a name tells a call."""
+        """Interface 1 has no outlines. Any branch may test any slot, and a dry run tells the rest."""
         from flowc_runtime.sourcemap import flow_source
+        from flowc_runtime.spec import dry_runs
 
         source = flow_source(self.package, flow.id)
         for name, step in flow.steps.items():
             known = source and source.steps.get(name)
             targets = [branch.target for branch in known.branches] if known else []
+            tool, sends, action, link = dry_runs.doings(step, self.view)
             flow.outline(
                 step,
-                then=[flow.steps.get(target or "", END) for target in targets],
-                tests=self.slots if len(targets) != 1 or getattr(step.wait, "reject", None) else (),
-                calls=None if step.wait else name,
+                then=[link] if link else [flow.steps.get(target or "", END) for target in targets],
+                tests=self.slots if len(targets) > 1 or getattr(step.wait, "reject", None) else (),
+                sends=sends,
+                calls=action if action in self.actions else tool,
             )
 
     def is_confirmation(self, wait: Wait | None) -> TypeGuard[Collect]:

@@ -155,3 +155,53 @@ async def test_a_confirmation_comes_again_though_a_redeploy_has_reordered_a_loop
     await chat.deploy(pay=asking("utter_hours"), other=flow("raise_amount"))
     await chat(StartFlow("other"))
     assert ((await chat(SetSlot("note", "rent")))[-1], bank.paid) == ("Send 900 to ann?", [])
+
+
+def linking(*words):
+    return flow("payee", "limited", *words, {"link": "end"}, persisted_slots=["payee", "amount"])
+
+
+async def test_a_payment_that_has_moved_past_a_link_is_not_made_again(chat, bank):
+    await chat.deploy(pay=linking("confirm", "tool"), end=flow("email"))
+    await chat.start()
+    await chat(YES)
+    await chat.deploy(pay=linking("confirm"), end=flow("email", "tool"))
+    await chat(SetSlot("email", "home"))
+    assert (changed(chat), bank.paid) == (True, [("ann", 50)])
+
+
+async def test_a_confirmation_that_has_moved_before_a_link_is_not_skipped(chat, bank):
+    only_linked = {"if": False}
+    await chat.deploy(pay=linking(), end=flow("note", "confirm", "tool", **only_linked))
+    await chat.start()
+    await chat.deploy(pay=linking("confirm"), end=flow("note", "tool", **only_linked))
+    await chat(SetSlot("note", "rent"))
+    assert (changed(chat), bank.paid) == (True, [])
+
+
+async def test_a_loop_of_links_that_was_always_there_goes_on(chat, bank):
+    flows = {"pay": linking("confirm", "tool"), "end": flow("more", {"link": "pay"})}
+    await chat.deploy(**flows)
+    await chat.start()
+    await chat(YES)
+    await chat.deploy(**flows, hours=flow("utter_hours"))
+    assert await chat(SetSlot("more", "yes")) == ["Send 50 to ann?"]
+
+
+@pytest.mark.parametrize(
+    "earlier, later, paid",
+    [
+        ([], [YES], [("ann", 50)]),
+        ([[YES]], [], [("ann", 50)]),
+        ([[YES], [SetSlot("amount", 90)]], [], []),
+    ],
+    ids=["open", "answered", "answered for another amount"],
+)
+async def test_a_question_that_becomes_a_confirmation(chat, bank, earlier, later, paid):
+    await chat.deploy(pay=flow("payee", "limited", "ok", "note", "tool"))
+    await chat.start()
+    for commands in earlier:
+        await chat(*commands)
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "note", "tool"))
+    await chat(*later, SetSlot("note", "rent"))
+    assert (changed(chat), bank.paid) == (not paid, paid)
