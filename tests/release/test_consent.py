@@ -4,8 +4,10 @@ import asyncio
 
 import pytest
 
+from flowc.build import import_package
 from flowc_runtime import SetSlot, StartFlow
-from tests.release.bank import texts
+from flowc_runtime.spec.program import Program
+from tests.release.bank import RELEASE, texts
 
 pytestmark = pytest.mark.anyio
 
@@ -54,3 +56,14 @@ async def test_a_model_sets_only_what_it_is_offered(bank, bot):
     bank.model.script("set slot toured true\nset slot gift 5")
     slots = (await bot.send("ada", "some words")).slots
     assert (slots.toured, slots.gift) == (False, None)
+
+
+def test_a_dry_run_tells_what_its_steps_call_send_and_link_to():
+    program = Program(import_package(RELEASE / "bank").__name__)
+    pay = program.flow("pay").steps.values()
+    assert [(step.calls, step.sends) for step in pay if step.calls] == [
+        ("quote", ("amount",)),
+        ("transfer", ("recipient", "amount")),
+        ("send_receipt", ()),
+    ]
+    assert program.outlines.offered("tour") == {"branch"}

@@ -205,3 +205,16 @@ async def test_a_question_that_becomes_a_confirmation(chat, bank, earlier, later
     await chat.deploy(pay=flow("payee", "limited", "confirm", "note", "tool"))
     await chat(*later, SetSlot("note", "rent"))
     assert (changed(chat), bank.paid) == (not paid, paid)
+
+
+async def test_an_action_that_version_1_did_not_record_is_confirmed_again(chat, bank):
+    await chat.deploy(pay=flow("payee", "limited", "confirm", "note", "action", "email"))
+    await chat.start()
+    await chat(YES, SetSlot("note", "rent"))
+    lease = await next(chat.bots).host.store.lease("ada")
+    frame, lease.state.checked_by = lease.state.stack[0], None
+    frame.passed = {path: it for path, it in frame.passed.items() if it.kind == "collect"}
+    frame.hazards = frame.shape = None
+    await lease.save()
+    said = await chat(SetSlot("note", "gift"))
+    assert (said[-1], bank.paid) == ("Send 50 to ann?", [("ann", 50)])
