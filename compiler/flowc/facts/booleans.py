@@ -39,7 +39,8 @@ def booleans(project: ir.Project) -> Booleans:
                         tested.update([name] if value is not None else [])
                     case _:
                         compared.update(_slots_in(leaf))
-    compared.update(it.slot.text for _, v in project.own_variations() for it in v.equals)
+    equals = (it for _, variation in project.own_variations() for it in variation.equals)
+    compared.update(slot.text for slot, value, _ in equals if not isinstance(value, bool | None))
     tested &= candidates
     only = {name for name in tested - compared if types[name] != "categorical"}
     return Booleans(frozenset(tested), frozenset(only))

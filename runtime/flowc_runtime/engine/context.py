@@ -41,11 +41,11 @@ class Watcher(Protocol):
 
 
 class TurnContext:
-    """No step, action or adapter sees it: they get `turn`."""
+    """The engine's own view of a turn. Steps, actions and adapters get only its `turn`."""
 
     turn: StepTurn
 
-    # What few turns change.
+    # Class-level defaults, as few turns change them.
     on_progress: OnProgress | None = None
     commands: Sequence[Command] | None = None  # as given or understood; None for a payload
     key: str | None = None  # the message's idempotency key
@@ -57,7 +57,7 @@ class TurnContext:
     for_agent = False  # the message goes to the agent that is waiting
     restarting: str | None = None  # an agent
     by_model = False  # the commands are a model's
-    credited = 0  # how many events `ownership` has seen
+    credited = 0  # how many of `events` `ownership.credit` has read
     restored: frozenset[int] = frozenset()  # ids of the events that only put a value back
     spared: frozenset[str] = frozenset()  # slots that a cancelled flow must not reset
 

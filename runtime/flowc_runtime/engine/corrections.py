@@ -146,7 +146,8 @@ def rewind(
     interrupted = any(frame.interrupted for frame in (root, *dropped))
     root.paused = root.interrupted = False
 
-    later, is_here = list(root.passed), path in root.outdated  # where it waits, in a new round
+    # An outdated step is the one at which the flow waits, in a new round, so nothing is undone.
+    later, is_here = list(root.passed), path in root.outdated
     for undone in later[later.index(path) + keep :] if path in root.passed and not is_here else ():
         passed = root.passed.pop(undone)
         # A yes was for the way that led to it, and the new way may not ask.

@@ -20,7 +20,9 @@ def ask_for_refused(ctx: TurnContext, frame: Frame, step: FlowStep) -> bool:
         answers = [
             it.value for it in root.passed.values() if (it.kind, it.name) == ("collect", name)
         ]
-        is_overwritten = bool(answers) and value not in answers  # so another answer would be too
+        is_overwritten = (
+            bool(answers) and value not in answers
+        )  # a step would replace a new one too
         if is_overwritten or (way := way_back(ctx, root, name, value)) is TOO_LATE:
             continue
         if answers and way:

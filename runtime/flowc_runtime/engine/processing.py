@@ -41,7 +41,7 @@ def process(
     agent = delegating.current(ctx)
     if agent and agent["status"] == "working" and CancelFlow() not in commands:
         stack.push(ctx, patterns.EXTERNAL_AGENT_PROCESSING)
-        ctx.for_agent = True  # so that a lost update is made up for
+        ctx.for_agent = True  # ask the agent for news too, in case an update was lost
         return
     plan = Plan(ctx, commands, vetted)
     _carry_out(ctx, plan)
@@ -192,7 +192,7 @@ def _correct(ctx: TurnContext, plan: Plan, root: Frame, values: dict[str, Any]) 
     if pending := corrections.pending(frames, root):
         held = pending.context.get("corrected_slots", {})
         if pending is plan.answers:
-            agreed = held  # or declined: the pattern has its answer, and goes first
+            agreed = held  # the message answers the pattern, which deals with these first
         else:
             values = {name: value for name, value in held.items() if name in ctx.slots} | values
             stack.drop(ctx, [pending])

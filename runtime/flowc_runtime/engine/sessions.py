@@ -18,7 +18,7 @@ async def open_new(ctx: TurnContext) -> None:
     _clear(ctx)
     _note_metadata(ctx)
     await ctx.turn.run("action_session_start")
-    if ctx.monitor:  # again, as the session that it has begun knows of nothing earlier
+    if ctx.monitor:  # again, as beginning the session has wiped that note
         ctx.monitor.after(ctx, "action_session_start")
     ctx.session_started = True
 

@@ -1,7 +1,8 @@
 """The dialogue stack: finding, pushing, moving and removing frames.
 
 A *root* is a frame that no other called. A user's flow, the flows that it has called and
-the patterns on top of those make a *segment*.
+the patterns on top of those make a *segment*. A frame *serves* the one beneath it if that called
+it, or if it is the pattern that collects a slot for that one.
 """
 
 from typing import Any

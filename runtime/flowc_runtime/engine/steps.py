@@ -20,7 +20,7 @@ from flowc_runtime.spec.flow import Call, Collect, Delegate, FlowStep, Via
 from flowc_runtime.spec.responses import Response
 
 MAX_STEPS = 1000  # in one turn
-MAX_FAILURES = 3  # likewise; more means that the patterns which deal with them fail too
+MAX_FAILURES = 3  # in one turn; more means that the error patterns fail too
 
 # Not the project's response of this name, which may be the very thing that fails.
 _LAST_RESORT = Response("utter_internal_error_rasa", "Something went wrong on my side.")

@@ -48,7 +48,7 @@ class _Trail:
     def __init__(self, ctx: TurnContext, root: Frame) -> None:
         self._ctx, self._root = ctx, root
         self._paths, self._entries = list(root.passed), list(root.passed.values())
-        self._barrier = max(self._find("tool"), default=-1)  # nothing goes back past it
+        self._barrier = max(self._find("tool"), default=-1)  # the last call that cannot be undone
         self._frame = trail.innermost(ctx.state.stack, root)
         self._here = trail.locate(ctx.state.stack, self._frame)[1]
         self._confirmations = [
@@ -56,6 +56,7 @@ class _Trail:
         ]
 
     def for_slot(self, name: str, old: Any) -> Way | None:
+        """To the earlier of the slot's question or first use, and a confirmation that followed."""
         ctx, root = self._ctx, self._root
         asked = self._find("collect", name)
         written = [
@@ -107,7 +108,7 @@ class _Trail:
         return self._with_fresh_yes(self._way(at), len(self._paths) if self._root.agents else at)
 
     def _relies_on(self, name: str, old: Any, written: list[int]) -> bool:
-        """For a slot that the flow has not collected."""
+        """Whether a slot that the flow has not collected is its own all the same."""
         ctx, root = self._ctx, self._root
         if name == ownership.asks_for(ctx, root):
             return False

@@ -91,7 +91,9 @@ async def test_a_text_slot_that_is_tested_as_a_boolean_is_one(chat, bank, test):
     branches = [{"if": test, "then": "END"}, {"else": "go"}]
     ask = {"collect": "ok", "ask_before_filling": True, "next": branches}
     pay = flow("payee", "amount", ask, STEPS["tool"] | {"id": "go"})
-    await chat.deploy(slots={"ok": {"type": "text"}}, pay=pay)
+    on_yes = {"text": "Sent.", "condition": [{"type": "slot", "name": "ok", "value": True}]}
+    responses = {"utter_sent": [on_yes, {"text": "Not sent."}]}
+    await chat.deploy(slots={"ok": {"type": "text"}}, responses=responses, pay=pay)
     for answer in False, True:
         word = str(answer).lower()
         for way in "command", "button", "model", "capitals", "words":
