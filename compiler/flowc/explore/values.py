@@ -69,7 +69,9 @@ class Values:
         others = self.classes(name, [*fitting, *self._pool(name), None, False, True, "", 0, []])
         if self._slots[name].type == "any":  # a schema may allow only the numbers of a class
             others += self.classes(name, (v for v in self._pool(name) if type(v) in (int, float)))
-        return distinct([*fitting, *others, None])
+        # No answer gives an `any` slot a number or an object, so its boundaries are not yet here.
+        edges = self._boundaries(name, fine=False) if self._slots[name].type == "any" else ()
+        return distinct([*fitting, *others, *edges, None])
 
     def second(self, name: str) -> list[Any]:
         """Another answer of the same class as the first, if there is one: a change of mind."""

@@ -63,6 +63,17 @@ def test_the_cases_fail_once_the_flow_changes(bank, capsys, edit):
     assert cover(bank, "--check") == 1
 
 
+@pytest.mark.parametrize("tested", ["slots.risk", "slots.risk.score"])
+def test_a_bound_on_what_an_action_stores_is_pinned_from_both_sides(tmp_path, tested):
+    def bank(bound):
+        edits = ("risk: {type: text", "risk: {type: any"), ('slots.risk = "high"', tested + bound)
+        return str(write_bank(tmp_path, *edits))
+
+    bank(" > 7")
+    assert cover(tmp_path) == 0
+    assert [main(["test", bank(it)]) for it in (" > 7", " >= 7", " > 8")] == [0, 1, 1]
+
+
 def test_only_the_changed_flows_file_changes(bank, capsys):
     assert cover(bank, "--check") == 1
     assert not (bank / "tests").exists()
