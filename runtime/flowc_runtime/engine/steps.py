@@ -188,8 +188,9 @@ def _leave(ctx: TurnContext, frame: Frame) -> None:
         stack.abandon_agents(ctx, frame, "the flow is over")
     before = {n: ctx.slots[n] for n in frame.overdue if n in ctx.slots} if frame.overdue else {}
     stack.reset_flow_slots(ctx, frame)
-    if frame.user and frames and all(f.flow == patterns.VALIDATE_SLOT for f in frames):
-        stack.drop(ctx, frames[:])  # no flow is left to use the value
+    if frame.user and frames and not any(f.user for f in frames):
+        # No flow is left to use the value.
+        stack.drop(ctx, [f for f in frames if f.flow == patterns.VALIDATE_SLOT])
     if frame.link is not None and frame.phase == "ended":
         interruptions.follow_link(ctx, frame.link)
         if frames[-1].phase == "queued" and frames[-1].user:

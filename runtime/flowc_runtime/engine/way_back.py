@@ -1,6 +1,6 @@
 """How far back along its trail a flow must go for a changed value, and whether it still may."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from flowc_runtime.engine import confirmations, ownership, trail
@@ -59,11 +59,7 @@ class _Trail:
         """To the earlier of the slot's question or first use, and a confirmation that followed."""
         ctx, root = self._ctx, self._root
         asked = self._find("collect", name)
-        written = [
-            at
-            for at, it in enumerate(self._entries)
-            if it.kind in ("set", "step", "agent") and name in (it.value or ())
-        ]
+        written = self._written(name)
         origin = max(asked + written, default=-1)
         if reachable := [at for at in asked if at > self._barrier]:
             origin = min(reachable, key=self._is_outdated)
@@ -92,12 +88,7 @@ class _Trail:
             again = self._to_confirmation(self._confirmations)
         if (way := earliest([first, again])) is None or way is TOO_LATE:
             return way
-        if (
-            way.position < origin
-            and (way := self._with_checks(way, name, asked, written)) is TOO_LATE
-        ):
-            return way
-        way = self._with_fresh_yes(way, len(self._paths) if root.agents else -1)
+        way = self._settled(way, len(self._paths) if root.agents else -1, name)
         return TOO_LATE if first and misses(ctx, way, first) else way
 
     def for_agent(self, name: str) -> Way:
@@ -105,7 +96,7 @@ class _Trail:
         own_effects = (self._paths[it][:-1] == self._paths[at] for it in self._find("tool"))
         if at < self._barrier or any(own_effects) or self._paths[at] in self._root.outdated:
             return TOO_LATE
-        return self._with_fresh_yes(self._way(at), len(self._paths) if self._root.agents else at)
+        return self._settled(self._way(at), len(self._paths) if self._root.agents else at)
 
     def _relies_on(self, name: str, old: Any, written: list[int]) -> bool:
         """Whether a slot that the flow has not collected is its own all the same."""
@@ -132,17 +123,39 @@ class _Trail:
                 return self._way(at, branches_only=not collects)
         return None
 
-    def _with_checks(self, way: Way, name: str, asked: list[int], written: list[int]) -> Way:
-        """For a confirmation that showed the value before the step at which it was last taken.
+    def _settled(self, way: Way, running: int, changed: str | None = None) -> Way:
+        """A way back may need an earlier yes, and that yes the checks that led up to it."""
+        while way is not TOO_LATE:
+            way = self._with_fresh_yes(way, running)
+            if (earlier := earliest([way, *self._checks_before(way, changed)]) or way) == way:
+                break
+            way = earlier
+        return way
 
-        The new value stands in there too, so the checks that led up to that question come again.
+    def _checks_before(self, way: Way, changed: str | None) -> Iterator[Way | None]:
+        """For each value that a confirmation will show in place of another, as it comes again.
+
+        The flow may have taken that value further on, where it met other checks or none.
         """
-        earlier = (at for at in asked + written if at < way.position and not self._is_outdated(at))
-        if (source := max(earlier, default=-1)) in asked:
-            return self._way(source)
-        use = self._first_use(name, source)
-        comes_first = use and use.position < way.position and not self._is_outdated(use.position)
-        return use if use and comes_first else way
+        for at in (at for at in self._confirmations if at >= way.position >= 0):
+            for name, shown in self._entries[at].value.items():
+                if name not in self._ctx.slots:
+                    continue
+                if name != changed and ownership.value_for(self._ctx, self._root, name) == shown:
+                    continue
+                asked = self._find("collect", name)
+                taken = (it for it in asked + self._written(name) if not self._is_outdated(it))
+                if (source := max((it for it in taken if it < at), default=-1)) >= way.position:
+                    continue
+                check = self._way(source) if source in asked else self._first_use(name, source)
+                yield None if check and self._is_outdated(check.position) else check
+
+    def _written(self, name: str) -> list[int]:
+        return [
+            at
+            for at, it in enumerate(self._entries)
+            if it.kind in ("set", "step", "agent") and name in (it.value or ())
+        ]
 
     def _round_by(self, old: Way) -> Way | None:
         """For a step of an earlier round. Going on from there would skip this round's checks.

@@ -3,7 +3,7 @@
 import pytest
 from starlette.responses import JSONResponse
 
-from flowc_runtime import CancelFlow, SetSlot, StartFlow
+from flowc_runtime import CancelFlow, SetSlot, SkipQuestion, StartFlow
 from tests.runtime.consent.paying import STEPS, flow
 from tests.support.mcp_mock import MockMcp, structured
 from tests.support.servers import Server
@@ -182,3 +182,12 @@ async def test_a_flow_that_ends_above_a_validation_gets_the_usual_last_words(cha
     await chat(StartFlow("pay"), SetSlot("amount", 900))
     await chat(StartFlow("pay"))
     assert await chat(SetSlot("note", "rent"))
+
+
+async def test_a_validation_ends_with_the_last_flow_though_a_pattern_lies_between(chat):
+    rules = {"rejections": [{"if": "slots.amount > 100", "utter": "utter_limit"}]}
+    await chat.deploy(slots={"amount": {"type": "float", "validation": rules}}, pay=flow("note"))
+    await chat(StartFlow("pay"), SetSlot("amount", 900))
+    await chat(StartFlow("pay"))
+    assert "How much?" not in await chat(SkipQuestion(), CancelFlow())
+    assert await chat(SetSlot("amount", 7))

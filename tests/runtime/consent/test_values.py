@@ -196,3 +196,16 @@ async def test_a_change_meets_the_checks_before_a_confirmation_that_showed_it(ch
     await chat(YES)
     await chat(SetSlot("note", "rent"))
     assert ("ann", 900) not in bank.paid
+
+
+async def test_a_later_answer_meets_the_checks_of_a_yes_that_comes_again(chat, bank):
+    anew = {"collect": "amount", "ask_before_filling": True}
+    await chat.deploy(
+        pay=flow("payee", "limited", "confirm", "action", anew, "note", "log", "email")
+    )
+    await chat.start()
+    await chat(YES)
+    await chat(SetSlot("amount", 900), SetSlot("note", "rent"))
+    await chat(SetSlot("note", "gift"))
+    await chat(YES)
+    assert bank.paid == [("ann", 50)]
