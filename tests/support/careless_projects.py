@@ -92,6 +92,9 @@ class Careless:
         flows["login"] = Flow(steps[rng.randrange(3) :], kept if rng.random() < 0.85 else {})
         if rng.random() < 0.3:
             flows["logout"] = Flow([{"set_slots": [{"verified": False}]}, say], kept)
+        elif rng.random() < 0.5:  # harmless, unless the user logs in while it waits
+            steps = [{"collect": "email"}, {"set_slots": [{"verified": False}]}, say]
+            flows["give_up"] = Flow(steps[rng.randrange(2) :], kept | {"if": "not slots.verified"})
         self.hints.append("slots.verified")
 
     def promise(self, payment):
