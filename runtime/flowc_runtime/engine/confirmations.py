@@ -91,7 +91,9 @@ def is_outdated(ctx: TurnContext, frame: Frame) -> bool:
 def note_answered(ctx: TurnContext, frame: Frame, name: str) -> None:
     shown = frame.question.shown if frame.question else {}
     frame.question = None
-    trail.record_within(*trail.locate(ctx.state.stack, frame), Passed("confirmation", name, shown))
+    ask = step.ask if (step := awaited(ctx, frame)) else None
+    passed = Passed("confirmation", name, shown, ask.name if ask else None)
+    trail.record_within(*trail.locate(ctx.state.stack, frame), passed)
 
 
 def hand_on(ctx: TurnContext, source: Frame, target: Frame, own: dict[str, Any]) -> None:

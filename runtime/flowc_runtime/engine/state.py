@@ -44,7 +44,7 @@ class Passed(NamedTuple):
     ]
     name: str = ""  # of the slot, agent, action or tool
     value: Any = None  # a collect's answer; what a confirmation showed; the slots that a step set
-    type: str | None = None  # of a collect's slot, at the time
+    type: str | None = None  # of a collect's slot, at the time; a confirmation's response
 
 
 class Question(NamedTuple):

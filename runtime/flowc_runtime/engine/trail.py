@@ -149,7 +149,7 @@ def linked_from(source: Frame) -> list[Linked]:
 def _unasked(program: Program, path: Path, given: list[tuple[Place, Passed]]) -> list[str]:
     """The slot of each confirmation on every way to `path` that has no answer of its own.
 
-    One that was given at another step will do, if that question showed as much.
+    One that was given at another step will do, if the same response asked and showed as much.
     """
     others = []
     for place, question in program.outlines.confirmations_before(path):
@@ -161,7 +161,8 @@ def _unasked(program: Program, path: Path, given: list[tuple[Place, Passed]]) ->
     for question in others:
         names = question.ask.names if question.ask else ()
         shown = {name for name in names if name in program.slots} - {question.slot}
-        if alike := [it for it in given if it[1].name == question.slot and shown <= {*it[1].value}]:
+        same = (it for it in given if it[1].type in (None, question.ask and question.ask.name))
+        if alike := [it for it in same if it[1].name == question.slot and shown <= {*it[1].value}]:
             given.remove(alike[0])
         else:
             lacking.append(question.slot)

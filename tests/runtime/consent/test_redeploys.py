@@ -104,11 +104,12 @@ async def test_a_flow_keeps_the_slots_that_it_shares_with_one_that_is_gone(chat,
     assert chat.reply.slots.amount == (50 if chat.setting == "own patterns" else None)
 
 
-async def test_a_yes_stands_for_another_question_only_if_it_showed_as_much(chat, bank):
+@pytest.mark.parametrize("first", ["{payee}?", "Is there a fee on {amount}?"])
+async def test_a_yes_does_not_stand_for_another_question(chat, bank, first):
     def asks(slot, *rest):
         return {"collect": "ok", "utter": f"utter_{slot}", "ask_before_filling": True}, *rest
 
-    responses = {f"utter_{slot}": [{"text": f"{{{slot}}}?"}] for slot in ("payee", "amount")}
+    responses = {"utter_payee": [{"text": first}], "utter_amount": [{"text": "{amount}?"}]}
     old = flow("payee", "limited", *asks("payee", "note", *asks("amount", "tool")))
     await chat.deploy(responses=responses, pay=old)
     await chat.start()
