@@ -99,16 +99,19 @@ def note_answered(ctx: TurnContext, frame: Frame, name: str) -> None:
 def hand_on(ctx: TurnContext, source: Frame, target: Frame, own: dict[str, Any]) -> None:
     """Across a link, a yes still stands for the values that it showed and `source` persists.
 
-    `target` cannot go back to the question, so a change to one of them comes too late.
+    `target` cannot go back to the question, so a change to one of them comes too late. If nothing
+    has been done on the yes yet, so does any correction that would repeat an effect of `target`.
     `own` has the values that `source` went on with, where a change had come too late already.
     """
     if not (ctx.program.settings.has_guarantees or ctx.program.outlines.has_effects(target.flow)):
         return  # nothing will be done on that yes
     resets = ctx.program.entries[source.flow].resets
-    for path, passed in source.passed.items():
+    effects = (at for at, it in enumerate(source.passed.values()) if it.kind in trail.EFFECTS and it.name)
+    last_effect = max(effects, default=-1)
+    for at, (path, passed) in enumerate(source.passed.items()):
         if passed.kind == "confirmation" and path not in source.outdated:
             kept = {name: value for name, value in passed.value.items() if name not in resets}
-            if kept:
+            if kept or at > last_effect:
                 trail.record_within(target, (), passed._replace(value=kept))
             for name in sorted(kept.keys() & own.keys()):
                 target.overdue = {**target.overdue, name: source.overdue[name]}

@@ -105,6 +105,30 @@ async def test_a_value_for_the_next_round_of_a_loop_is_no_correction(chat, bank,
     assert bank.paid == [("ann", 50), ("bob", 7)]
 
 
+async def test_a_yes_before_a_link_pays_once_though_it_showed_no_kept_slot(chat, bank):
+    await chat.deploy(
+        pay=flow("payee", "limited", "confirm", {"link": "send"}),
+        send=flow("note", "action", "email"),
+    )
+    await chat.start()
+    await chat(YES)
+    await chat(SetSlot("note", "rent"))
+    await chat(SetSlot("note", "food"))
+    assert (chat.reply.messages[0].response, len(bank.paid)) == ("utter_correction_too_late", 1)
+
+
+async def test_a_yes_that_was_used_before_a_link_makes_nothing_too_late(chat, bank):
+    await chat.deploy(
+        pay=flow("payee", "limited", "confirm", "action", {"link": "survey"}),
+        survey=flow("note", "log", "email"),
+    )
+    await chat.start()
+    await chat(YES)
+    await chat(SetSlot("note", "good"))
+    await chat(SetSlot("note", "bad"))
+    assert (chat.reply.slots.note, len(bank.paid)) == ("bad", 1)
+
+
 async def test_a_link_to_a_flow_with_no_effects_makes_nothing_too_late(chat):
     await chat.deploy(
         pay=flow("payee", "limited", "confirm", {"link": "fees"}, persisted_slots=["amount"]),
