@@ -106,7 +106,9 @@ def hand_on(ctx: TurnContext, source: Frame, target: Frame, own: dict[str, Any])
     if not (ctx.program.settings.has_guarantees or ctx.program.outlines.has_effects(target.flow)):
         return  # nothing will be done on that yes
     resets = ctx.program.entries[source.flow].resets
-    effects = (at for at, it in enumerate(source.passed.values()) if it.kind in trail.EFFECTS and it.name)
+    effects = (
+        at for at, it in enumerate(source.passed.values()) if it.kind in trail.EFFECTS and it.name
+    )
     last_effect = max(effects, default=-1)
     for at, (path, passed) in enumerate(source.passed.items()):
         if passed.kind == "confirmation" and path not in source.outdated:

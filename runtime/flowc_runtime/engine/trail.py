@@ -103,7 +103,11 @@ def hazards(program: Program, stack: list[Frame], root: Frame) -> list[str]:
     yeses: list[str | None] = [None]
     for where, passed in root.passed.items():
         if passed.kind == "confirmation":
-            yeses.append(passed.name)
+            if passed.name in yeses:  # the slot no longer tells its questions apart
+                alike = (it for it in root.passed.values() if it[:2] == passed[:2])
+                yeses += [it.type for it in alike if it.type not in yeses]
+            else:
+                yeses.append(passed.name)
             if len(where) > 1 and where not in root.outdated:
                 given.append((where[-2], passed))
         elif passed.kind in EFFECTS:

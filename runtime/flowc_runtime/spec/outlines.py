@@ -47,7 +47,8 @@ class Outlines:
     def _calls_ahead(self, path: Path, short_of: str | None = None) -> frozenset[str]:
         """The calls with effects that may still be made, in linked flows too.
 
-        With `short_of`, only those that may be made before a confirmation of that slot.
+        With `short_of`, only those that may be made before a confirmation of that slot, or by
+        that response.
         """
         calls: set[str] = set()
         ends: dict[Step, bool] = {}
@@ -56,7 +57,7 @@ class Outlines:
             wait = step.wait
             if isinstance(wait, Call) and not may_end(self._first(wait.flow)):
                 return ()
-            if self._flows.is_confirmation(wait) and wait.slot == short_of:
+            if self._flows.is_confirmation(wait) and short_of and short_of in _names_of(wait):
                 return ()
             calls.update([step.calls] if step.calls else ())
             return step.then
@@ -264,3 +265,7 @@ def _collects(step: FlowStep, slot: str) -> bool:
 
 def _next(step: FlowStep) -> Iterable[Step]:
     return step.then
+
+
+def _names_of(question: Collect) -> tuple[str, ...]:
+    return (question.slot, question.ask.name) if question.ask else (question.slot,)

@@ -180,6 +180,24 @@ async def test_a_confirmation_that_has_moved_before_a_link_is_not_skipped(chat, 
     assert (changed(chat), bank.paid) == (True, [])
 
 
+async def test_in_a_loop_a_payment_is_not_repeated_on_one_of_its_two_yeses(chat, bank):
+    async def deploy(before, after):
+        again = {"set_slots": [{"note": None}], "next": "top"}
+        second = confirming("second", "action", *after, again) | {"utter": "utter_ask_again"}
+        pay = flow(
+            {"id": "top", "collect": "payee"}, "limited", confirming("first", *before, second)
+        )
+        await chat.deploy(responses={"utter_ask_again": [{"text": "Really {amount}?"}]}, pay=pay)
+
+    await deploy([], ["note"])
+    await chat.start()
+    await chat(YES)
+    await chat(YES)
+    await deploy(["note"], [])
+    await chat(SetSlot("note", "gift"))
+    assert (changed(chat), bank.paid) == (True, [("ann", 50)])
+
+
 async def test_a_loop_of_links_that_was_always_there_goes_on(chat, bank):
     flows = {"pay": linking("confirm", "tool"), "end": flow("more", {"link": "pay"})}
     await chat.deploy(**flows)
