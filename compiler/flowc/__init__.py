@@ -1,3 +1,3 @@
 """The compiler: load, resolve, check and emit, and the `flowc` command."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
