@@ -193,4 +193,6 @@ def structure(node: object) -> Hashable:
         return type(node), *[structure(getattr(node, name)) for name in own]
     if isinstance(node, Template):
         return Template, *[getattr(piece, "path", piece) for piece in node.pieces]
+    if isinstance(node, list | dict):  # a variation's condition may compare with any data
+        return type(node), repr(node)
     return tuple(map(structure, node)) if isinstance(node, tuple) else node

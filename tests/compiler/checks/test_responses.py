@@ -66,10 +66,24 @@ def button(payload):
         (button("/restrat"), "invalid-payload", "restrat"),
         (only_if("milk", "'true'"), "mismatched-types", "true"),
         (only_if("blend", "Assam"), "impossible-value", "Assam"),
+        (only_if("blend", "Assam").removesuffix("- text: b"), "impossible-value", "Assam"),
     ],
 )
 def test_a_mistake_is_marked(tmp_path, variation, code, place):
     assert findings(with_response(tmp_path, variation)) == [(code, place)]
+
+
+@pytest.mark.parametrize("value", ["[a]", "{a: 1}"])
+def test_a_variation_may_compare_a_slot_with_any_data(tmp_path, value):
+    variation = only_if("cups", value).replace("text: a", "text: 'Hi {name}'")
+    domain = f"{DOMAIN}  utter_it:\n{indent(variation, '    ')}\n"
+    steps = """
+- collect: cups
+- set_slots: [name: Ada]
+- action: utter_it
+"""
+    analysis = analysed(tmp_path, flow("order", steps), domain=domain)
+    assert "slot-may-be-unset" not in codes(analysis)
 
 
 @pytest.mark.parametrize(

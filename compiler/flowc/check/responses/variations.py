@@ -1,6 +1,7 @@
 """Responses whose variations all have conditions, and are sent where none of them holds."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from flowc import ir
 from flowc.check.flows.data_flow import way_there
@@ -11,6 +12,7 @@ from flowc.diagnostics.codes.data import NO_VARIATION_FITS
 from flowc.facts.folding import truth
 from flowc.facts.slots import slot_facts
 from flowc.facts.values import Constant, slots_in
+from flowc_grammar import conditions as tree
 
 
 def check(project: ir.Project) -> Iterator[Diagnostic]:
@@ -24,6 +26,9 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
         slot, *others = sorted({slot for test in tests for slot in slots_in(test)}) or [""]
         if others or slot not in project.slots or len(tests) < len(response.variations):
             continue
+        choices = [None, *project.slots[slot].values]
+        if choices[1:] and any(_fits_none(test, slot, choices) for test in tests):
+            continue  # that test is the mistake, and is reported as one
         for value, path in slot_facts(project).before((flow.id.text, step.name), slot).items():
             if value.by_chance or not isinstance(held := value.content, Constant):
                 continue
@@ -36,3 +41,7 @@ def check(project: ir.Project) -> Iterator[Diagnostic]:
                     notes=tuple(way_there(value, path)),
                 )
                 break
+
+
+def _fits_none(test: tree.Expression, slot: str, values: list[Any]) -> bool:
+    return all(truth(test, {("slots", slot): value}) is False for value in values)
