@@ -207,3 +207,14 @@ def test_a_project_with_none_has_no_module_for_them_and_loads_no_monitor(tmp_pat
     project = write_bank(tmp_path / "project", None, hours=flow("utter_hours"))
     assert not (compile_to(project, tmp_path / "bot") / "guarantees.py").exists()
     assert talk_in(tmp_path) == ["utter_hours", "False"]
+
+
+async def test_a_no_that_comes_too_late_is_refused_and_withdraws_nothing(chat, bank):
+    steps = "payee", "amount", "confirm", "cancel_order", "note", "tool"
+    await deploy(chat, CONFIRMED, pay=flow(*steps))
+    await chat.start()
+    await chat(YES)
+    await chat(SetSlot("ok", False))
+    assert chat.reply.messages[0].response == "utter_correction_too_late"
+    await chat(SetSlot("note", "rent"))
+    assert (broken(chat), bank.paid[-1]) == ([], ("ann", 50))
