@@ -79,6 +79,42 @@ test_cases:
     assert "FAIL other arguments" in outcome.out
 
 
+def test_a_call_that_breaks_the_input_schema_gets_an_error_from_the_stub(flowc_test):
+    # The user's answer would be asked for again, so an action supplies the value.
+    flow = """
+        flows:
+          bulk:
+            description: book a van for what the till counts
+            steps:
+              - action: work_out_price
+              - call: book_van
+                mcp_server: depot
+                mapping:
+                  input: [{param: bags, slot: price}]
+                  output: [{slot: member, value: result.isError}]
+    """
+    outcome = flowc_test(
+        """
+        stub_mcp_tools: {book_van: {structuredContent: {ticket: T1}}}
+        stub_custom_actions:
+          fits::work_out_price: {events: [{event: slot, name: price, value: 9}]}
+          breaks::work_out_price: {events: [{event: slot, name: price, value: 10}]}
+        test_cases:
+          - test_case: fits
+            steps:
+              - user: /StartFlow(bulk)
+                assertions: [{slot_was_set: [{name: member, value: false}]}]
+          - test_case: breaks
+            steps:
+              - user: /StartFlow(bulk)
+                assertions: [{slot_was_set: [{name: member, value: true}]}]
+        """,
+        files={"data/bulk.yml": flow},
+    )
+    assert outcome.status == 0, outcome
+    assert "2 passed" in outcome.out
+
+
 @pytest.mark.parametrize(
     ("stubs", "complaint"),
     [
