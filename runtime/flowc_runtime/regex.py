@@ -95,6 +95,8 @@ class _Simulation:
                     at = _moved(at, self._where(item), 1, forward)
                 case "AT" | "ASSERT" | "ASSERT_NOT":
                     at &= self._where(item)
+                case "FAILURE":  # how newer Pythons parse `(?!)`
+                    at = 0
                 case "SUBPATTERN" if not any(argument[1:3]):  # with no flags of its own
                     at = self._pass(argument[-1], at, forward)
                 case "BRANCH":
