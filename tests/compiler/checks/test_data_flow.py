@@ -62,6 +62,7 @@ def greet():
         ([flow("a", TEST.replace("else: END", "else: b") + "- {id: b, collect: name}")], []),
         ([flow("a", ASK), flow("b", SHOW)], RESET),
         ([flow("a", ASK, persisted_slots=["name"]), flow("b", SHOW)], ["slot-may-be-unset"]),
+        ([flow("a", ASK, persisted_slots=["nmae"]), flow("b", SHOW)], ["unknown-slot"]),
         ([flow("a", ASK + "- collect: cups\n- link: b"), flow("b", TEST)], RESET),
         ([flow("a", ASK + "- call: b"), flow("b", SHOW, guard=False)], []),
         ([flow("a", "- call: b\n" + SHOW), flow("b", ASK, guard=False)], []),

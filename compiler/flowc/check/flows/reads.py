@@ -58,11 +58,14 @@ class Read(NamedTuple):
 
 @lru_cache(maxsize=1)
 def is_sound(project: ir.Project) -> bool:
-    """Whether every step could be read. One that is in error may be what sets or guards a slot."""
+    """Whether every flow could be read. What is in error may set, keep or guard a slot."""
     steps = [step for _, step in project.own_steps()]
     guards = (flow.guard for flow in project.own_flows() if isinstance(flow.guard, ir.Condition))
     tests = (*guards, *(condition for step in steps for condition in step.branches))
     if any(c.tree is None or any(s.text not in project.slots for s in c.slots) for c in tests):
+        return False
+    persisted = (slot for flow in project.own_flows() for slot in flow.persisted_slots)
+    if any(slot.text not in project.slots for slot in persisted):
         return False
     entered = (step.flow.text for step in steps if isinstance(step, ir.CallFlow | ir.Link))
     broken = project.partial or any(flow.broken for flow in project.flows.values())
